@@ -1,0 +1,65 @@
+# One make run builds everything. Each folder's module.am adds its sources and its tests.
+
+ACLOCAL_AMFLAGS = -I m4
+
+plugindir = $(pkglibdir)
+pkgconfigdir = $(libdir)/pkgconfig
+wseincludedir = $(includedir)/wse
+
+PUBLIC_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/framework/include
+AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(top_srcdir)/framework -I$(top_srcdir) \
+	-DWSE_PLUGIN_DIR='"$(plugindir)"' $(DEPS_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 \
+	-Wstrict-prototypes -Wmissing-prototypes $(STRICT_CFLAGS) $(SANITIZER_CFLAGS)
+AM_LDFLAGS = -Wl,--as-needed
+
+# libwsevent exports only what the installed headers declare. The command and the tests need more,
+# and link the same objects as libinternal.
+noinst_LTLIBRARIES = libinternal.la
+libinternal_la_SOURCES =
+nodist_libinternal_la_SOURCES =
+libinternal_la_LIBADD = $(DEPS_LIBS) -lm
+
+lib_LTLIBRARIES = libwsevent.la
+libwsevent_la_SOURCES =
+libwsevent_la_LIBADD = libinternal.la
+libwsevent_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:0
+
+wseinclude_HEADERS = framework/include/wse/status.h framework/include/wse/plugin.h \
+	framework/include/wse/server.h
+pkgconfig_DATA = wsevent.pc
+
+bin_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+plugin_LTLIBRARIES =
+EXTRA_PROGRAMS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = README.md docs scripts
+unit_tests =
+scenario_tests =
+
+include framework/base/module.am
+include framework/base/settings/module.am
+include framework/base/xsd/module.am
+include framework/core/module.am
+include framework/core/filter/module.am
+include framework/core/intake/module.am
+include framework/core/pool/module.am
+include framework/delivery/module.am
+include framework/delivery/transport/module.am
+include framework/manager/module.am
+include framework/host/module.am
+include framework/server/module.am
+include framework/soap/module.am
+include framework/api/module.am
+include framework/embed/module.am
+include framework/daemon/module.am
+include framework/cli/module.am
+include repository/module.am
+include plugins/module.am
+include wsdl/module.am
+include tests/bench/module.am
+include tests/fuzz/module.am
+include tests/module.am

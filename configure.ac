@@ -1,0 +1,35 @@
+AC_INIT([wsevent], [1.0.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static dlopen])
+
+AC_PATH_PROG([WSDL2H], [wsdl2h])
+AC_PATH_PROG([SOAPCPP2], [soapcpp2])
+AS_IF([test -z "$WSDL2H" || test -z "$SOAPCPP2"],
+      [AC_MSG_ERROR([wsdl2h and soapcpp2 are missing; they come with gSOAP])])
+
+PKG_CHECK_MODULES([DEPS], [gsoapssl libxml-2.0 openssl libcurl >= 7.85 libevent_core sqlite3
+                           jansson inih uuid libcrypt])
+PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([CUnit is missing; make check needs it])])
+PKG_CHECK_VAR([GSOAP_PREFIX], [gsoapssl], [prefix])
+AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing])])
+
+AC_ARG_ENABLE([strict], [AS_HELP_STRING([--enable-strict], [make every warning an error])])
+AS_IF([test "$enable_strict" = yes], [AC_SUBST([STRICT_CFLAGS], [-Werror])])
+
+AC_ARG_ENABLE([sanitizers],
+              [AS_HELP_STRING([--enable-sanitizers@<:@=LIST@:>@],
+                              [build with -fsanitize=LIST (address,undefined)])])
+AS_IF([test "$enable_sanitizers" = yes], [enable_sanitizers=address,undefined])
+AS_IF([test "${enable_sanitizers:-no}" != no],
+      [AC_SUBST([SANITIZER_CFLAGS],
+                ["-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -fno-omit-frame-pointer"])])
+
+AC_CONFIG_FILES([Makefile wsevent.pc:framework/wsevent.pc.in])
+AC_OUTPUT

@@ -1,0 +1,27 @@
+/* Allocation that cannot fail (running out of memory aborts), and our own invariants. */
+#ifndef WSE_BASE_MEMORY_H
+#define WSE_BASE_MEMORY_H
+
+#include <stddef.h>
+#include <stdlib.h>
+
+/* Zeroed. */
+void *wse_alloc(size_t size) __attribute__((malloc, returns_nonnull));
+void *wse_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+/* NULL gives NULL. */
+char *wse_strdup(const char *text);
+char *wse_strndup(const char *text, size_t size) __attribute__((returns_nonnull));
+char *wse_strf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+_Noreturn void wse_abort(const char *file, int line, const char *what);
+
+/* Checked in release builds too. Never for what a client, sink, file or plugin hands us. */
+#define WSE_ASSERT(condition) ((condition) ? (void)0 : wse_abort(__FILE__, __LINE__, #condition))
+
+#define WSE_NEW(type) ((type *)wse_alloc(sizeof(type)))
+#define WSE_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define WSE_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define WSE_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define WSE_UNUSED __attribute__((unused))
+
+#endif

@@ -1,0 +1,51 @@
+/*
+ * Settings from the file, the environment and the command line, each overriding the one before.
+ * Every module declares the keys that it reads. Sections are "pool", or "source app".
+ */
+#ifndef WSE_BASE_SETTINGS_H
+#define WSE_BASE_SETTINGS_H
+
+#include <wse/plugin.h>
+
+#include "base/error.h"
+
+typedef struct wse_settings wse_settings;
+
+wse_settings *wse_settings_new(void);
+void wse_settings_free(wse_settings **settings);
+
+wse_status wse_settings_read_file(wse_settings *settings, const char *path, wse_error *err);
+/* WSEVENT_SECTION_KEY. */
+void wse_settings_read_environment(wse_settings *settings);
+/* "section.key=value", or "source.app.key=value". */
+wse_status wse_settings_override(wse_settings *settings, const char *assignment, wse_error *err);
+
+/* The names of the sections of one kind, in order: "app" for [source app]. NULL past the last. */
+const char *wse_settings_name(const wse_settings *settings, const char *kind, size_t index);
+
+/*
+ * Says which keys a section has; several tables may add to one. "source *" stands for every
+ * section of that kind. The options are borrowed for the life of the settings.
+ */
+void wse_settings_declare(wse_settings *settings, const char *section, const wse_option *options,
+                          size_t count);
+/* What was written for a key, declared or not, or NULL. It tells which plugin to ask for keys. */
+const char *wse_settings_peek(const wse_settings *settings, const char *section, const char *key);
+/* Refuses unknown sections and keys, wrong values and missing keys, naming place and choices. */
+wse_status wse_settings_check(wse_settings *settings, wse_error *err);
+
+/* Once checked, from any thread, for declared keys. Text that is unset is NULL; a number, 0. */
+const char *wse_setting_text(const wse_settings *settings, const char *section, const char *key);
+/* One value of a WSE_LIST; NULL past the last. */
+const char *wse_setting_item(const wse_settings *settings, const char *section, const char *key,
+                             size_t index);
+/* A WSE_NUMBER; a WSE_SIZE in bytes; a WSE_DURATION in milliseconds. */
+int64_t wse_setting_number(const wse_settings *settings, const char *section, const char *key);
+bool wse_setting_flag(const wse_settings *settings, const char *section, const char *key);
+
+/* Fails with WSE_INVALID, and puts before the words where the key (its `index`th value) was set. */
+wse_status wse_setting_fail(const wse_settings *settings, const char *section, const char *key,
+                            size_t index, wse_error *err, const char *format, ...)
+	__attribute__((format(printf, 6, 7)));
+
+#endif

@@ -1,0 +1,44 @@
+/* Reading and writing XML safely. Every document from outside goes through wse_xml_parse. */
+#ifndef WSE_BASE_XML_H
+#define WSE_BASE_XML_H
+
+#include <libxml/tree.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define WSE_NS "urn:wsevent:1"
+
+/* The deepest nesting that libxml2 reads. */
+#define WSE_XML_MAX_DEPTH 256
+
+/*
+ * Reads a document, with no DTD and no network; libxml2 finds the encoding unless `encoding` names
+ * it. WSE_INVALID gives line and column. WSE_TOO_LARGE: elements nest deeper than `max_depth`.
+ */
+wse_status wse_xml_parse(wse_span bytes, const char *encoding, unsigned max_depth, xmlDoc **doc_r,
+                         wse_error *err);
+
+#define WSE_EACH_ELEMENT(child, parent) \
+	for (xmlNode * (child) = wse_xml_first(parent); (child); (child) = wse_xml_next(child))
+
+/* These accept NULL for a node, and then find nothing. A NULL `ns` means no namespace. */
+xmlNode *wse_xml_first(const xmlNode *parent);
+xmlNode *wse_xml_next(const xmlNode *element);
+xmlNode *wse_xml_child(const xmlNode *parent, const char *ns, const char *name);
+bool wse_xml_is(const xmlNode *element, const char *ns, const char *name);
+const char *wse_xml_namespace(const xmlNode *element);
+/* Trimmed copies for the caller to free, or NULL. */
+char *wse_xml_text(const xmlNode *element);
+char *wse_xml_attribute(const xmlNode *element, const char *ns, const char *name);
+
+/* Adds the element as UTF-8, with every namespace declaration that is in scope on it. */
+void wse_xml_add_element(wse_text *out, const xmlNode *element);
+/* Adds text so that it reads back unchanged. What XML cannot carry becomes U+FFFD. */
+void wse_xml_add_text(wse_text *out, wse_span text);
+/* The same, for use between an attribute's quotes, of either kind. */
+void wse_xml_add_value(wse_text *out, wse_span text);
+/* Adds <name>text</name>. */
+void wse_xml_add_leaf(wse_text *out, const char *name, const char *text);
+
+#endif

@@ -1,0 +1,19 @@
+/* Who is asking. */
+#ifndef WSE_CORE_CALLER_H
+#define WSE_CORE_CALLER_H
+
+#include <stdbool.h>
+
+typedef enum {
+	WSE_ROLE_SUBSCRIBE = 1 << 0,
+	WSE_ROLE_PUBLISH = 1 << 1,
+	WSE_ROLE_ADMIN = 1 << 2,
+} wse_role;
+
+typedef struct {
+	const char *user; /* NULL: anonymous */
+	unsigned roles;   /* of wse_role; an admin has all three */
+	bool local;       /* came by loopback or by the control socket */
+} wse_caller;
+
+#endif

@@ -1,0 +1,69 @@
+/* The seam between the delivery engine and a protocol. Any thread may call these functions. */
+#ifndef WSE_CORE_DIALECT_H
+#define WSE_CORE_DIALECT_H
+
+#include "core/ending.h"
+#include "core/source.h"
+#include "core/subscription.h"
+
+/* One place in a batch: an event, or a notice that events were lost there. */
+typedef struct {
+	const wse_event *event;  /* NULL in a notice */
+	uint64_t dropped;        /* in a notice: the total since the subscription began */
+	const char *lost_action; /* in a notice: the last lost event's action; "" if unknown */
+} wse_item;
+
+/* A message being written. Its id, bookmark and receipt each have a fixed length. */
+typedef struct {
+	const wse_subscription *subscription;
+	void *context;        /* the puller's; NULL in a push */
+	const char *id;       /* a UUID, the same in every attempt */
+	const char *bookmark; /* resumes after this message */
+	const char *receipt;  /* acknowledges this message, with acknowledged_pull; else NULL */
+	size_t count;         /* items so far; a finished message with none is a heartbeat */
+	const char *action;   /* of the first item: "" if the event has none, NULL for a notice */
+} wse_message;
+
+/* Writes UTF-8; the engine converts it and keeps to the size limit. */
+typedef struct {
+	bool reports_loss; /* without it, `item` gets no notices */
+	/* Adds one item. It may be taken back, if it does not fit. */
+	void (*item)(const wse_message *message, const wse_item *item, wse_text *out);
+	/* Adds the whole message around the items. The frame's size must not depend on them. */
+	void (*wrap)(const wse_message *message, wse_span items, wse_text *out);
+} wse_format;
+
+typedef enum {
+	WSE_DELIVERED,
+	WSE_NOT_DELIVERED, /* try again */
+	WSE_SINK_REFUSES,  /* end the subscription */
+} wse_outcome;
+
+/* What a dialect may consult while it reads a request. */
+typedef struct {
+	const wse_catalog *catalog;
+	const wse_limits *limits;
+} wse_reading;
+
+struct wse_dialect {
+	const char *name; /* stored with each subscription */
+	/*
+	 * Reads a stored request again. `stored` is the element that holds it, and `source` is the
+	 * name of the source that it went to, or NULL if it had none or several.
+	 */
+	wse_status (*restore)(const wse_reading *reading, const xmlNode *stored, const char *source,
+	                      wse_terms *terms_r, wse_error *err);
+	void (*free_style)(void *style);
+
+	wse_format push;
+	/* Adds the message for EndTo. NULL if the protocol has none. */
+	void (*write_end)(const wse_message *message, wse_end_cause cause, const char *reason,
+	                  wse_text *out);
+	/* Adds HTTP headers for a finished body, each as "Name: value\n". */
+	void (*add_headers)(const wse_message *message, bool is_end, wse_span body, wse_text *out);
+	/* Judges the sink's HTTP answer, of any status. `err` says why it is not a delivery. */
+	wse_outcome (*judge)(const wse_subscription *subscription, const char *message_id,
+	                     int http_status, wse_span body, wse_error *err);
+};
+
+#endif

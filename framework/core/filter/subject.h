@@ -1,0 +1,32 @@
+/*
+ * Subjects, such as rack1/disk/sda, and patterns over them: `?` is one character, `*` any run
+ * within a level, and `**` any number of levels, none included. A subject may be empty.
+ */
+#ifndef WSE_CORE_SUBJECT_H
+#define WSE_CORE_SUBJECT_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+#define WSE_EVERY_SUBJECT "**"
+
+/* WSE_INVALID or WSE_TOO_LARGE, with the cause. */
+wse_status wse_subject_check(const char *subject, wse_error *err);
+wse_status wse_pattern_check(const char *pattern, wse_error *err);
+bool wse_pattern_matches(const char *pattern, const char *subject);
+
+/* Finds the patterns that match a subject without trying the others. For one thread. */
+typedef struct wse_pattern_index wse_pattern_index;
+
+wse_pattern_index *wse_pattern_index_new(void);
+void wse_pattern_index_free(wse_pattern_index **index);
+/* Several values may share a pattern. Adding and removing do not slow down as the index grows. */
+void wse_pattern_index_add(wse_pattern_index *index, const char *pattern, void *value);
+void wse_pattern_index_remove(wse_pattern_index *index, const char *pattern, void *value);
+bool wse_pattern_index_is_empty(const wse_pattern_index *index);
+/* Visits each (pattern, value) that matches at least once. `visit` leaves the index alone. */
+void wse_pattern_index_visit(wse_pattern_index *index, const char *subject,
+                             void (*visit)(void *value, void *arg), void *arg);
+
+#endif

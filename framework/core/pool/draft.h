@@ -1,0 +1,21 @@
+/* A draft: events on their way into the pool, to be committed together or not at all. */
+#ifndef WSE_CORE_DRAFT_H
+#define WSE_CORE_DRAFT_H
+
+#include "core/event.h"
+
+typedef struct wse_draft wse_draft;
+
+/* With `retain`, each subject's last event is also kept apart from retention. */
+wse_draft *wse_draft_new(const char *source, bool retain);
+void wse_draft_free(wse_draft **draft);
+
+/* Copies an event that was checked. Its position and source are ignored; a time of 0 means now. */
+void wse_draft_add(wse_draft *draft, const wse_event *event);
+/* Copies the source's checkpoint, which commits with the events. A draft may hold it alone. */
+void wse_draft_set_checkpoint(wse_draft *draft, wse_span checkpoint);
+
+size_t wse_draft_count(const wse_draft *draft);
+size_t wse_draft_size(const wse_draft *draft);
+
+#endif

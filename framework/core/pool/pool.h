@@ -1,0 +1,103 @@
+/*
+ * The event pool: one ordered log, over whichever back end the settings name. One writer commits
+ * all that waits in a single transaction, in the order given. Any thread may call any function.
+ */
+#ifndef WSE_CORE_POOL_H
+#define WSE_CORE_POOL_H
+
+#include "base/loop.h"
+#include "base/settings/settings.h"
+#include "core/pool/draft.h"
+#include "core/pool/record.h"
+
+typedef struct wse_pool wse_pool;
+struct wse_pool_backend;
+
+/* [pool]: max_size, max_age, when_full and the rest. */
+void wse_pool_declare(wse_settings *settings);
+/* A damaged pool is set aside and logged, and a new one, with a new identity, takes its place. */
+wse_status wse_pool_open(const struct wse_pool_backend *backend, const char *location,
+                         const wse_settings *settings, wse_pool **pool_r, wse_error *err);
+/* Commits what waits, first. */
+void wse_pool_close(wse_pool **pool);
+/* Fails, with the cause, while the pool cannot take events. It notices recovery by itself. */
+wse_status wse_pool_check_health(wse_pool *pool, wse_error *err);
+
+/* `changed` runs after each commit, trim or change of wse_pool_has_room, and must not block. */
+void wse_pool_observe(wse_pool *pool, wse_callback *changed, void *arg);
+/* Once this returns, `changed` is not running. */
+void wse_pool_unobserve(wse_pool *pool, wse_callback *changed, void *arg);
+
+/* Writing */
+
+/* Takes the draft and returns once it is durable. WSE_FULL, or the store's failure: none kept. */
+wse_status wse_pool_commit(wse_pool *pool, wse_draft **draft, wse_position *first_r,
+                           wse_position *last_r, wse_error *err);
+/*
+ * Takes the draft and returns at once. It is held, in order, through a full pool or a failing
+ * store. The caller keeps that backlog bounded by pausing while wse_pool_has_room is false.
+ */
+void wse_pool_submit(wse_pool *pool, wse_draft **draft);
+bool wse_pool_has_room(wse_pool *pool);
+/* Waits until everything handed over so far is durable, or says what holds it up. */
+wse_status wse_pool_flush(wse_pool *pool, wse_error *err);
+
+/* Reading. Only committed events are seen. */
+
+/* 16 hex digits that tell this log from any other. */
+const char *wse_pool_identity(const wse_pool *pool);
+/* Cursors before the oldest event and after the newest, both at the start of a record. */
+wse_position wse_pool_start(wse_pool *pool);
+wse_position wse_pool_end(wse_pool *pool);
+uint64_t wse_pool_size(wse_pool *pool);
+/* A cursor before every event published at `time` or later. */
+wse_status wse_pool_seek(wse_pool *pool, int64_t time, wse_position *cursor_r, wse_error *err);
+/*
+ * The first record numbered `number` or higher, of `source` unless that is NULL; or NULL if there
+ * is none. Recent and recently read records come from a small cache, shared by all readers.
+ */
+wse_status wse_pool_read(wse_pool *pool, uint64_t number, const char *source, wse_record **record_r,
+                         wse_error *err);
+/* Adds the source's last committed checkpoint to `out`, if it has one. */
+wse_status wse_pool_read_checkpoint(wse_pool *pool, const char *source, wse_text *out,
+                                    wse_error *err);
+/* Visits last events in subject order, after `after` (NULL: from the first), until told to stop. */
+wse_status wse_pool_each_retained(wse_pool *pool, const char *source, const char *after,
+                                  bool (*visit)(const wse_event *event, void *arg), void *arg,
+                                  wse_error *err);
+
+/* Marks: small named texts, such as cursors, that are stored beside the events. */
+
+typedef struct wse_marks wse_marks;
+
+wse_marks *wse_marks_new(void);
+/* Copies both. A NULL value removes the mark. */
+void wse_marks_set(wse_marks *marks, const char *key, const char *value);
+void wse_marks_free(wse_marks **marks);
+wse_status wse_pool_each_mark(wse_pool *pool, const char *prefix,
+                              void (*visit)(const char *key, const char *value, void *arg),
+                              void *arg, wse_error *err);
+/*
+ * Takes the marks and returns at once. They commit together, in order with other marks, and with
+ * the deletion of the records before `trim_to` (0: none), even when the pool is full. While the
+ * store fails they are held, and later values replace earlier ones.
+ */
+void wse_pool_save_marks(wse_pool *pool, wse_marks **marks, wse_position trim_to);
+
+/*
+ * Retention. The pool says what should go; whoever owns the cursors counts the losses and trims.
+ * Trimming is asked for from nine tenths of max_size on. At max_size, new events wait for it.
+ */
+
+typedef struct {
+	wse_position trim_to; /* a small step past the last trim asked for; 0: nothing should go */
+	int64_t next_due;     /* by wse_wall(), when max_age next wants a trim; 0: never */
+	bool spare_unread;    /* pool.when_full = refuse */
+} wse_excess;
+
+/* Cheap while nothing should go. */
+wse_excess wse_pool_excess(wse_pool *pool);
+/* Says that unread events keep the pool from being trimmed: at max_size it then refuses. */
+void wse_pool_set_pinned(wse_pool *pool, bool pinned);
+
+#endif

@@ -1,0 +1,53 @@
+/* The subscription repository: one XML document per UUID, in whichever back end is named. */
+#ifndef WSE_CORE_REPOSITORY_H
+#define WSE_CORE_REPOSITORY_H
+
+#include <libxml/tree.h>
+
+#include "core/event.h"
+#include "core/subscription.h"
+
+typedef struct wse_repository wse_repository;
+struct wse_repository_backend;
+
+/* What is stored about a subscription, beside its request. Strings are borrowed. */
+typedef struct {
+	wse_origin origin;
+	const char *dialect;
+	const char *source; /* NULL if it has none, or several */
+	wse_lease_kind lease_kind;
+	int64_t expires;
+	const char *pool; /* the identity of the pool that the two positions belong to */
+	wse_position start;
+	wse_position sync_at; /* where history ends and SyncDone is due; 0: none was asked for */
+	int64_t since;        /* with sync_at: history leaves out events older than this */
+	bool paused;
+} wse_stored;
+
+/* Any thread may call these. Callers do not change one subscription from two threads at once. */
+wse_status wse_repository_open(const struct wse_repository_backend *backend, const char *location,
+                               wse_repository **repository_r, wse_error *err);
+void wse_repository_close(wse_repository **repository);
+/* Does it outlive the process? */
+bool wse_repository_is_durable(const wse_repository *repository);
+/* Fails, with the cause, while it cannot be written. It notices recovery by itself. */
+wse_status wse_repository_check_health(wse_repository *repository, wse_error *err);
+
+/*
+ * Visits every subscription. `request` is the element whose content was given to save. A document
+ * that is damaged or foreign, or that `visit` calls WSE_INVALID, is set aside and logged; with any
+ * other failure of `visit` it is logged and stays. One of a newer format fails the whole load.
+ */
+wse_status wse_repository_load(wse_repository *repository,
+                               wse_status (*visit)(const wse_stored *stored, const xmlNode *request,
+                                                   void *arg, wse_error *err),
+                               void *arg, wse_error *err);
+
+/* Each of these is durable when it returns. `request` is XML: an element, or escaped text. */
+wse_status wse_repository_save(wse_repository *repository, const wse_stored *stored,
+                               wse_span request, wse_error *err);
+wse_status wse_repository_update(wse_repository *repository, const wse_uuid *id,
+                                 const wse_lease *lease, bool paused, wse_error *err);
+wse_status wse_repository_delete(wse_repository *repository, const wse_uuid *id, wse_error *err);
+
+#endif

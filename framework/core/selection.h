@@ -1,0 +1,28 @@
+/* Which events a subscription wants: those in any of its scopes that pass its filter. */
+#ifndef WSE_CORE_SELECTION_H
+#define WSE_CORE_SELECTION_H
+
+#include "core/filter/filter.h"
+
+typedef struct wse_selection wse_selection;
+
+typedef struct {
+	const char *source;
+	const char *pattern; /* of subjects */
+} wse_scope;
+
+/* Copies the scopes, whose patterns were checked, and takes the filter, which may be NULL. */
+wse_selection *wse_selection_new(const wse_scope *scopes, size_t count, wse_filter **filter);
+wse_selection *wse_selection_ref(wse_selection *selection);
+void wse_selection_unref(wse_selection **selection);
+
+/* NULL past the last. */
+const wse_scope *wse_selection_scope(const wse_selection *selection, size_t index);
+/* NULL if there is none. */
+const wse_filter *wse_selection_filter(const wse_selection *selection);
+/* Selections with equal keys select the same events. */
+const char *wse_selection_key(const wse_selection *selection);
+/* Is the event in a scope? The filter is not asked. */
+bool wse_selection_covers(const wse_selection *selection, const wse_event *event);
+
+#endif

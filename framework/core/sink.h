@@ -1,0 +1,31 @@
+/* Where deliveries go, and how the source proves who it is there. */
+#ifndef WSE_CORE_SINK_H
+#define WSE_CORE_SINK_H
+
+#include <stdbool.h>
+
+typedef enum {
+	WSE_AUTH_UNSTATED, /* whatever the credentials and the settings allow */
+	WSE_AUTH_NONE,
+	WSE_AUTH_BASIC,
+	WSE_AUTH_DIGEST,
+} wse_sink_auth;
+
+/* It owns its strings. All but `url` may be NULL. */
+typedef struct {
+	char *url;
+	char *user; /* without a password, it selects one from the settings */
+	char *password;
+	char *thumbprint; /* SHA-1, in hex, of the client certificate to show */
+	wse_sink_auth auth;
+	bool needs_tls;         /* the profile is one of https */
+	bool needs_certificate; /* the profile is one of mutual TLS */
+} wse_sink;
+
+/* Copies the URL. */
+wse_sink *wse_sink_new(const char *url);
+void wse_sink_free(wse_sink **sink);
+/* The URL for logs and listings: no user, password or query. The caller frees it. */
+char *wse_sink_label(const wse_sink *sink);
+
+#endif

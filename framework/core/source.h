@@ -1,0 +1,35 @@
+/* Sources, each a [source NAME] section, and the catalog that finds them. */
+#ifndef WSE_CORE_SOURCE_H
+#define WSE_CORE_SOURCE_H
+
+#include "base/settings/settings.h"
+#include "core/caller.h"
+
+typedef struct wse_source wse_source;
+typedef struct wse_catalog wse_catalog;
+
+void wse_catalog_declare(wse_settings *settings);
+/* Borrows the settings. The catalog does not change afterwards, so any thread may read it. */
+wse_status wse_catalog_new(const wse_settings *settings, wse_catalog **catalog_r, wse_error *err);
+void wse_catalog_free(wse_catalog **catalog);
+
+/* NULL past the last. */
+wse_source *wse_catalog_at(const wse_catalog *catalog, size_t index);
+/*
+ * The source with that resource URI or alias; with no `uri`, the one of that name; with neither,
+ * the default or the only one. Else WSE_NOT_FOUND.
+ */
+wse_status wse_catalog_find(const wse_catalog *catalog, const char *uri, const char *name,
+                            wse_source **source_r, wse_error *err);
+
+const char *wse_source_name(const wse_source *source);
+/* "source NAME", for reading its settings. */
+const char *wse_source_section(const wse_source *source);
+const char *wse_source_uri(const wse_source *source);
+/* Is each subject's last event kept? */
+bool wse_source_retains(const wse_source *source);
+/* WSE_DENIED unless the source's `readers` let the caller in. */
+wse_status wse_source_check_reader(const wse_source *source, const wse_caller *caller,
+                                   wse_error *err);
+
+#endif

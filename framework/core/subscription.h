@@ -1,0 +1,37 @@
+/* A subscription: who asked for what, until when. Any thread that holds a reference may read it. */
+#ifndef WSE_CORE_SUBSCRIPTION_H
+#define WSE_CORE_SUBSCRIPTION_H
+
+#include "base/uuid.h"
+#include "core/caller.h"
+#include "core/lease.h"
+#include "core/terms.h"
+
+typedef struct wse_subscription wse_subscription;
+
+/* The owner of a subscription that any subscriber may manage, such as an imported one. */
+#define WSE_ANY_OWNER "*"
+
+/* What the request alone does not say. */
+typedef struct {
+	wse_uuid id;
+	const char *owner;    /* NULL: anonymous */
+	const char *base_url; /* under which the subscriber reaches us, as "http://host:5985" */
+	bool local;           /* the subscriber came by loopback */
+} wse_origin;
+
+/* Copies the origin and takes the terms. */
+wse_subscription *wse_subscription_new(const wse_origin *origin, wse_terms *terms,
+                                       const wse_lease *lease);
+wse_subscription *wse_subscription_ref(wse_subscription *subscription);
+void wse_subscription_unref(wse_subscription **subscription);
+
+const char *wse_subscription_id(const wse_subscription *subscription);
+const wse_origin *wse_subscription_origin(const wse_subscription *subscription);
+const wse_terms *wse_subscription_terms(const wse_subscription *subscription);
+wse_lease wse_subscription_lease(wse_subscription *subscription);
+void wse_subscription_set_lease(wse_subscription *subscription, const wse_lease *lease);
+/* Is the caller its owner, or an admin? */
+bool wse_subscription_obeys(const wse_subscription *subscription, const wse_caller *caller);
+
+#endif

@@ -1,0 +1,33 @@
+/* A feed: a subscription at work, with its cursor. Any thread that holds a reference may use it. */
+#ifndef WSE_DELIVERY_FEED_H
+#define WSE_DELIVERY_FEED_H
+
+#include "core/subscription.h"
+
+typedef struct wse_feed wse_feed;
+
+wse_feed *wse_feed_ref(wse_feed *feed);
+void wse_feed_unref(wse_feed **feed);
+/* Borrowed from the feed. */
+wse_subscription *wse_feed_subscription(const wse_feed *feed);
+
+/* How it is doing. `dropped` counts from its beginning, the rest from the daemon's start. */
+typedef struct {
+	uint64_t matched;
+	uint64_t filtered_out;
+	uint64_t filter_failures;
+	uint64_t sent;
+	uint64_t dropped;
+	uint64_t waiting;
+	bool more_waiting; /* older events, not counted yet, wait too */
+	bool paused;
+	bool failing;         /* the last attempt did not deliver */
+	int64_t next_attempt; /* by wse_wall(); 0 if none is planned */
+	char last_error[256]; /* of a delivery; "" if there was none */
+	char last_filter_error[256];
+} wse_feed_report;
+
+/* With `count_all` it reads the pool, if it must, to count every waiting event. */
+void wse_feed_describe(wse_feed *feed, bool count_all, wse_feed_report *report_r);
+
+#endif

@@ -1,0 +1,43 @@
+/* Pulling: a cursor that the consumer moves. Any thread may pull. */
+#ifndef WSE_DELIVERY_PULL_H
+#define WSE_DELIVERY_PULL_H
+
+#include "base/loop.h"
+#include "core/dialect.h"
+#include "delivery/feed.h"
+
+typedef struct {
+	const wse_format *format;
+	void *context;         /* for the format */
+	wse_batching batching; /* max_wait is not used */
+	/* With acknowledged_pull: the last receipt that the consumer got, or NULL before any. */
+	const char *receipt;
+	/* Write a message even when there is no item: a heartbeat, or an empty answer. */
+	bool even_empty;
+} wse_pull_request;
+
+/*
+ * Writes the next batch to `body`, and sets `taken_r` if there was one; wse_pull_finish must then
+ * follow. WSE_NOT_FOUND: the subscription has ended. WSE_EXPIRED: the receipt is stale or wrong.
+ * WSE_TOO_LARGE: the next event does not fit. WSE_INVALID: the subscription is pushed.
+ */
+wse_status wse_pull_take(wse_feed *feed, const wse_pull_request *request, wse_text *body,
+                         bool *taken_r, wse_error *err);
+/* Moves the cursor if the reply was written, unless that is left to a receipt. */
+void wse_pull_finish(wse_feed *feed, bool written);
+
+/* Its owner sets `wake` and `arg` and zeroes the rest. `wake` runs under the engine's lock. */
+typedef struct wse_waiter {
+	wse_callback *wake;
+	void *arg;
+	struct wse_waiter *prev, *next;
+} wse_waiter;
+
+/* Calls `wake` once, perhaps at once, when another take is worth trying. */
+void wse_pull_wait(wse_feed *feed, wse_waiter *waiter);
+/* Once this returns, `wake` is not running and will not run. Harmless after it ran. */
+void wse_pull_stop_waiting(wse_feed *feed, wse_waiter *waiter);
+/* By wse_now(), when a waiting pull should be answered with a heartbeat; INT64_MAX if never. */
+int64_t wse_pull_heartbeat_due(wse_feed *feed);
+
+#endif

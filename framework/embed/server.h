@@ -1,0 +1,11 @@
+#ifndef WSE_EMBED_SERVER_H
+#define WSE_EMBED_SERVER_H
+
+#include <wse/server.h>
+
+#include "manager/service.h"
+
+/* The parts of a server that has started. */
+const wse_service *wse_server_service(const wse_server *server);
+
+#endif

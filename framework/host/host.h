@@ -1,0 +1,20 @@
+/* The plugin host: loads each source's plugin, and runs their callbacks on one thread. */
+#ifndef WSE_HOST_H
+#define WSE_HOST_H
+
+#include "core/pool/pool.h"
+#include "core/source.h"
+
+typedef struct wse_host wse_host;
+
+/* Loads the plugins that the sources name, and declares its own settings and theirs. */
+wse_status wse_host_load(wse_settings *settings, wse_host **host_r, wse_error *err);
+/* Starts them. One that fails to start is logged, and the others go on. */
+wse_status wse_host_start(wse_host *host, const wse_catalog *catalog, wse_pool *pool,
+                          wse_error *err);
+/* Stops them; nothing is published afterwards. Harmless if they never started. */
+void wse_host_stop(wse_host *host);
+/* Unloads them. Free the settings first, since they borrow the plugins' options. */
+void wse_host_free(wse_host **host);
+
+#endif

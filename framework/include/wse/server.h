@@ -1,0 +1,37 @@
+/* A whole event source inside another program. wseventd itself is little more than these calls. */
+#ifndef WSE_SERVER_H
+#define WSE_SERVER_H
+
+#include <wse/plugin.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct wse_server wse_server;
+
+wse_server *wse_server_new(void);
+/* Stops it, if it runs. Clears the pointer, and accepts NULL. */
+void wse_server_free(wse_server **server);
+
+/* Settings, before it starts. wse_server_set beats the environment, which beats the file. */
+wse_status wse_server_read_file(wse_server *server, const char *path, wse_error *err);
+void wse_server_read_environment(wse_server *server);
+/* "section.key=value", or "source.NAME.key=value". */
+wse_status wse_server_set(wse_server *server, const char *assignment, wse_error *err);
+
+/* Loads the plugins and checks every setting, without touching the state folder or the network. */
+wse_status wse_server_check(wse_server *server, wse_error *err);
+/* Checks, then starts serving on threads of its own. After a failure it can only be freed. */
+wse_status wse_server_start(wse_server *server, wse_error *err);
+/* The first listener's URL, with its real port. Borrowed. */
+const char *wse_server_url(const wse_server *server);
+/* Reads certificates and users again. If that fails, the old ones stay. */
+wse_status wse_server_reload(wse_server *server, wse_error *err);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,92 @@
+/*
+ * The subscription manager: what every dialect's Subscribe, Renew and Unsubscribe come down to.
+ * A change is in the repository and in memory when its call returns. Any thread may call.
+ */
+#ifndef WSE_MANAGER_H
+#define WSE_MANAGER_H
+
+#include "core/dialect.h"
+#include "core/pool/pool.h"
+#include "core/repository.h"
+#include "delivery/feed.h"
+#include "delivery/transport/policy.h"
+
+typedef struct wse_manager wse_manager;
+
+/* All borrowed for the manager's life. */
+typedef struct {
+	const wse_settings *settings;
+	wse_reading reading;
+	wse_pool *pool;
+	wse_repository *repository;
+	const wse_sink_policy *sink_policy;
+	const wse_dialect *const *dialects; /* ends with NULL */
+} wse_manager_parts;
+
+void wse_manager_declare(wse_settings *settings);
+/* Restores the stored subscriptions and starts delivering. */
+wse_status wse_manager_start(const wse_manager_parts *parts, wse_manager **manager_r,
+                             wse_error *err);
+/* Lets deliveries under way finish, for a short while, and stores the cursors. */
+void wse_manager_stop(wse_manager **manager);
+const wse_lease_policy *wse_manager_lease_policy(const wse_manager *manager);
+
+typedef enum {
+	WSE_START_NOW,
+	WSE_START_EARLIEST,
+	WSE_START_BOOKMARK,
+	WSE_START_SINCE, /* history from a time, then SyncDone, then live events */
+} wse_start_kind;
+
+typedef struct {
+	wse_start_kind kind;
+	const char *bookmark;
+	int64_t since; /* by wse_wall() */
+} wse_start;
+
+typedef struct {
+	const wse_caller *caller; /* becomes the owner */
+	const char *base_url;
+	wse_span request; /* as it came, as XML: an element, or escaped text */
+	wse_lease_request lease;
+	wse_start start;
+	const wse_uuid *id; /* NULL, unless it is taken over from elsewhere */
+} wse_application;
+
+/*
+ * Takes the terms, also when it fails: WSE_DENIED (the source's readers), WSE_BAD_LEASE,
+ * WSE_BAD_SINK, WSE_INVALID or WSE_EXPIRED (the bookmark), WSE_FULL (a quota), WSE_CONFLICT (the
+ * id), or the repository's failure.
+ */
+wse_status wse_manager_subscribe(wse_manager *manager, const wse_application *application,
+                                 wse_terms *terms, wse_feed **feed_r, wse_error *err);
+
+/* A new reference. WSE_DENIED; or WSE_NOT_FOUND, which tells its owner why it ended. */
+wse_status wse_manager_find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
+                            wse_feed **feed_r, wse_error *err);
+/* These fail with WSE_NOT_FOUND if it has ended meanwhile. */
+wse_status wse_manager_renew(wse_manager *manager, wse_feed *feed, const wse_lease_request *request,
+                             wse_lease *lease_r, wse_error *err);
+wse_status wse_manager_set_paused(wse_manager *manager, wse_feed *feed, bool paused,
+                                  wse_error *err);
+wse_status wse_manager_end(wse_manager *manager, wse_feed *feed, wse_end_cause cause,
+                           const char *reason, wse_error *err);
+
+/* Visits the subscriptions that the caller may see, oldest first, with no lock held. */
+void wse_manager_each(wse_manager *manager, const wse_caller *caller,
+                      void (*visit)(wse_feed *feed, void *arg), void *arg);
+
+typedef struct {
+	wse_end_cause cause;
+	int64_t time;
+	char reason[256];
+} wse_ending;
+
+/* The last 1,000 endings are remembered. False if this one is not, or is not the caller's. */
+bool wse_manager_find_ending(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
+                             wse_ending *ending_r);
+
+/* Has every committed event been looked at, with no delivery under way or about to start? */
+bool wse_manager_is_idle(wse_manager *manager);
+
+#endif

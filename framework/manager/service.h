@@ -1,0 +1,20 @@
+/* The running parts that the front ends, SOAP and JSON, work with. All borrowed. */
+#ifndef WSE_MANAGER_SERVICE_H
+#define WSE_MANAGER_SERVICE_H
+
+#include "manager/manager.h"
+
+struct wse_host;
+struct wse_http;
+
+typedef struct {
+	const wse_settings *settings;
+	wse_reading reading; /* the catalog and the limits */
+	wse_pool *pool;
+	wse_repository *repository;
+	wse_manager *manager;
+	struct wse_host *host;
+	struct wse_http *http;
+} wse_service;
+
+#endif

@@ -1,0 +1,40 @@
+/* The HTTP server: listeners, the control socket, users and routes. */
+#ifndef WSE_SERVER_HTTP_H
+#define WSE_SERVER_HTTP_H
+
+#include "base/settings/settings.h"
+#include "server/request.h"
+
+typedef struct wse_http wse_http;
+
+typedef struct {
+	const char *method;
+	const char *path; /* a "*" stands for one segment, which wse_request_segment gives */
+	unsigned roles;   /* the caller needs one of these; 0: open to all, without credentials */
+	bool publishes;   /* the body's limit is limits.batch rather than limits.request */
+	/* Runs on a worker thread, and answers or parks the request. */
+	void (*handle)(wse_request *request, void *context);
+} wse_route;
+
+void wse_http_declare(wse_settings *settings);
+/* Checks the settings and reads certificates and users. It opens no socket yet. */
+wse_status wse_http_new(const wse_settings *settings, wse_http **http_r, wse_error *err);
+/* Before wse_http_start. The table is borrowed. */
+void wse_http_add_routes(wse_http *http, const wse_route *routes, size_t count, void *context);
+/* Binds every listener, and control.sock in the `state` folder. Port 0 takes a free one. */
+wse_status wse_http_bind(wse_http *http, const char *state, wse_error *err);
+/* Starts answering, and logs "listening on URL" for each listener. */
+wse_status wse_http_start(wse_http *http, wse_error *err);
+/* Reads certificates and users again. If that fails, the old ones stay. */
+wse_status wse_http_reload(wse_http *http, wse_error *err);
+/* Finishes the requests under way and resumes the parked ones, with WSE_RESUME_STOPPING. */
+void wse_http_free(wse_http **http);
+
+/* A listener's URL with its real port, once bound; NULL past the last. */
+const char *wse_http_url(const wse_http *http, size_t index);
+/* The security profiles that work here, as "http/basic" or "https/mutual"; NULL past the last. */
+const char *wse_http_profile(const wse_http *http, size_t index);
+/* Fails, with the cause, while connections cannot be accepted. */
+wse_status wse_http_check_health(wse_http *http, wse_error *err);
+
+#endif

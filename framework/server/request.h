@@ -1,0 +1,67 @@
+/* One HTTP request, whose body has been read. What it gives out is valid until the handler ends. */
+#ifndef WSE_SERVER_REQUEST_H
+#define WSE_SERVER_REQUEST_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "core/caller.h"
+
+typedef struct wse_request wse_request;
+
+const char *wse_request_path(const wse_request *request);
+/* What stood for the route's `index`th "*", decoded; NULL if it has none. */
+const char *wse_request_segment(const wse_request *request, size_t index);
+/* Decoded; "" for a name with no value, as in "?wsdl"; NULL if absent. */
+const char *wse_request_query(const wse_request *request, const char *name);
+/* The name of the query's `index`th parameter; NULL past the last. */
+const char *wse_request_query_name(const wse_request *request, size_t index);
+/* By name in any letter case; NULL if absent. */
+const char *wse_request_header(const wse_request *request, const char *name);
+/* Content-Type without its parameters, in lower case; "" if absent. */
+const char *wse_request_media_type(const wse_request *request);
+/* Content-Type's charset, in lower case and without quotes; NULL if absent. */
+const char *wse_request_charset(const wse_request *request);
+wse_span wse_request_body(const wse_request *request);
+const wse_caller *wse_request_caller(const wse_request *request);
+/* The peer's address, for the log. */
+const char *wse_request_peer(const wse_request *request);
+/* server.public_url, else scheme and Host, as "http://host:5985". */
+const char *wse_request_base_url(const wse_request *request);
+
+/* Answers. True if the whole reply was written. The connection is kept for the next request. */
+bool wse_reply(wse_request *request, int status, const char *content_type, wse_span body);
+/* Takes the value. */
+bool wse_reply_json(wse_request *request, int status, json_t **value);
+/* application/problem+json, under the HTTP status that fits the error. The refusal is logged. */
+void wse_reply_problem(wse_request *request, const wse_error *problem);
+/* The same, under a status of the caller's choice. */
+void wse_reply_problem_as(wse_request *request, int status, const wse_error *problem);
+/* Adds a header to the coming reply. Both are copied. */
+void wse_reply_header(wse_request *request, const char *name, const char *value);
+/* Logs a refusal, with the peer, that is answered in another form, such as a SOAP fault. */
+void wse_request_log_refusal(const wse_request *request, const char *cause);
+
+typedef enum {
+	WSE_RESUME_WOKEN,
+	WSE_RESUME_DEADLINE,
+	WSE_RESUME_HUNG_UP,  /* the client has gone; no reply is needed */
+	WSE_RESUME_STOPPING, /* answer now; it cannot be parked again */
+} wse_resume_cause;
+
+/*
+ * Leaves the request unanswered when the handler returns, without holding a thread. `resume` runs
+ * once, later, on a worker, and answers it or parks it again. `deadline` is by wse_now().
+ */
+void wse_request_park(wse_request *request, int64_t deadline,
+                      void (*resume)(wse_request *request, wse_resume_cause cause, void *arg),
+                      void *arg);
+/*
+ * From any thread, without blocking, from wse_request_park until the request's last `resume` has
+ * returned. A wake that comes before the handler has returned is not lost.
+ */
+void wse_request_wake(wse_request *request);
+
+#endif

@@ -1,0 +1,13 @@
+/* The SOAP front end. */
+#ifndef WSE_SOAP_H
+#define WSE_SOAP_H
+
+#include "manager/service.h"
+
+/* Ends with NULL. */
+extern const wse_dialect *const wse_soap_dialects[];
+
+/* Adds its routes to service->http. The service is borrowed. */
+void wse_soap_add_routes(wse_service *service);
+
+#endif
