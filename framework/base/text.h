@@ -30,6 +30,8 @@ void wse_text_add_span(wse_text *text, wse_span span);
 void wse_text_addf(wse_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void wse_text_vaddf(wse_text *text, const char *format, va_list arguments)
 	__attribute__((format(printf, 2, 0)));
+/* Adds bytes fit for one line of a log or a terminal: control characters become \xNN. */
+void wse_text_add_printable(wse_text *text, wse_span span);
 /* Makes room for `size` more bytes and returns it; wse_text_resize says how many were used. */
 char *wse_text_reserve(wse_text *text, size_t size);
 /* Cuts the text, or takes in bytes written to reserved room. */
@@ -38,6 +40,8 @@ void wse_text_resize(wse_text *text, size_t size);
 char *wse_text_take(wse_text *text);
 void wse_text_free(wse_text *text);
 
+/* Copies into a fixed room. What does not fit is cut between characters, and marked "...". */
+void wse_copy_cut(char *room, size_t size, const char *string);
 bool wse_starts_with(const char *string, const char *prefix);
 /* As strcmp() == 0, where NULL equals only NULL. */
 bool wse_same(const char *a, const char *b);

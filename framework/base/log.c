@@ -1,0 +1,56 @@
+#include "base/log.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+static const char *const level_names[] = {
+	[WSE_ERROR] = "error",
+	[WSE_WARNING] = "warning",
+	[WSE_INFO] = "info",
+	[WSE_DEBUG] = "debug",
+};
+
+static _Atomic wse_log_level threshold = WSE_INFO;
+
+void wse_log_line(wse_log_level level, const char *format, ...)
+{
+	if (level > threshold)
+		return;
+
+	wse_text message = { 0 };
+	va_list arguments;
+	va_start(arguments, format);
+	wse_text_vaddf(&message, format, arguments);
+	va_end(arguments);
+
+	wse_text line = { 0 };
+	wse_text_addf(&line, "%s: ", level_names[level]);
+	wse_text_add_printable(&line, wse_text_span(&message));
+	wse_text_add(&line, "\n");
+	fputs(line.data, stderr);
+	wse_text_free(&line);
+	wse_text_free(&message);
+}
+
+wse_status wse_log_set_level(const char *name, wse_error *err)
+{
+	const char *wanted = strcasecmp(name, "warn") == 0 ? "warning" : name;
+	for (size_t level = 0; level < WSE_COUNT(level_names); level++) {
+		if (strcasecmp(wanted, level_names[level]) == 0) {
+			threshold = (wse_log_level)level;
+			return WSE_OK;
+		}
+	}
+	return wse_fail(err, WSE_INVALID,
+	                "there is no log level \"%s\" (there are: error, warning, info, debug)",
+	                name);
+}
+
+const char *wse_log_level_name(void)
+{
+	return level_names[threshold];
+}

@@ -1,0 +1,349 @@
+#include "base/loop.h"
+
+#include <event2/event.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/thread.h"
+#include "base/timers.h"
+
+struct wse_loop {
+	const char *name;
+	struct event_base *events;
+	struct event *bell; /* an eventfd: tasks wait */
+	struct event *alarm;
+	int64_t alarm_deadline; /* INT64_MAX while the alarm is off */
+	wse_timers timers;
+	bool quitting;
+
+	pthread_mutex_t lock;
+	pthread_cond_t called;
+	wse_task *first, *last; /* guarded by .lock */
+	bool rung;              /* guarded by .lock: the bell has not been answered yet */
+	bool running;           /* guarded by .lock */
+	bool busy;              /* guarded by .lock: it has tasks or timers in hand */
+
+	pthread_t thread; /* with `joinable`, for whoever starts and stops the loop */
+	bool joinable;
+	struct wse_loop *prev, *next;
+};
+
+static _Thread_local const wse_loop *current;
+
+/* For wse_loop_settle_all. */
+static pthread_mutex_t all_lock = PTHREAD_MUTEX_INITIALIZER;
+static wse_loop *all_loops;
+static atomic_ulong callbacks_run;
+
+static void ring(wse_loop *loop)
+{
+	if (!loop->rung)
+		eventfd_write(event_get_fd(loop->bell), 1);
+	loop->rung = true;
+}
+
+static void set_alarm(wse_loop *loop, int64_t deadline)
+{
+	int64_t wait = WSE_MIN(WSE_MAX(deadline - wse_now(), 0), WSE_DAYS(1));
+	loop->alarm_deadline = deadline;
+	event_add(loop->alarm, &(struct timeval){ wait / 1000, wait % 1000 * 1000 });
+}
+
+static void run(wse_callback *callback, void *arg)
+{
+	atomic_fetch_add_explicit(&callbacks_run, 1, memory_order_relaxed);
+	callback(arg);
+}
+
+static void run_timers(wse_loop *loop)
+{
+	int64_t now = wse_now();
+	wse_timer *timer = wse_timers_earliest(&loop->timers);
+	/* Counted, so that a timer that sets itself for now cannot starve the descriptors. */
+	for (size_t left = loop->timers.count; left && timer && timer->deadline <= now; left--) {
+		if (loop->quitting)
+			break;
+		wse_timers_remove(&loop->timers, timer);
+		run(timer->run, timer->arg);
+		timer = wse_timers_earliest(&loop->timers);
+	}
+	if (timer)
+		set_alarm(loop, timer->deadline);
+}
+
+/* Runs the tasks that wait now. Those that they post have rung the bell again. */
+static void run_tasks(wse_loop *loop)
+{
+	pthread_mutex_lock(&loop->lock);
+	loop->rung = false;
+	const wse_task *last = loop->last;
+	for (bool done = !last; !done && !loop->quitting;) {
+		wse_task *task = loop->first;
+		done = task == last;
+		loop->first = task->next;
+		if (!loop->first)
+			loop->last = NULL;
+		task->queued = false;
+		wse_task taken = *task;
+		pthread_mutex_unlock(&loop->lock);
+		run(taken.run, taken.arg);
+		pthread_mutex_lock(&loop->lock);
+	}
+	pthread_mutex_unlock(&loop->lock);
+}
+
+static void set_busy(wse_loop *loop, bool busy)
+{
+	pthread_mutex_lock(&loop->lock);
+	loop->busy = busy;
+	pthread_mutex_unlock(&loop->lock);
+}
+
+/* The bell is edge-triggered, which saves reading it. */
+static void on_wake(evutil_socket_t fd WSE_UNUSED, short what, void *arg)
+{
+	wse_loop *loop = arg;
+	set_busy(loop, true);
+	if (what & EV_TIMEOUT)
+		loop->alarm_deadline = INT64_MAX;
+	else
+		run_tasks(loop);
+	run_timers(loop);
+	set_busy(loop, false);
+}
+
+static struct event_base *new_events(void)
+{
+	struct event_config *config = event_config_new();
+	WSE_ASSERT(config);
+	/* libevent would end the process if it could not get its descriptors. */
+	int spare[] = { eventfd(0, EFD_CLOEXEC), eventfd(0, EFD_CLOEXEC), eventfd(0, EFD_CLOEXEC) };
+	for (size_t i = 0; i < WSE_COUNT(spare) && spare[i] >= 0; i++)
+		close(spare[i]);
+	event_config_require_features(config, EV_FEATURE_ET);
+	event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV |
+	                                      EVENT_BASE_FLAG_NO_CACHE_TIME);
+	struct event_base *events = spare[2] < 0 ? NULL : event_base_new_with_config(config);
+	event_config_free(config);
+	return events;
+}
+
+wse_status wse_loop_new(const char *name, wse_loop **loop_r, wse_error *err)
+{
+	int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	struct event_base *events = bell < 0 ? NULL : new_events();
+	if (!events) {
+		wse_fail_errno(err, "cannot make the %s loop", name);
+		if (bell >= 0)
+			close(bell);
+		return WSE_FAILED;
+	}
+
+	wse_loop *loop = WSE_NEW(wse_loop);
+	loop->name = name;
+	loop->events = events;
+	loop->bell = event_new(events, bell, EV_READ | EV_ET | EV_PERSIST, on_wake, loop);
+	loop->alarm = evtimer_new(events, on_wake, loop);
+	loop->alarm_deadline = INT64_MAX;
+	WSE_ASSERT(loop->bell && loop->alarm && event_add(loop->bell, NULL) == 0);
+	pthread_mutex_init(&loop->lock, NULL);
+	pthread_cond_init(&loop->called, NULL);
+
+	pthread_mutex_lock(&all_lock);
+	DL_APPEND(all_loops, loop);
+	pthread_mutex_unlock(&all_lock);
+	*loop_r = loop;
+	return WSE_OK;
+}
+
+static void *serve(void *arg)
+{
+	wse_loop *loop = arg;
+	current = loop;
+	event_base_dispatch(loop->events);
+	return NULL;
+}
+
+static void join(wse_loop *loop)
+{
+	if (loop->joinable)
+		pthread_join(loop->thread, NULL);
+	loop->joinable = false;
+}
+
+wse_status wse_loop_start(wse_loop *loop, wse_error *err)
+{
+	join(loop);
+	loop->quitting = false;
+	pthread_mutex_lock(&loop->lock);
+	wse_status status = wse_thread_start(&loop->thread, loop->name, serve, loop, err);
+	loop->running = loop->joinable = status == WSE_OK;
+	loop->rung = false;
+	ring(loop);
+	pthread_mutex_unlock(&loop->lock);
+	return status;
+}
+
+void wse_loop_quit(wse_loop *loop)
+{
+	WSE_ASSERT(wse_loop_is_current(loop));
+	loop->quitting = true;
+	event_base_loopbreak(loop->events);
+	pthread_mutex_lock(&loop->lock);
+	loop->running = false;
+	pthread_mutex_unlock(&loop->lock);
+}
+
+static void quit(void *loop)
+{
+	wse_loop_quit(loop);
+}
+
+void wse_loop_stop(wse_loop *loop)
+{
+	if (!loop->joinable)
+		return;
+	wse_task farewell = { .run = quit, .arg = loop };
+	wse_loop_post(loop, &farewell);
+	join(loop);
+
+	/* The loop may have quit by itself first. */
+	pthread_mutex_lock(&loop->lock);
+	if (farewell.queued) {
+		LL_DELETE(loop->first, &farewell);
+		for (loop->last = loop->first; loop->last && loop->last->next;)
+			loop->last = loop->last->next;
+	}
+	pthread_mutex_unlock(&loop->lock);
+}
+
+void wse_loop_free(wse_loop **loop_p)
+{
+	wse_loop *loop = *loop_p;
+	if (!loop)
+		return;
+	wse_loop_stop(loop);
+	pthread_mutex_lock(&all_lock);
+	DL_DELETE(all_loops, loop);
+	pthread_mutex_unlock(&all_lock);
+
+	int bell = event_get_fd(loop->bell);
+	event_free(loop->bell);
+	close(bell);
+	event_free(loop->alarm);
+	event_base_free(loop->events);
+	wse_timers_free(&loop->timers);
+	pthread_cond_destroy(&loop->called);
+	pthread_mutex_destroy(&loop->lock);
+	free(loop);
+	*loop_p = NULL;
+}
+
+void wse_loop_post(wse_loop *loop, wse_task *task)
+{
+	pthread_mutex_lock(&loop->lock);
+	if (!task->queued) {
+		task->queued = true;
+		task->next = NULL;
+		*(loop->last ? &loop->last->next : &loop->first) = task;
+		loop->last = task;
+		ring(loop);
+	}
+	pthread_mutex_unlock(&loop->lock);
+}
+
+struct call {
+	wse_loop *loop;
+	wse_callback *run;
+	void *arg;
+	bool done; /* guarded by loop->lock */
+};
+
+static void answer_call(void *arg)
+{
+	struct call *call = arg;
+	wse_loop *loop = call->loop;
+	call->run(call->arg);
+	pthread_mutex_lock(&loop->lock);
+	call->done = true;
+	pthread_cond_broadcast(&loop->called);
+	pthread_mutex_unlock(&loop->lock);
+}
+
+void wse_loop_call(wse_loop *loop, wse_callback *callback, void *arg)
+{
+	if (wse_loop_is_current(loop)) {
+		callback(arg);
+		return;
+	}
+	struct call call = { .loop = loop, .run = callback, .arg = arg };
+	wse_task task = { .run = answer_call, .arg = &call };
+	wse_loop_post(loop, &task);
+	pthread_mutex_lock(&loop->lock);
+	while (!call.done)
+		pthread_cond_wait(&loop->called, &loop->lock);
+	pthread_mutex_unlock(&loop->lock);
+}
+
+bool wse_loop_is_current(const wse_loop *loop)
+{
+	return current == loop;
+}
+
+struct event_base *wse_loop_events(const wse_loop *loop)
+{
+	return loop->events;
+}
+
+void wse_timer_set(wse_loop *loop, wse_timer *timer, int64_t deadline)
+{
+	wse_timer_cancel(loop, timer);
+	timer->deadline = deadline;
+	wse_timers_add(&loop->timers, timer);
+	/* An alarm that comes early finds nothing due, which is cheaper than moving it each time.
+	 */
+	if (deadline < loop->alarm_deadline)
+		set_alarm(loop, deadline);
+}
+
+void wse_timer_cancel(wse_loop *loop, wse_timer *timer)
+{
+	if (wse_timer_is_set(timer))
+		wse_timers_remove(&loop->timers, timer);
+}
+
+bool wse_timer_is_set(const wse_timer *timer)
+{
+	return timer->slot != 0;
+}
+
+/* Rings every loop, or tells whether any has yet to answer. */
+static bool poll_loops(bool wake)
+{
+	bool any_busy = false;
+	wse_loop *loop = NULL;
+	pthread_mutex_lock(&all_lock);
+	DL_FOREACH(all_loops, loop) {
+		pthread_mutex_lock(&loop->lock);
+		if (wake && loop->running)
+			ring(loop);
+		any_busy |= loop->running && (loop->rung || loop->busy);
+		pthread_mutex_unlock(&loop->lock);
+	}
+	pthread_mutex_unlock(&all_lock);
+	return any_busy;
+}
+
+void wse_loop_settle_all(void)
+{
+	unsigned long before = 0;
+	do {
+		before = callbacks_run;
+		for (bool busy = poll_loops(true); busy; busy = poll_loops(false))
+			usleep(200);
+	} while (callbacks_run != before);
+}

@@ -1,0 +1,48 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static void *checked(void *block)
+{
+	if (!block)
+		wse_abort(__FILE__, __LINE__, "out of memory");
+	return block;
+}
+
+void *wse_alloc(size_t size)
+{
+	return checked(calloc(1, WSE_MAX(size, 1)));
+}
+
+void *wse_resize(void *block, size_t count, size_t size)
+{
+	return checked(reallocarray(block, WSE_MAX(count, 1), size));
+}
+
+char *wse_strdup(const char *text)
+{
+	return text ? checked(strdup(text)) : NULL;
+}
+
+char *wse_strndup(const char *text, size_t size)
+{
+	return checked(strndup(text, size));
+}
+
+char *wse_strf(const char *format, ...)
+{
+	char *text = NULL;
+	va_list arguments;
+	va_start(arguments, format);
+	int size = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	return checked(size < 0 ? NULL : text);
+}
+
+void wse_abort(const char *file, int line, const char *what)
+{
+	fprintf(stderr, "wsevent: cannot go on at %s:%d: %s\n", file, line, what);
+	abort();
+}

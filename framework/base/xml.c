@@ -1,0 +1,154 @@
+/* Parsing, and finding one's way in a tree. */
+#include "base/xml.h"
+
+#include <libxml/SAX2.h>
+#include <libxml/parser.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+struct reading {
+	wse_error *err;
+	bool failed;
+	unsigned depth;
+	unsigned max_depth;
+};
+
+static void refuse(xmlParserCtxt *parser, wse_status status, wse_span why)
+{
+	struct reading *reading = parser->_private;
+	if (!reading->failed)
+		wse_fail(reading->err, status, "line %d, column %d: %.*s",
+		         xmlSAX2GetLineNumber(parser), xmlSAX2GetColumnNumber(parser),
+		         (int)why.size, why.data);
+	reading->failed = true;
+}
+
+static void on_error(void *parser, xmlError *error)
+{
+	/* Real clients use namespace names that are not URIs. */
+	if (error->level < XML_ERR_ERROR || error->code == XML_WAR_NS_URI)
+		return;
+	const char *message = error->message ? error->message : "not well-formed";
+	refuse(parser, WSE_INVALID, (wse_span){ message, strcspn(message, "\n") });
+}
+
+static void on_doctype(void *parser, const xmlChar *name WSE_UNUSED,
+                       const xmlChar *public_id WSE_UNUSED, const xmlChar *system_id WSE_UNUSED)
+{
+	refuse(parser, WSE_INVALID, wse_span_of("a DOCTYPE is not allowed"));
+	xmlStopParser(parser);
+}
+
+static void on_start(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri,
+                     int ns_count, const xmlChar **namespaces, int count, int defaulted,
+                     const xmlChar **attributes)
+{
+	xmlParserCtxt *parser = context;
+	struct reading *reading = parser->_private;
+	if (++reading->depth <= reading->max_depth) {
+		xmlSAX2StartElementNs(parser, name, prefix, uri, ns_count, namespaces, count,
+		                      defaulted, attributes);
+		return;
+	}
+	char *why = wse_strf("elements nest deeper than %u levels (limits.nesting)",
+	                     reading->max_depth);
+	refuse(parser, WSE_TOO_LARGE, wse_span_of(why));
+	free(why);
+	xmlStopParser(parser);
+}
+
+static void on_end(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri)
+{
+	xmlParserCtxt *parser = context;
+	((struct reading *)parser->_private)->depth--;
+	xmlSAX2EndElementNs(parser, name, prefix, uri);
+}
+
+static void ignore(void *context WSE_UNUSED, xmlError *error WSE_UNUSED)
+{
+}
+
+wse_status wse_xml_parse(wse_span bytes, const char *encoding, unsigned max_depth, xmlDoc **doc_r,
+                         wse_error *err)
+{
+	*doc_r = NULL;
+	if (!bytes.size || bytes.size > INT_MAX)
+		return wse_fail(err, WSE_INVALID, "the document is empty or too large");
+
+	struct reading reading = { .err = err, .max_depth = max_depth };
+	xmlParserCtxt *parser = xmlNewParserCtxt();
+	WSE_ASSERT(parser);
+	parser->_private = &reading;
+	parser->sax->serror = on_error;
+	parser->sax->internalSubset = on_doctype;
+	parser->sax->startElementNs = on_start;
+	parser->sax->endElementNs = on_end;
+
+	/* Errors of encoding bypass the parser's handler, and would be printed. */
+	xmlStructuredErrorFunc outer = xmlStructuredError;
+	void *outer_context = xmlStructuredErrorContext;
+	xmlSetStructuredErrorFunc(NULL, ignore);
+	xmlDoc *doc = xmlCtxtReadMemory(parser, bytes.data, (int)bytes.size, NULL, encoding,
+	                                XML_PARSE_NONET | XML_PARSE_COMPACT);
+	xmlSetStructuredErrorFunc(outer_context, outer);
+	xmlFreeParserCtxt(parser);
+
+	if (doc && !reading.failed) {
+		*doc_r = doc;
+		return WSE_OK;
+	}
+	xmlFreeDoc(doc);
+	return reading.failed ? err->status : wse_fail(err, WSE_INVALID, "not well-formed XML");
+}
+
+xmlNode *wse_xml_first(const xmlNode *parent)
+{
+	return xmlFirstElementChild((xmlNode *)parent);
+}
+
+xmlNode *wse_xml_next(const xmlNode *element)
+{
+	return xmlNextElementSibling((xmlNode *)element);
+}
+
+const char *wse_xml_namespace(const xmlNode *element)
+{
+	return element && element->ns ? (const char *)element->ns->href : NULL;
+}
+
+bool wse_xml_is(const xmlNode *element, const char *ns, const char *name)
+{
+	return element && wse_same((const char *)element->name, name) &&
+	       wse_same(wse_xml_namespace(element), ns);
+}
+
+xmlNode *wse_xml_child(const xmlNode *parent, const char *ns, const char *name)
+{
+	WSE_EACH_ELEMENT(child, parent) {
+		if (wse_xml_is(child, ns, name))
+			return child;
+	}
+	return NULL;
+}
+
+static char *take_trimmed(xmlChar *value)
+{
+	if (!value)
+		return NULL;
+	wse_span trimmed = wse_span_trim(wse_span_of((const char *)value));
+	char *copy = wse_strndup(trimmed.data, trimmed.size);
+	xmlFree(value);
+	return copy;
+}
+
+char *wse_xml_text(const xmlNode *element)
+{
+	return take_trimmed(xmlNodeGetContent(element));
+}
+
+char *wse_xml_attribute(const xmlNode *element, const char *ns, const char *name)
+{
+	return take_trimmed(xmlGetNsProp(element, BAD_CAST name, BAD_CAST ns));
+}

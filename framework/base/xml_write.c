@@ -1,0 +1,118 @@
+#include <libxml/chvalid.h>
+#include <libxml/xmlsave.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/xml.h"
+
+#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
+
+/* The length of the character at the start of `text`, or 0 if XML cannot carry it. */
+static size_t character_size(wse_span text)
+{
+	static const int smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	int size = (int)WSE_MIN(text.size, 4);
+	int code = xmlGetUTF8Char((const unsigned char *)text.data, &size);
+	/* libxml2 decodes overlong forms, and takes a continuation byte for a first one. */
+	bool is_valid = code >= smallest[size] && (text.data[0] & 0xC0) != 0x80;
+	return is_valid && xmlIsCharQ(code) ? (size_t)size : 0;
+}
+
+static const char *entity_for(char c, bool in_attribute)
+{
+	switch (c) {
+	case '<':
+		return "&lt;";
+	case '>':
+		return "&gt;";
+	case '&':
+		return "&amp;";
+	case '\r':
+		return "&#13;";
+	case '"':
+		return in_attribute ? "&quot;" : NULL;
+	case '\'':
+		return in_attribute ? "&apos;" : NULL;
+	case '\n':
+		return in_attribute ? "&#10;" : NULL;
+	case '\t':
+		return in_attribute ? "&#9;" : NULL;
+	default:
+		return NULL;
+	}
+}
+
+static void add_escaped(wse_text *out, wse_span text, bool in_attribute)
+{
+	size_t copied = 0;
+	for (size_t at = 0; at < text.size;) {
+		const char *substitute = entity_for(text.data[at], in_attribute);
+		size_t size = 1;
+		if ((signed char)text.data[at] < ' ')
+			size = character_size((wse_span){ text.data + at, text.size - at });
+		if (size && !substitute) {
+			at += size;
+			continue;
+		}
+		wse_text_add_span(out, (wse_span){ text.data + copied, at - copied });
+		wse_text_add(out, substitute ? substitute : REPLACEMENT_CHARACTER);
+		copied = ++at;
+	}
+	wse_text_add_span(out,
+	                  (wse_span){ text.size ? text.data + copied : "", text.size - copied });
+}
+
+void wse_xml_add_text(wse_text *out, wse_span text)
+{
+	add_escaped(out, text, false);
+}
+
+void wse_xml_add_value(wse_text *out, wse_span text)
+{
+	add_escaped(out, text, true);
+}
+
+void wse_xml_add_leaf(wse_text *out, const char *name, const char *text)
+{
+	wse_text_addf(out, "<%s>", name);
+	wse_xml_add_text(out, wse_span_of(text));
+	wse_text_addf(out, "</%s>", name);
+}
+
+static int collect(void *out, const char *bytes, int size)
+{
+	wse_text_add_span(out, (wse_span){ bytes, (size_t)size });
+	return size;
+}
+
+static void add_tree(wse_text *out, xmlNode *root)
+{
+	xmlSaveCtxt *saver = xmlSaveToIO(collect, NULL, out, "UTF-8", XML_SAVE_AS_XML);
+	WSE_ASSERT(saver);
+	xmlSaveTree(saver, root);
+	xmlSaveClose(saver);
+}
+
+/* A copy declares only the prefixes that its names use; text and values may need the others. */
+static void inherit_namespaces(xmlNode *copy, const xmlNode *original)
+{
+	xmlNs **in_scope = xmlGetNsList(original->doc, original);
+	for (size_t i = 0; in_scope && in_scope[i]; i++)
+		xmlNewNs(copy, in_scope[i]->href, in_scope[i]->prefix);
+	xmlFree((void *)in_scope);
+}
+
+void wse_xml_add_element(wse_text *out, const xmlNode *element)
+{
+	if (!element->parent || element->parent->type != XML_ELEMENT_NODE) {
+		add_tree(out, (xmlNode *)element);
+		return;
+	}
+	xmlDoc *doc = xmlNewDoc(NULL);
+	xmlNode *copy = xmlDocCopyNode((xmlNode *)element, doc, 1);
+	WSE_ASSERT(doc && copy);
+	xmlDocSetRootElement(doc, copy);
+	inherit_namespaces(copy, element);
+	add_tree(out, copy);
+	xmlFreeDoc(doc);
+}
