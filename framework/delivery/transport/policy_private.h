@@ -1,0 +1,18 @@
+/* The policy as the rest of this folder reads it. */
+#ifndef WSE_DELIVERY_POLICY_PRIVATE_H
+#define WSE_DELIVERY_POLICY_PRIVATE_H
+
+#include "delivery/transport/address.h"
+#include "delivery/transport/credential.h"
+#include "delivery/transport/policy.h"
+
+struct wse_sink_policy {
+	int64_t timeout;
+	size_t max_reply;
+	size_t max_connections; /* of all transports together */
+	char *authorities;      /* a file name; NULL for the system's store */
+	wse_address_rules addresses;
+	wse_credential *credentials;
+};
+
+#endif
