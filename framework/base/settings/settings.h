@@ -1,6 +1,8 @@
 /*
  * Settings from the file, the environment and the command line, each overriding the one before.
  * Every module declares the keys that it reads. Sections are "pool", or "source app".
+ * A higher layer replaces a list, and does not add to it. An empty value clears a key whose
+ * fallback is "", or a list. Paths stay as written, so they are relative to the working folder.
  */
 #ifndef WSE_BASE_SETTINGS_H
 #define WSE_BASE_SETTINGS_H
@@ -15,7 +17,10 @@ wse_settings *wse_settings_new(void);
 void wse_settings_free(wse_settings **settings);
 
 wse_status wse_settings_read_file(wse_settings *settings, const char *path, wse_error *err);
-/* WSEVENT_SECTION_KEY. */
+/*
+ * WSEVENT_SECTION_KEY; other variables are left alone. One that sets a required key of "source *"
+ * defines that source, from the time the key is declared.
+ */
 void wse_settings_read_environment(wse_settings *settings);
 /* "section.key=value", or "source.app.key=value". */
 wse_status wse_settings_override(wse_settings *settings, const char *assignment, wse_error *err);
@@ -29,6 +34,14 @@ const char *wse_settings_name(const wse_settings *settings, const char *kind, si
  */
 void wse_settings_declare(wse_settings *settings, const char *section, const wse_option *options,
                           size_t count);
+/* The declaration of a key, or NULL. */
+const wse_option *wse_settings_option(const wse_settings *settings, const char *section,
+                                      const char *key);
+/* Visits every declaration, in order. */
+void wse_settings_each_option(const wse_settings *settings,
+                              void (*visit)(const char *section, const wse_option *option,
+                                            void *arg),
+                              void *arg);
 /* What was written for a key, declared or not, or NULL. It tells which plugin to ask for keys. */
 const char *wse_settings_peek(const wse_settings *settings, const char *section, const char *key);
 /* Refuses unknown sections and keys, wrong values and missing keys, naming place and choices. */

@@ -1,0 +1,125 @@
+/*
+ * inih is given one line at a time, so that an indented key never continues the value above it.
+ * Titles are read here: inih cuts long ones short, and says nothing of an empty section.
+ */
+#include <ini.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/settings/internal.h"
+
+#define LONGEST_LINE 8192
+#define UTF8_BOM "\xEF\xBB\xBF"
+#define COMMENT_MARKS ";#"
+
+typedef struct {
+	wse_settings *settings;
+	wse_section *section; /* NULL before the first title */
+	char *place;
+	const char *problem;
+} reader;
+
+static const char *read_title(reader *self, const char *line)
+{
+	const char *end = strchr(line, ']');
+	if (!end)
+		return "the section's title has no closing ]";
+	const char *rest = wse_span_trim(wse_span_of(end + 1)).data;
+	if (!strchr(COMMENT_MARKS " \t\r\n", *rest))
+		return "a section's title needs a line of its own";
+	wse_span title = { line + 1, (size_t)(end - line - 1) };
+	self->section = wse_section_open(self->settings, title, self->place);
+	return NULL;
+}
+
+static size_t count_quotes(const char *value)
+{
+	size_t count = 0;
+	for (; *value; value++)
+		count += *value == '"';
+	return count;
+}
+
+static int take_pair(void *arg, WSE_UNUSED const char *section, const char *key, const char *value)
+{
+	reader *self = arg;
+	wse_span text = wse_span_of(value);
+	size_t quotes = count_quotes(value);
+	if (quotes == 2 && value[0] == '"' && value[text.size - 1] == '"')
+		text = (wse_span){ value + 1, text.size - 2 };
+	if (!self->section)
+		self->problem = "this key needs a section above it, such as [server]";
+	else if (quotes == 1 && value[0] == '"')
+		self->problem = "the quote is not closed; a ; or # after a space starts a comment";
+	else
+		wse_entry_add(&self->section->from_file, wse_span_of(key), text, self->place);
+	return 1;
+}
+
+/* Debian's inih keeps its options in globals, which a program that embeds us may rely on. */
+static const char *read_pair(reader *self, const char *line)
+{
+	static char comment_marks[] = COMMENT_MARKS;
+	int their_max_line = ini_max_line;
+	char *their_comment_marks = ini_inline_comment_prefixes;
+	ini_max_line = LONGEST_LINE + (int)sizeof "\r\n";
+	ini_inline_comment_prefixes = comment_marks;
+	int failed = ini_parse_string(line, take_pair, self);
+	ini_max_line = their_max_line;
+	ini_inline_comment_prefixes = their_comment_marks;
+	return failed ? "expected key = value, or [section]" : self->problem;
+}
+
+/* What is wrong with the line, or NULL. */
+static const char *read_line(reader *self, const char *line, size_t size)
+{
+	if (strlen(line) != size)
+		return "the file holds NUL bytes, as UTF-16 does; save it as UTF-8";
+	if (size > LONGEST_LINE)
+		return "the line is longer than 8192 bytes";
+	if (wse_starts_with(line, UTF8_BOM))
+		line += strlen(UTF8_BOM);
+	line += strspn(line, " \t");
+	return *line == '[' ? read_title(self, line) : read_pair(self, line);
+}
+
+/* Up to LF, CRLF or CR, which are dropped. Stops past the longest line. False at the end. */
+static bool next_line(FILE *file, wse_text *line)
+{
+	int c = EOF;
+	wse_text_resize(line, 0);
+	while (line->size <= LONGEST_LINE && (c = getc(file)) != EOF && c != '\n' && c != '\r')
+		wse_text_add_span(line, (wse_span){ &(char){ (char)c }, 1 });
+	if (c == '\r' && (c = getc(file)) != '\n')
+		ungetc(c, file);
+	return c != EOF || line->size > 0;
+}
+
+static wse_status read_lines(wse_settings *settings, FILE *file, const char *path, wse_error *err)
+{
+	reader self = { .settings = settings };
+	wse_text line = { 0 };
+	wse_status status = WSE_OK;
+	wse_text_reserve(&line, LONGEST_LINE);
+	for (unsigned number = 1; status == WSE_OK && next_line(file, &line); number++) {
+		self.place = wse_strf("%s:%u", path, number);
+		const char *problem = read_line(&self, line.data, line.size);
+		if (problem)
+			status = wse_fail(err, WSE_INVALID, "%s: %s", self.place, problem);
+		free(self.place);
+	}
+	wse_text_free(&line);
+	return status;
+}
+
+wse_status wse_settings_read_file(wse_settings *settings, const char *path, wse_error *err)
+{
+	FILE *file = fopen(path, "re");
+	wse_status status = file ? read_lines(settings, file, path, err) : WSE_FAILED;
+	if (!file || ferror(file))
+		status = wse_fail_errno(err, "cannot read the settings file %s", path);
+	if (file)
+		fclose(file);
+	return status;
+}
