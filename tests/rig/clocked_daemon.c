@@ -1,0 +1,69 @@
+/* wseventd, plus a thread that takes the rig's orders to move the clock or to wait until idle. */
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "daemon/daemon.h"
+#include "embed/server.h"
+#include "tests/rig/control.h"
+#include "tests/rig/process.h"
+
+static atomic_bool stopping;
+
+static bool take_order(rig_order *order_r)
+{
+	if (recv(RIG_INHERITED_FD, order_r, sizeof(*order_r), 0) != sizeof(*order_r))
+		return false;
+	wse_clock_shift(order_r->now_by, order_r->wall_by);
+	return true;
+}
+
+/* A pool that is full or failing cannot be flushed, and is as idle as it will get. */
+static bool is_idle(const wse_service *service)
+{
+	wse_error held_up;
+
+	wse_pool_flush(service->pool, &held_up);
+	wse_loop_settle_all();
+	return wse_manager_is_idle(service->manager);
+}
+
+static void *obey(void *server)
+{
+	const wse_service *service = wse_server_service(server);
+	pid_t pid = getpid();
+	rig_order order;
+
+	while (send(RIG_INHERITED_FD, &pid, sizeof(pid), MSG_NOSIGNAL) > 0 && take_order(&order)) {
+		wse_loop_settle_all();
+		while (order.settle && !stopping && !is_idle(service))
+			usleep(1000);
+	}
+	return NULL;
+}
+
+static void running(wse_server *server)
+{
+	static pthread_t thread;
+	wse_error err;
+
+	if (server) {
+		WSE_ASSERT(wse_thread_start(&thread, "rig", obey, server, &err) == WSE_OK);
+	} else {
+		stopping = true;
+		shutdown(RIG_INHERITED_FD, SHUT_RDWR);
+		pthread_join(thread, NULL);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	rig_order first;
+
+	fcntl(RIG_INHERITED_FD, F_SETFD, FD_CLOEXEC);
+	WSE_ASSERT(take_order(&first));
+	return wse_daemon_main(argc, argv, running);
+}
