@@ -1,0 +1,100 @@
+# shellcheck shell=sh
+# What the scripts share: installing packages, and building. Progress goes to standard error.
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+
+say() {
+	printf '%s\n' "$*" >&2
+}
+
+die() {
+	say "$(basename "$0"): $*"
+	exit 1
+}
+
+as_root() {
+	if [ "$(id -u)" -eq 0 ]; then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		die "there is no sudo; run this as root, and then try again: $*"
+	fi
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+	quiet_output=$("$@" 2>&1) && return
+	say "$quiet_output"
+	die "failed: $*"
+}
+
+missing_packages() {
+	for job; do
+		sed -n "s/^$job  *//p" "$root/scripts/packages"
+	done | tr ' ' '\n' | while read -r package; do
+		dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+			printf '%s ' "$package"
+	done
+}
+
+# need_packages JOB...: installs what scripts/packages lists for those jobs, unless it is there.
+need_packages() {
+	if ! command -v apt-get >/dev/null; then
+		say "This is not Debian, so nothing is installed; scripts/packages lists what is needed."
+		return
+	fi
+	missing=$(missing_packages "$@")
+	[ -n "$missing" ] || return 0
+
+	say "Installing $missing"
+	as_root apt-get -qq update >&2 || say "Some package lists could not be updated."
+	# shellcheck disable=SC2086 # one word for each package
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq install --no-install-recommends $missing >/dev/null ||
+		die "cannot install $missing"
+}
+
+# unpack_package NAME: puts the package's files under build/unpacked, and its programs on PATH.
+# For servers that only tests need: installing one would start it as a system service.
+unpack_package() {
+	unpacked=$root/build/unpacked/$1
+	if [ ! -d "$unpacked" ]; then
+		say "Unpacking $1"
+		rm -rf "$unpacked.new"
+		mkdir -p "$unpacked.new"
+		(
+			cd "$unpacked.new" || exit
+			apt-get -qq download "$1" 2>/dev/null ||
+				{ as_root apt-get -qq update >&2 && apt-get -qq download "$1"; } || exit
+			dpkg-deb -x ./*.deb . && rm ./*.deb
+		) || die "cannot unpack $1"
+		mv "$unpacked.new" "$unpacked"
+	fi
+	PATH=$unpacked/usr/sbin:$unpacked/usr/bin:$PATH
+}
+
+# configure FLAVOUR: makes build/FLAVOUR ready for make, and sets $built to it.
+configure() {
+	built=$root/build/$1
+	case $1 in
+	release) set -- ;;
+	strict) set -- --enable-strict CFLAGS=-O2 ;;
+	address) set -- --enable-sanitizers=address,undefined CFLAGS='-Og -g1' ;;
+	thread) set -- --enable-sanitizers=thread CFLAGS='-Og -g1' ;;
+	*) die "there is no build \"$1\" (there are: release, strict, address, thread)" ;;
+	esac
+	[ -f "$root/configure" ] || quietly autoreconf -i "$root"
+	[ ! -f "$built/Makefile" ] || return 0
+	mkdir -p "$built"
+	(cd "$built" && quietly ../../configure --prefix="$built/prefix" "$@") || exit
+}
+
+# build FLAVOUR [TARGET]...: configures, then makes everything, then the targets.
+build() {
+	say "Building in build/$1"
+	configure "$1"
+	shift
+	quietly make -C "$built" -j"$(nproc)"
+	[ $# -eq 0 ] || quietly make -C "$built" -j"$(nproc)" "$@"
+}

@@ -1,0 +1,38 @@
+# Checks that includes point one way. Each folder may use itself and the folders listed for it.
+
+BEGIN {
+	uses["include"] = ""
+	uses["plugins"] = ""
+	uses["base"] = ""
+	uses["core"] = "base"
+	uses["repository"] = "base core"
+	uses["delivery"] = "base core"
+	uses["server"] = "base core"
+	uses["manager"] = "base core delivery"
+	uses["host"] = "base core delivery manager"
+	uses["soap"] = "base core delivery manager host server generated"
+	uses["api"] = "base core delivery manager host server"
+	uses["embed"] = "base core repository delivery manager host server soap api"
+	uses["daemon"] = "base embed"
+	uses["cli"] = "base core server"
+}
+
+function folder(path) {
+	sub(/^framework\//, "", path)
+	sub(/\/.*/, "", path)
+	return path
+}
+
+FILENAME ~ /^(framework|repository|plugins)\// && /^#include ".*\// {
+	split($0, quoted, "\"")
+	from = folder(FILENAME)
+	to = folder(quoted[2])
+	if (!index(" " from " " uses[from] " ", " " to " ")) {
+		printf "%s:%d: %s may not include from %s\n", FILENAME, FNR, from, to
+		failed = 1
+	}
+}
+
+END {
+	exit failed
+}
