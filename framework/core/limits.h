@@ -14,6 +14,7 @@ typedef struct {
 } wse_limits;
 
 void wse_limits_declare(wse_settings *settings);
+wse_status wse_limits_check(const wse_settings *settings, wse_error *err);
 wse_limits wse_limits_read(const wse_settings *settings);
 
 #endif

@@ -31,7 +31,13 @@ const wse_origin *wse_subscription_origin(const wse_subscription *subscription);
 const wse_terms *wse_subscription_terms(const wse_subscription *subscription);
 wse_lease wse_subscription_lease(wse_subscription *subscription);
 void wse_subscription_set_lease(wse_subscription *subscription, const wse_lease *lease);
-/* Is the caller its owner, or an admin? */
-bool wse_subscription_obeys(const wse_subscription *subscription, const wse_caller *caller);
+/* Milliseconds; zero once the lease is over. */
+int64_t wse_subscription_time_left(wse_subscription *subscription);
+
+/* Swaps its selection for an equal one, to save memory. Only before other threads see it. */
+void wse_subscription_share_selection(wse_subscription *subscription, wse_selection *equal);
+
+/* Is the caller that owner, or an admin? */
+bool wse_owner_obeys(const char *owner, const wse_caller *caller);
 
 #endif

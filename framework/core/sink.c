@@ -1,0 +1,36 @@
+#include "core/sink.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+wse_sink *wse_sink_new(const char *url)
+{
+	wse_sink *sink = WSE_NEW(wse_sink);
+	sink->url = wse_strdup(url);
+	return sink;
+}
+
+void wse_sink_free(wse_sink **sink_p)
+{
+	wse_sink *sink = *sink_p;
+	if (!sink)
+		return;
+	free(sink->url);
+	free(sink->user);
+	free(sink->password);
+	free(sink->thumbprint);
+	free(sink);
+	*sink_p = NULL;
+}
+
+/* By hand, since a URL that no parser takes must be named too, and may hold a password. */
+char *wse_sink_label(const wse_sink *sink)
+{
+	const char *url = sink->url;
+	const char *scheme_end = strstr(url, "://");
+	const char *authority = scheme_end ? scheme_end + 3 : url;
+	const char *at = memrchr(authority, '@', strcspn(authority, "/"));
+	const char *host = at ? at + 1 : authority;
+	return wse_strf("%.*s%.*s", (int)(authority - url), url, (int)strcspn(host, "?#"), host);
+}

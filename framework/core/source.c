@@ -1,0 +1,235 @@
+#include "core/source.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/xml.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+
+struct wse_source {
+	const wse_settings *settings;
+	const char *name;
+	char *section;
+	char *uri;
+	bool retains;
+};
+
+struct wse_catalog {
+	wse_source *sources;
+	size_t count;
+	wse_source *fallback;
+};
+
+static const wse_option server_options[] = {
+	{ "default_source", WSE_TEXT, "", "The source for requests that name none" },
+};
+
+static const wse_option source_options[] = {
+	{ "uri", WSE_TEXT, "", "Its resource URI; " WSE_NS "/sources/NAME unless set" },
+	{ "alias", WSE_LIST, "",
+	  "Another resource URI that it answers to; a final * matches the rest" },
+	{ "readers", WSE_LIST, "", "The users who may read it, besides admins; all, unless set" },
+	{ "retain", WSE_BOOLEAN, "no", "Keep each subject's last event apart from retention" },
+};
+
+void wse_catalog_declare(wse_settings *settings)
+{
+	wse_settings_declare(settings, "server", server_options, WSE_COUNT(server_options));
+	wse_settings_declare(settings, "source *", source_options, WSE_COUNT(source_options));
+}
+
+static wse_source *find_by_name(const wse_catalog *catalog, const char *name)
+{
+	for (size_t i = 0; i < catalog->count; i++) {
+		if (wse_same(catalog->sources[i].name, name))
+			return &catalog->sources[i];
+	}
+	return NULL;
+}
+
+/* How well the source answers to the URI: 0 is not at all, and a longer match beats a shorter. */
+static size_t closeness(const wse_source *source, const char *uri)
+{
+	if (wse_same(source->uri, uri))
+		return SIZE_MAX;
+	size_t best = 0;
+	const char *alias = NULL;
+	for (size_t i = 0;
+	     (alias = wse_setting_item(source->settings, source->section, "alias", i)); i++) {
+		size_t size = strlen(alias);
+		if (wse_same(alias, uri))
+			return SIZE_MAX - 1;
+		if (size && alias[size - 1] == '*' && strncmp(alias, uri, size - 1) == 0)
+			best = WSE_MAX(best, size);
+	}
+	return best;
+}
+
+static wse_source *find_by_uri(const wse_catalog *catalog, const char *uri)
+{
+	wse_source *found = NULL;
+	size_t best = 0;
+	for (size_t i = 0; i < catalog->count; i++) {
+		size_t score = closeness(&catalog->sources[i], uri);
+		if (score > best) {
+			best = score;
+			found = &catalog->sources[i];
+		}
+	}
+	return found;
+}
+
+static wse_status add_source(wse_catalog *catalog, const wse_settings *settings, const char *name,
+                             wse_error *err)
+{
+	catalog->sources = wse_resize(catalog->sources, catalog->count + 1, sizeof(wse_source));
+	wse_source *source = &catalog->sources[catalog->count++];
+	char *section = wse_strf("source %s", name);
+	const char *uri = wse_setting_text(settings, section, "uri");
+	*source = (wse_source){
+		.settings = settings,
+		.name = name,
+		.section = section,
+		.uri = uri ? wse_strdup(uri) : wse_strf(WSE_NS "/sources/%s", name),
+		.retains = wse_setting_flag(settings, section, "retain"),
+	};
+
+	if (name[strspn(name, NAME_CHARACTERS)] || name[0] == '.')
+		return wse_setting_fail(settings, section, "plugin", 0, err,
+		                        "the source name \"%s\" may hold only letters, digits, "
+		                        "\"-\", \"_\" and inner dots",
+		                        name);
+	const wse_source *first = find_by_uri(catalog, source->uri);
+	if (first != source)
+		return wse_setting_fail(settings, section, "uri", 0, err,
+		                        "source \"%s\" has the uri %s already", first->name,
+		                        source->uri);
+	return WSE_OK;
+}
+
+static wse_status no_such_source(const wse_catalog *catalog, const char *name, wse_error *err)
+{
+	wse_text names = { 0 };
+	for (size_t i = 0; i < catalog->count; i++)
+		wse_text_addf(&names, "%s%s", i ? ", " : "", catalog->sources[i].name);
+	wse_fail(err, WSE_NOT_FOUND, "there is no source \"%s\" (there are: %s)", name,
+	         names.size ? names.data : "none");
+	wse_text_free(&names);
+	return WSE_NOT_FOUND;
+}
+
+static wse_status choose_default(wse_catalog *catalog, const wse_settings *settings, wse_error *err)
+{
+	const char *name = wse_setting_text(settings, "server", "default_source");
+	if (!name) {
+		catalog->fallback = catalog->count == 1 ? catalog->sources : NULL;
+		return WSE_OK;
+	}
+	if (wse_catalog_find(catalog, NULL, name, &catalog->fallback, err) == WSE_OK)
+		return WSE_OK;
+	wse_error cause = *err;
+	return wse_setting_fail(settings, "server", "default_source", 0, err, "%s", cause.text);
+}
+
+wse_status wse_catalog_new(const wse_settings *settings, wse_catalog **catalog_r, wse_error *err)
+{
+	wse_catalog *catalog = WSE_NEW(wse_catalog);
+	wse_status status = WSE_OK;
+	const char *name = NULL;
+	for (size_t i = 0; status == WSE_OK && (name = wse_settings_name(settings, "source", i));
+	     i++)
+		status = add_source(catalog, settings, name, err);
+	if (status == WSE_OK)
+		status = choose_default(catalog, settings, err);
+	if (status != WSE_OK)
+		wse_catalog_free(&catalog);
+	*catalog_r = catalog;
+	return status;
+}
+
+void wse_catalog_free(wse_catalog **catalog_p)
+{
+	wse_catalog *catalog = *catalog_p;
+	if (!catalog)
+		return;
+	for (size_t i = 0; i < catalog->count; i++) {
+		free(catalog->sources[i].section);
+		free(catalog->sources[i].uri);
+	}
+	free(catalog->sources);
+	free(catalog);
+	*catalog_p = NULL;
+}
+
+wse_source *wse_catalog_at(const wse_catalog *catalog, size_t index)
+{
+	return index < catalog->count ? &catalog->sources[index] : NULL;
+}
+
+wse_status wse_catalog_find(const wse_catalog *catalog, const char *uri, const char *name,
+                            wse_source **source_r, wse_error *err)
+{
+	if (uri) {
+		*source_r = find_by_uri(catalog, uri);
+		return *source_r ? WSE_OK
+		                 : wse_fail(err, WSE_NOT_FOUND,
+		                            "no source has the resource URI \"%s\"", uri);
+	}
+	if (name) {
+		*source_r = find_by_name(catalog, name);
+		return *source_r ? WSE_OK : no_such_source(catalog, name, err);
+	}
+	*source_r = catalog->fallback;
+	return *source_r ? WSE_OK
+	                 : wse_fail(err, WSE_NOT_FOUND,
+	                            "the request names no source, and server.default_source is not "
+	                            "set");
+}
+
+const char *wse_source_name(const wse_source *source)
+{
+	return source->name;
+}
+
+const char *wse_source_section(const wse_source *source)
+{
+	return source->section;
+}
+
+const char *wse_source_uri(const wse_source *source)
+{
+	return source->uri;
+}
+
+bool wse_source_retains(const wse_source *source)
+{
+	return source->retains;
+}
+
+/* Names are parted by commas or blanks. */
+static bool lists(const char *names, const char *user)
+{
+	while (*(names += strspn(names, ", \t"))) {
+		wse_span name = { names, strcspn(names, ", \t") };
+		if (wse_span_equals(name, user))
+			return true;
+		names += name.size;
+	}
+	return false;
+}
+
+wse_status wse_source_check_reader(const wse_source *source, const wse_caller *caller,
+                                   wse_error *err)
+{
+	const char *names = NULL;
+	size_t i = 0;
+	for (; (names = wse_setting_item(source->settings, source->section, "readers", i)); i++) {
+		if (caller->user && lists(names, caller->user))
+			return WSE_OK;
+	}
+	if (i == 0 || caller->roles & WSE_ROLE_ADMIN)
+		return WSE_OK;
+	return wse_fail(err, WSE_DENIED, "%s is not among the readers of source \"%s\"",
+	                caller->user ? caller->user : "an anonymous caller", source->name);
+}

@@ -1,0 +1,97 @@
+#include "core/subscription.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/memory.h"
+
+struct wse_subscription {
+	atomic_uint references;
+	wse_origin origin;
+	wse_terms terms;
+	pthread_mutex_t lock;
+	wse_lease lease; /* guarded by .lock */
+};
+
+wse_subscription *wse_subscription_new(const wse_origin *origin, wse_terms *terms,
+                                       const wse_lease *lease)
+{
+	wse_subscription *subscription = WSE_NEW(wse_subscription);
+	subscription->references = 1;
+	subscription->origin = *origin;
+	subscription->origin.owner = wse_strdup(origin->owner);
+	subscription->origin.base_url = wse_strdup(origin->base_url);
+	subscription->terms = *terms;
+	*terms = (wse_terms){ 0 };
+	subscription->lease = *lease;
+	pthread_mutex_init(&subscription->lock, NULL);
+	return subscription;
+}
+
+wse_subscription *wse_subscription_ref(wse_subscription *subscription)
+{
+	subscription->references++;
+	return subscription;
+}
+
+void wse_subscription_unref(wse_subscription **subscription_p)
+{
+	wse_subscription *subscription = *subscription_p;
+	*subscription_p = NULL;
+	if (!subscription || --subscription->references)
+		return;
+	wse_terms_free(&subscription->terms);
+	free((char *)subscription->origin.owner);
+	free((char *)subscription->origin.base_url);
+	pthread_mutex_destroy(&subscription->lock);
+	free(subscription);
+}
+
+const char *wse_subscription_id(const wse_subscription *subscription)
+{
+	return subscription->origin.id.text;
+}
+
+const wse_origin *wse_subscription_origin(const wse_subscription *subscription)
+{
+	return &subscription->origin;
+}
+
+const wse_terms *wse_subscription_terms(const wse_subscription *subscription)
+{
+	return &subscription->terms;
+}
+
+void wse_subscription_share_selection(wse_subscription *subscription, wse_selection *equal)
+{
+	wse_selection *own = subscription->terms.selection;
+	subscription->terms.selection = wse_selection_ref(equal);
+	wse_selection_unref(&own);
+}
+
+wse_lease wse_subscription_lease(wse_subscription *subscription)
+{
+	pthread_mutex_lock(&subscription->lock);
+	wse_lease lease = subscription->lease;
+	pthread_mutex_unlock(&subscription->lock);
+	return lease;
+}
+
+void wse_subscription_set_lease(wse_subscription *subscription, const wse_lease *lease)
+{
+	pthread_mutex_lock(&subscription->lock);
+	subscription->lease = *lease;
+	pthread_mutex_unlock(&subscription->lock);
+}
+
+int64_t wse_subscription_time_left(wse_subscription *subscription)
+{
+	wse_lease lease = wse_subscription_lease(subscription);
+	return wse_lease_left(&lease);
+}
+
+bool wse_owner_obeys(const char *owner, const wse_caller *caller)
+{
+	return caller->roles & WSE_ROLE_ADMIN || wse_same(owner, caller->user) ||
+	       wse_same(owner, WSE_ANY_OWNER);
+}
