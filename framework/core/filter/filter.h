@@ -22,7 +22,7 @@ typedef struct {
 	xmlDoc *tree; /* starts as NULL */
 } wse_candidate;
 
-/* The candidate's element, parsed on first use. */
+/* The candidate's element, parsed on first use. NULL if the event cannot be read. */
 xmlNode *wse_candidate_element(wse_candidate *candidate);
 void wse_candidate_free(wse_candidate *candidate);
 

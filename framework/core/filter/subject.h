@@ -10,6 +10,8 @@
 #include "base/error.h"
 
 #define WSE_EVERY_SUBJECT "**"
+/* Bytes in a subject, and in a pattern. */
+#define WSE_SUBJECT_MAX 1024
 
 /* WSE_INVALID or WSE_TOO_LARGE, with the cause. */
 wse_status wse_subject_check(const char *subject, wse_error *err);
@@ -21,11 +23,11 @@ typedef struct wse_pattern_index wse_pattern_index;
 
 wse_pattern_index *wse_pattern_index_new(void);
 void wse_pattern_index_free(wse_pattern_index **index);
-/* Several values may share a pattern. Adding and removing do not slow down as the index grows. */
+/* For checked patterns, which values may share. Adding and removing take constant time. */
 void wse_pattern_index_add(wse_pattern_index *index, const char *pattern, void *value);
 void wse_pattern_index_remove(wse_pattern_index *index, const char *pattern, void *value);
 bool wse_pattern_index_is_empty(const wse_pattern_index *index);
-/* Visits each (pattern, value) that matches at least once. `visit` leaves the index alone. */
+/* Visits each (pattern, value) that matches, once. `visit` leaves the index alone. */
 void wse_pattern_index_visit(wse_pattern_index *index, const char *subject,
                              void (*visit)(void *value, void *arg), void *arg);
 

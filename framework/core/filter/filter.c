@@ -1,0 +1,111 @@
+#include "core/filter/filter.h"
+
+#include <libxml/xpath.h>
+
+#include "base/memory.h"
+#include "base/xml.h"
+#include "core/filter/common.h"
+
+struct wse_filter {
+	const wse_filter_kind *kind;
+	void *state;
+	char *key;
+	char *label;
+};
+
+xmlNode *wse_candidate_element(wse_candidate *candidate)
+{
+	if (!candidate->tree) {
+		wse_error ignored;
+		if (wse_xml_parse(candidate->event->xml, NULL, WSE_XML_MAX_DEPTH, &candidate->tree,
+		                  &ignored) != WSE_OK)
+			return NULL;
+		/* Without this, putting two siblings in order means walking from one to the other.
+		 */
+		xmlXPathOrderDocElems(candidate->tree);
+	}
+	return xmlDocGetRootElement(candidate->tree);
+}
+
+void wse_candidate_free(wse_candidate *candidate)
+{
+	xmlFreeDoc(candidate->tree);
+	candidate->tree = NULL;
+}
+
+wse_filter *wse_filter_new(const wse_filter_kind *kind, void *state, const char *key,
+                           const char *label)
+{
+	wse_filter *filter = WSE_NEW(wse_filter);
+	*filter = (wse_filter){ kind, state, wse_strdup(key), wse_strdup(label) };
+	return filter;
+}
+
+wse_match wse_filter_test(const wse_filter *filter, wse_candidate *candidate, wse_error *err)
+{
+	return filter->kind->test(filter->state, candidate, err);
+}
+
+const char *wse_filter_key(const wse_filter *filter)
+{
+	return filter->key;
+}
+
+const char *wse_filter_label(const wse_filter *filter)
+{
+	return filter->label;
+}
+
+void wse_filter_free(wse_filter **filter)
+{
+	if (!*filter)
+		return;
+	(*filter)->kind->free((*filter)->state);
+	free((*filter)->key);
+	free((*filter)->label);
+	free(*filter);
+	*filter = NULL;
+}
+
+typedef struct {
+	wse_filter *first;
+	wse_filter *second;
+} pair;
+
+static wse_match test_pair(const void *state, wse_candidate *candidate, wse_error *err)
+{
+	const pair *both = state;
+	wse_match match = wse_filter_test(both->first, candidate, err);
+	return match == WSE_MATCH ? wse_filter_test(both->second, candidate, err) : match;
+}
+
+static void free_pair(void *state)
+{
+	pair *both = state;
+	wse_filter_free(&both->first);
+	wse_filter_free(&both->second);
+	free(both);
+}
+
+static wse_filter *join(wse_filter *first, wse_filter *second)
+{
+	static const wse_filter_kind kind = { test_pair, free_pair };
+	pair *both = WSE_NEW(pair);
+	*both = (pair){ first, second };
+	wse_text key = { 0 };
+	wse_key_add(&key, first->key);
+	wse_key_add(&key, second->key);
+	char *labels = wse_strf("%s; %s", first->label, second->label);
+	wse_filter *filter = wse_filter_finish(&kind, both, &key, "Both", labels);
+	free(labels);
+	return filter;
+}
+
+wse_filter *wse_filter_both(wse_filter **first, wse_filter **second)
+{
+	wse_filter *filter = *first ? *first : *second;
+	if (*first && *second)
+		filter = join(*first, *second);
+	*first = *second = NULL;
+	return filter;
+}

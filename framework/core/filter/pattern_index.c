@@ -1,0 +1,265 @@
+/*
+ * A trie by level, whose edges all live in one hash table. A level with wildcards hangs from an
+ * anchor, its literal beginning or end, so that only the likely ones are tried. A subject walks all
+ * its paths together, a level at a time, and so meets no node twice.
+ */
+#include <stdint.h>
+#include <string.h>
+#include <uthash.h>
+#include <utlist.h>
+
+#include "base/memory.h"
+#include "core/filter/level.h"
+#include "core/filter/subject.h"
+
+#define LONGEST_ANCHOR 31
+
+typedef enum {
+	LITERAL,
+	DEEP,
+	PREFIX,
+	SUFFIX,
+	GLOB
+} edge_kind;
+
+typedef struct node node;
+
+typedef struct {
+	node *node;
+	void *value;
+} entry_key;
+
+typedef struct entry {
+	entry_key key;
+	struct entry *prev, *next;
+	UT_hash_handle hh;
+} entry;
+
+struct node {
+	UT_hash_handle hh;
+	entry *entries;    /* of the patterns that end here */
+	node *globs;       /* of an anchor */
+	node *prev, *next; /* among an anchor's globs */
+	uint64_t reached;  /* the last step that came here */
+	uint32_t children;
+	/* Bit n is set if an anchor of n bytes hangs from here, or once did. */
+	uint32_t prefixes, suffixes;
+	/* These three are the key. */
+	node *parent;
+	unsigned char kind;
+	char text[];
+};
+
+#define KEY_SIZE(text_size) (offsetof(node, text) - offsetof(node, parent) + (text_size))
+
+typedef struct {
+	node **nodes;
+	size_t count, capacity;
+} frontier;
+
+struct wse_pattern_index {
+	node *root;
+	node *nodes;
+	entry *entries;
+	uint64_t step;
+	frontier from, to;
+};
+
+static node *find_child(const wse_pattern_index *index, node *parent, edge_kind kind, wse_span text)
+{
+	if (parent->children == 0 || text.size > WSE_SUBJECT_MAX)
+		return NULL;
+	unsigned char key[KEY_SIZE(WSE_SUBJECT_MAX)];
+	memcpy(key, (void *)&parent, sizeof(node *));
+	key[sizeof(node *)] = (unsigned char)kind;
+	memcpy(key + KEY_SIZE(0), text.data, text.size);
+	node *child;
+	HASH_FIND(hh, index->nodes, key, KEY_SIZE(text.size), child);
+	return child;
+}
+
+static node *add_child(wse_pattern_index *index, node *parent, edge_kind kind, wse_span text)
+{
+	node *child = wse_alloc(sizeof(node) + text.size + 1);
+	child->parent = parent;
+	child->kind = (unsigned char)kind;
+	memcpy(child->text, text.data, text.size);
+	HASH_ADD(hh, index->nodes, parent, KEY_SIZE(text.size), child);
+	parent->children++;
+	if (kind == PREFIX)
+		parent->prefixes |= UINT32_C(1) << text.size;
+	else if (kind == SUFFIX)
+		parent->suffixes |= UINT32_C(1) << text.size;
+	else if (kind == GLOB)
+		DL_APPEND(parent->globs, child);
+	return child;
+}
+
+static node *child_for(wse_pattern_index *index, node *parent, edge_kind kind, wse_span text)
+{
+	node *child = find_child(index, parent, kind, text);
+	return child ? child : add_child(index, parent, kind, text);
+}
+
+static wse_span end_of(wse_span text, edge_kind side, size_t size)
+{
+	return (wse_span){ side == PREFIX ? text.data : text.data + text.size - size, size };
+}
+
+static node *anchor_for(wse_pattern_index *index, node *parent, wse_span glob)
+{
+	size_t prefix = strcspn(glob.data, "*?");
+	size_t suffix = 0;
+	while (!strchr("*?", glob.data[glob.size - 1 - suffix]))
+		suffix++;
+	edge_kind side = prefix >= suffix ? PREFIX : SUFFIX;
+	size_t size = WSE_MIN(WSE_MAX(prefix, suffix), LONGEST_ANCHOR);
+	return child_for(index, parent, side, end_of(glob, side, size));
+}
+
+/* Where the pattern ends. What is missing on the way is made. */
+static node *node_for(wse_pattern_index *index, const char *pattern)
+{
+	node *at = index->root;
+	for (const char *level = pattern; level; level = wse_level_next(level)) {
+		wse_span text = wse_level_text(level);
+		if (wse_level_is_deep(level))
+			at = child_for(index, at, DEEP, wse_span_of(""));
+		else if (strcspn(level, "*?") < text.size)
+			at = child_for(index, anchor_for(index, at, text), GLOB, text);
+		else
+			at = child_for(index, at, LITERAL, text);
+	}
+	return at;
+}
+
+static void prune(wse_pattern_index *index, node *leaf)
+{
+	while (leaf->parent && leaf->children == 0 && !leaf->entries) {
+		node *parent = leaf->parent;
+		if (leaf->kind == GLOB)
+			DL_DELETE(parent->globs, leaf);
+		WSE_ASSERT(index->nodes);
+		HASH_DEL(index->nodes, leaf);
+		free(leaf);
+		parent->children--;
+		leaf = parent;
+	}
+}
+
+static void drop(wse_pattern_index *index, entry *gone)
+{
+	node *at = gone->key.node;
+	DL_DELETE(at->entries, gone);
+	HASH_DEL(index->entries, gone);
+	free(gone);
+	prune(index, at);
+}
+
+wse_pattern_index *wse_pattern_index_new(void)
+{
+	wse_pattern_index *index = WSE_NEW(wse_pattern_index);
+	index->root = WSE_NEW(node);
+	return index;
+}
+
+void wse_pattern_index_free(wse_pattern_index **index)
+{
+	if (!*index)
+		return;
+	while ((*index)->entries)
+		drop(*index, (*index)->entries);
+	free((*index)->root);
+	free((void *)(*index)->from.nodes);
+	free((void *)(*index)->to.nodes);
+	free(*index);
+	*index = NULL;
+}
+
+void wse_pattern_index_add(wse_pattern_index *index, const char *pattern, void *value)
+{
+	entry *added = WSE_NEW(entry);
+	added->key = (entry_key){ node_for(index, pattern), value };
+	DL_APPEND(added->key.node->entries, added);
+	HASH_ADD(hh, index->entries, key, sizeof(entry_key), added);
+}
+
+void wse_pattern_index_remove(wse_pattern_index *index, const char *pattern, void *value)
+{
+	entry_key key = { node_for(index, pattern), value };
+	entry *found;
+	HASH_FIND(hh, index->entries, &key, sizeof(key), found);
+	if (found)
+		drop(index, found);
+	else
+		prune(index, key.node);
+}
+
+bool wse_pattern_index_is_empty(const wse_pattern_index *index)
+{
+	return !index->entries;
+}
+
+/* `**` may stand for no level, so whoever reaches a node reaches that child too. */
+static void reach(wse_pattern_index *index, node *at)
+{
+	frontier *to = &index->to;
+	for (; at && at->reached != index->step;
+	     at = find_child(index, at, DEEP, (wse_span){ "", 0 })) {
+		at->reached = index->step;
+		if (to->count == to->capacity) {
+			to->capacity = 2 * to->capacity + 8;
+			to->nodes = (node **)wse_resize((void *)to->nodes, to->capacity,
+			                                sizeof(node *));
+		}
+		to->nodes[to->count++] = at;
+	}
+}
+
+static void reach_globs(wse_pattern_index *index, node *from, edge_kind side, wse_span level)
+{
+	uint32_t sizes = side == PREFIX ? from->prefixes : from->suffixes;
+	for (size_t size = 0; sizes && size <= level.size; size++, sizes >>= 1) {
+		node *anchor =
+			sizes & 1 ? find_child(index, from, side, end_of(level, side, size)) : NULL;
+		for (node *glob = anchor ? anchor->globs : NULL; glob; glob = glob->next) {
+			if (wse_level_matches(glob->text, level.data))
+				reach(index, glob);
+		}
+	}
+}
+
+static void begin_step(wse_pattern_index *index)
+{
+	frontier spare = index->from;
+	index->from = index->to;
+	index->to = spare;
+	index->to.count = 0;
+	index->step++;
+}
+
+static void descend(wse_pattern_index *index, wse_span level)
+{
+	begin_step(index);
+	for (size_t i = 0; i < index->from.count; i++) {
+		node *from = index->from.nodes[i];
+		if (from->kind == DEEP)
+			reach(index, from);
+		reach(index, find_child(index, from, LITERAL, level));
+		reach_globs(index, from, PREFIX, level);
+		reach_globs(index, from, SUFFIX, level);
+	}
+}
+
+void wse_pattern_index_visit(wse_pattern_index *index, const char *subject,
+                             void (*visit)(void *value, void *arg), void *arg)
+{
+	begin_step(index);
+	reach(index, index->root);
+	for (const char *level = subject; level && index->to.count; level = wse_level_next(level))
+		descend(index, wse_level_text(level));
+	for (size_t i = 0; i < index->to.count; i++) {
+		for (const entry *each = index->to.nodes[i]->entries; each; each = each->next)
+			visit(each->key.value, arg);
+	}
+}

@@ -1,0 +1,93 @@
+#include "core/filter/query/values.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/xml.h"
+#include "core/filter/common.h"
+
+#define XSI_NS "http://www.w3.org/2001/XMLSchema-instance"
+
+static void add(wse_values *values, char *text)
+{
+	if (values->count == values->capacity) {
+		values->capacity = 2 * values->capacity + 1;
+		values->texts = (char **)wse_resize((void *)values->texts, values->capacity,
+		                                    sizeof(char *));
+	}
+	values->texts[values->count++] = text;
+}
+
+static bool is_nil(const xmlNode *element, unsigned long *left)
+{
+	for (const xmlAttr *each = element->properties; each && wse_spend(left, 1);
+	     each = each->next) {
+		if (!wse_xml_is((const xmlNode *)each, XSI_NS, "nil"))
+			continue;
+		char *text = wse_spend_on_text(left, (const xmlNode *)each);
+		bool nil = text && wse_value_as_boolean(text) == 1;
+		free(text);
+		return nil;
+	}
+	return false;
+}
+
+/* If the path begins with this name, what follows the name: nothing, or a dot and more names. */
+static const char *after_name(const char *path, const char *name)
+{
+	size_t size = strcspn(path, ".");
+	bool same = xmlStrncasecmp(BAD_CAST path, BAD_CAST name, (int)size) == 0 && !name[size];
+	return same ? path + size : NULL;
+}
+
+static void collect(wse_values *values, const char *path, const xmlNode *parent,
+                    unsigned long *left)
+{
+	unsigned long price = 1 + strcspn(path, ".") / WSE_BYTES_PER_OPERATION;
+	for (const xmlNode *child = parent->children; child && wse_spend(left, price);
+	     child = child->next) {
+		if (child->type != XML_ELEMENT_NODE)
+			continue;
+		const char *rest = after_name(path, (const char *)child->name);
+		if (rest && *rest)
+			collect(values, rest + 1, child, left);
+		else if (rest)
+			add(values, is_nil(child, left) ? NULL : wse_spend_on_text(left, child));
+	}
+}
+
+static void collect_property(wse_values *values, const char *path, const wse_query_run *run)
+{
+	collect(values, path, run->event, run->left);
+	/* CQL may put the class's name before a property's. */
+	const char *rest = after_name(path, run->class_name);
+	if (values->count == 0 && rest && *rest)
+		collect(values, rest + 1, run->event, run->left);
+	if (values->count == 0)
+		add(values, NULL);
+}
+
+wse_values wse_values_of(const wse_operand *operand, const wse_query_run *run)
+{
+	wse_values values = { 0 };
+	if (operand->kind == WSE_OPERAND_PROPERTY)
+		collect_property(&values, operand->text, run);
+	else
+		add(&values, wse_strdup(operand->text));
+	return values;
+}
+
+void wse_values_free(wse_values *values)
+{
+	for (size_t i = 0; i < values->count; i++)
+		free(values->texts[i]);
+	free((void *)values->texts);
+	*values = (wse_values){ 0 };
+}
+
+int wse_value_as_boolean(const char *text)
+{
+	if (wse_same(text, "1") || xmlStrcasecmp(BAD_CAST text, BAD_CAST "true") == 0)
+		return 1;
+	return wse_same(text, "0") || xmlStrcasecmp(BAD_CAST text, BAD_CAST "false") == 0 ? 0 : -1;
+}

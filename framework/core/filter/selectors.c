@@ -1,0 +1,100 @@
+/* WS-Management's SelectorFilter (annex E). */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/xml.h"
+#include "core/filter/common.h"
+
+typedef struct {
+	char *name;
+	char *value;
+} selector;
+
+typedef struct {
+	unsigned long cost;
+	size_t count;
+	selector each[];
+} selector_set;
+
+static bool has_text(const xmlNode *element, const char *value, unsigned long *left)
+{
+	char *text = wse_spend_on_text(left, element);
+	bool equal = wse_same(text, value);
+	free(text);
+	return equal;
+}
+
+static bool holds(const selector *wanted, const xmlNode *event, unsigned long *left)
+{
+	for (const xmlNode *child = event->children; child && wse_spend(left, 1);
+	     child = child->next) {
+		if (child->type == XML_ELEMENT_NODE &&
+		    wse_same((const char *)child->name, wanted->name) &&
+		    has_text(child, wanted->value, left))
+			return true;
+	}
+	return false;
+}
+
+static wse_match test_set(const void *state, wse_candidate *candidate, wse_error *err)
+{
+	const selector_set *set = state;
+	const xmlNode *event = wse_candidate_element(candidate);
+	if (!event)
+		return wse_filter_unreadable(err);
+	unsigned long left = set->cost;
+	for (size_t i = 0; i < set->count; i++) {
+		if (!holds(&set->each[i], event, &left))
+			return left > 0 ? WSE_NO_MATCH : wse_filter_too_costly(set->cost, err);
+	}
+	return WSE_MATCH;
+}
+
+static void free_set(void *state)
+{
+	selector_set *set = state;
+	for (size_t i = 0; i < set->count; i++) {
+		free(set->each[i].name);
+		free(set->each[i].value);
+	}
+	free(set);
+}
+
+static wse_status check(const char *const *names, const char *const *values, size_t count,
+                        const wse_limits *limits, wse_error *err)
+{
+	size_t size = 0;
+	for (size_t i = 0; i < count; i++)
+		size += strlen(names[i]) + strlen(values[i]);
+	WSE_TRY(wse_filter_check_size(size, limits, err));
+	for (size_t i = 0; i < count; i++) {
+		if (xmlValidateNCName(BAD_CAST names[i], 0) != 0)
+			return wse_fail(
+				err, WSE_INVALID,
+				"a selector's name is an element's local name, and \"%s\" is not",
+				names[i]);
+	}
+	return WSE_OK;
+}
+
+wse_status wse_filter_selectors(const char *const *names, const char *const *values, size_t count,
+                                const wse_limits *limits, wse_filter **filter_r, wse_error *err)
+{
+	static const wse_filter_kind kind = { test_set, free_set };
+	WSE_TRY(check(names, values, count, limits, err));
+	selector_set *set = wse_alloc(sizeof(selector_set) + count * sizeof(selector));
+	set->cost = limits->filter_cost;
+	set->count = count;
+	wse_text key = { 0 }, label = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		wse_span value = wse_span_trim(wse_span_of(values[i]));
+		set->each[i] =
+			(selector){ wse_strdup(names[i]), wse_strndup(value.data, value.size) };
+		wse_key_add(&key, names[i]);
+		wse_key_add(&key, set->each[i].value);
+		wse_text_addf(&label, "%s%s=%s", i ? ", " : "", names[i], set->each[i].value);
+	}
+	*filter_r = wse_filter_finish(&kind, set, &key, "Selectors", wse_text_span(&label).data);
+	wse_text_free(&label);
+	return WSE_OK;
+}

@@ -1,0 +1,23 @@
+/*
+ * libxml2 counts steps in the tree, but to it, reading a megabyte of text or comparing every node
+ * with every other is one operation. Meters are functions that we put around operands. Each gives
+ * its argument back, and first charges for what is about to be done with it.
+ */
+#ifndef WSE_CORE_FILTER_XPATH_METERS_H
+#define WSE_CORE_FILTER_XPATH_METERS_H
+
+#include <libxml/xpath.h>
+#include <stdbool.h>
+
+/* Its text will be read. */
+#define WSE_METER_READ "r"
+/* It is a node-set, and will be compared with the node-set that is the left operand. */
+#define WSE_METER_COMPARE "c"
+/* It is a node-set, and a step from it must weed out the nodes that it reaches twice. */
+#define WSE_METER_MERGE "m"
+
+xmlXPathFunction wse_meter_named(const char *name);
+/* Charges for seeking the second of `count` arguments in the first. False past the limit. */
+bool wse_meter_search(xmlXPathParserContext *run, int count);
+
+#endif
