@@ -17,4 +17,12 @@ void wse_host_stop(wse_host *host);
 /* Unloads them. Free the settings first, since they borrow the plugins' options. */
 void wse_host_free(wse_host **host);
 
+/* About one source. From any thread. */
+
+const char *wse_host_plugin_name(const wse_host *host, const wse_source *source);
+/* May events be published to it from outside the daemon? */
+bool wse_host_takes_publications(const wse_host *host, const wse_source *source);
+/* WSE_OK while its plugin runs; else WSE_UNAVAILABLE, with the cause. */
+wse_status wse_host_check_source(const wse_host *host, const wse_source *source, wse_error *err);
+
 #endif

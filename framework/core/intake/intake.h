@@ -8,14 +8,7 @@
 #include "core/limits.h"
 #include "core/pool/draft.h"
 
-typedef enum {
-	WSE_BODY_XML,    /* one element, or the children of a Batch */
-	WSE_BODY_TEXT,   /* a Line for each line, empty ones too */
-	WSE_BODY_JSON,   /* one Json */
-	WSE_BODY_NDJSON, /* a Json for each line that is not blank */
-} wse_body_format;
-
-/* What is said about every event of a body. Any of it may be NULL. */
+/* What is said about an event. Any of it may be NULL. */
 typedef struct {
 	const char *subject;
 	const char *action; /* Line and Json events have an action of their own by default */
@@ -24,20 +17,33 @@ typedef struct {
 } wse_labels;
 
 /*
- * Reads a whole body, with any Content-Type that names one of the formats; its charset is obeyed.
- * The source's name is copied. The draft is the caller's, and is empty if the body held no event.
- * On failure there is no draft: WSE_UNSUPPORTED for the type or the charset; WSE_INVALID, with line
- * and column; WSE_TOO_LARGE, naming the limit. From any thread.
+ * Reads a whole body: XML (one event, or a Batch), text/plain (a Line for each line, empty ones
+ * too), JSON, or NDJSON. The Content-Type's charset is obeyed. The draft is the caller's, and is
+ * empty if the body held no event. On failure there is no draft: WSE_UNSUPPORTED for the type or
+ * the charset; WSE_INVALID, with line and column; WSE_TOO_LARGE, naming the limit.
  */
 wse_status wse_intake_publication(const char *source, bool retain, const wse_limits *limits,
                                   const char *content_type, const wse_labels *labels, wse_span body,
                                   wse_draft **draft_r, wse_error *err);
 
+/* Fills one draft, piece by piece. For one thread at a time. */
+typedef struct wse_intake wse_intake;
+
+/* Borrows both. */
+wse_intake *wse_intake_new(wse_draft *draft, const wse_limits *limits);
+void wse_intake_free(wse_intake **intake);
+
+/* Checks the labels, and gives them to the events that follow, for which they are borrowed. */
+wse_status wse_intake_label(wse_intake *intake, const wse_labels *labels, wse_error *err);
+/* Each adds one event, or fails and adds nothing. */
+wse_status wse_intake_element(wse_intake *intake, wse_span xml, wse_error *err);
+wse_status wse_intake_line(wse_intake *intake, wse_span line, wse_error *err);
+/* An error counts lines from `first_line`. */
+wse_status wse_intake_json(wse_intake *intake, wse_span json, size_t first_line, wse_error *err);
 /*
- * Adds a body's events to a draft. It is in UTF-8, unless it is XML and says otherwise. A failure
- * may leave some of them there, unless there is only one.
+ * Adds one element, or a Batch's children, of which a failure may leave some in the draft.
+ * With `is_utf8`, the document's own word on its encoding is ignored.
  */
-wse_status wse_intake_add(wse_draft *draft, const wse_limits *limits, wse_body_format format,
-                          const wse_labels *labels, wse_span body, wse_error *err);
+wse_status wse_intake_document(wse_intake *intake, wse_span xml, bool is_utf8, wse_error *err);
 
 #endif

@@ -1,0 +1,10 @@
+#ifndef WSE_CORE_INTAKE_CHARSET_H
+#define WSE_CORE_INTAKE_CHARSET_H
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* Adds the bytes as UTF-8. WSE_UNSUPPORTED: an unknown charset. WSE_INVALID: they are not in it. */
+wse_status wse_charset_decode(const char *charset, wse_span bytes, wse_text *out, wse_error *err);
+
+#endif

@@ -1,0 +1,50 @@
+#include "core/intake/tags.h"
+
+#include <string.h>
+
+#define SHORTEST_ATTRIBUTE (sizeof(" a=''") - 1)
+
+static const char *find(const char *at, const char *end, const char *what)
+{
+	const char *found = memmem(at, (size_t)(end - at), what, strlen(what));
+	return found ? found : end;
+}
+
+static bool begins(const char *at, const char *end, const char *what)
+{
+	return (size_t)(end - at) >= strlen(what) && memcmp(at, what, strlen(what)) == 0;
+}
+
+static size_t count_attributes(const char *at, const char *end)
+{
+	size_t count = 0;
+	for (; at < end && *at != '>'; at++) {
+		if (*at != '"' && *at != '\'')
+			continue;
+		at = memchr(at + 1, *at, (size_t)(end - at - 1));
+		if (!at)
+			break;
+		count++;
+	}
+	return count;
+}
+
+wse_status wse_tags_check(wse_span xml, wse_error *err)
+{
+	const size_t shortest = WSE_MOST_ATTRIBUTES * SHORTEST_ATTRIBUTE;
+	const char *end = xml.data + xml.size;
+	for (const char *at = find(xml.data, end, "<"); (size_t)(end - at) > shortest;) {
+		const char *next = find(at + 1, end, "<");
+		if (begins(at, end, "<![CDATA["))
+			next = find(find(at, end, "]]>"), end, "<");
+		else if (begins(at, end, "<!--"))
+			next = find(find(at, end, "-->"), end, "<");
+		else if ((size_t)(next - at) > shortest &&
+		         count_attributes(at, next) > WSE_MOST_ATTRIBUTES)
+			return wse_fail(err, WSE_TOO_LARGE,
+			                "byte %zu: an element has more than %d attributes",
+			                (size_t)(at - xml.data) + 1, WSE_MOST_ATTRIBUTES);
+		at = next;
+	}
+	return WSE_OK;
+}

@@ -1,0 +1,154 @@
+/* Publishing, as plugins do it. A single event is a batch of one. */
+#include "base/memory.h"
+#include "core/intake/intake.h"
+#include "host/format.h"
+#include "host/instance.h"
+
+#define LONGEST_CHARACTER 4
+
+struct wse_batch {
+	wse_plugin *plugin;
+	wse_draft *draft;
+	wse_intake *intake;
+	char *datastore;
+	char *filter;
+};
+
+wse_batch *wse_batch_new(wse_plugin *self)
+{
+	wse_batch *batch = WSE_NEW(wse_batch);
+	batch->plugin = self;
+	batch->draft = wse_draft_new(self->name, self->retains);
+	batch->intake = wse_intake_new(batch->draft, &self->stage->limits);
+	return batch;
+}
+
+void wse_batch_free(wse_batch **batch)
+{
+	if (!*batch)
+		return;
+	wse_intake_free(&(*batch)->intake);
+	wse_draft_free(&(*batch)->draft);
+	free((*batch)->datastore);
+	free((*batch)->filter);
+	free(*batch);
+	*batch = NULL;
+}
+
+void wse_batch_answer(wse_batch *batch, const char *datastore, const char *filter)
+{
+	free(batch->datastore);
+	free(batch->filter);
+	batch->datastore = wse_strdup(datastore);
+	batch->filter = wse_strdup(filter);
+}
+
+void wse_batch_publish(wse_batch **batch, const char *checkpoint)
+{
+	if (checkpoint)
+		wse_draft_set_checkpoint((*batch)->draft, wse_span_of(checkpoint));
+	if (checkpoint || wse_draft_count((*batch)->draft))
+		wse_gate_submit((*batch)->plugin->stage->gate, &(*batch)->draft);
+	wse_batch_free(batch);
+}
+
+/* About half, and not inside a character. */
+static size_t first_half(wse_span text)
+{
+	size_t size = text.size / 2;
+	for (int i = 1; i < LONGEST_CHARACTER && (text.data[size] & 0xC0) == 0x80; i++)
+		size--;
+	return size;
+}
+
+/* Text is cut rather than lost: unlike XML or JSON, it means as much in pieces. */
+static wse_status add_line(wse_batch *batch, wse_span line, wse_error *err)
+{
+	wse_span piece = line;
+	for (;;) {
+		wse_status status = wse_intake_line(batch->intake, piece, err);
+		if (status == WSE_TOO_LARGE && piece.size / 2 >= LONGEST_CHARACTER) {
+			wse_instance_complain(batch->plugin, "a line was cut into pieces",
+			                      err->text);
+			piece.size = first_half(piece);
+			continue;
+		}
+		if (status != WSE_OK || piece.size == line.size)
+			return status;
+		piece = line = (wse_span){ line.data + piece.size, line.size - piece.size };
+	}
+}
+
+static wse_status add(wse_batch *batch, const char *subject, const char *action,
+                      wse_content content, wse_span data, wse_error *err)
+{
+	wse_labels labels = { subject, action, batch->datastore, batch->filter };
+	WSE_TRY(wse_intake_label(batch->intake, &labels, err));
+	switch (content) {
+	case WSE_XML:
+		return wse_intake_element(batch->intake, data, err);
+	case WSE_LINE:
+		return add_line(batch, data, err);
+	case WSE_JSON:
+		return wse_intake_json(batch->intake, data, 1, err);
+	}
+	return wse_fail(err, WSE_INVALID, "there is no kind of content %d", (int)content);
+}
+
+static wse_status report(wse_batch *batch, wse_status status, const wse_error *err)
+{
+	if (status != WSE_OK)
+		wse_instance_complain(batch->plugin, "an event was refused", err->text);
+	return status;
+}
+
+wse_status wse_batch_add(wse_batch *batch, const char *subject, const char *action,
+                         wse_content content, const char *data, size_t size)
+{
+	wse_error err;
+	wse_span span = data ? (wse_span){ data, size } : wse_span_of("");
+	return report(batch, add(batch, subject, action, content, span, &err), &err);
+}
+
+static wse_status add_formatted(wse_batch *batch, const char *subject, const char *action,
+                                const char *format, va_list arguments)
+{
+	wse_text xml = { 0 };
+	wse_error err;
+	wse_status status = wse_format_xml(&xml, format, arguments, &err);
+	if (status == WSE_OK)
+		status = add(batch, subject, action, WSE_XML, wse_text_span(&xml), &err);
+	wse_text_free(&xml);
+	return report(batch, status, &err);
+}
+
+wse_status wse_batch_addf(wse_batch *batch, const char *subject, const char *action,
+                          const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	wse_status status = add_formatted(batch, subject, action, format, arguments);
+	va_end(arguments);
+	return status;
+}
+
+wse_status wse_publish(wse_plugin *self, const char *subject, const char *action,
+                       wse_content content, const char *data, size_t size)
+{
+	wse_batch *batch = wse_batch_new(self);
+	wse_status status = wse_batch_add(batch, subject, action, content, data, size);
+	wse_batch_publish(&batch, NULL);
+	return status;
+}
+
+wse_status wse_publishf(wse_plugin *self, const char *subject, const char *action,
+                        const char *format, ...)
+{
+	wse_batch *batch = wse_batch_new(self);
+	va_list arguments;
+	va_start(arguments, format);
+	wse_status status = add_formatted(batch, subject, action, format, arguments);
+	va_end(arguments);
+	wse_batch_publish(&batch, NULL);
+	return status;
+}

@@ -1,0 +1,55 @@
+/* An instance of a plugin, as the files of this folder see it. */
+#ifndef WSE_HOST_INSTANCE_H
+#define WSE_HOST_INSTANCE_H
+
+#include <pthread.h>
+
+#include "core/limits.h"
+#include "core/source.h"
+#include "host/gate.h"
+#include "host/library.h"
+
+/* What all instances share while they run. */
+typedef struct {
+	const wse_settings *settings;
+	wse_limits limits;
+	wse_loop *loop;
+	wse_gate *gate;
+} wse_stage;
+
+struct wse_plugin {
+	char *name;
+	char *section;
+	wse_library library;
+	const wse_stage *stage;
+	bool retains;
+	char *checkpoint;
+	void *state;
+
+	/* For the loop's thread. */
+	struct wse_call *calls;
+	bool takes_calls;
+	bool needs_stop;
+
+	pthread_mutex_t lock;
+	wse_error health;      /* guarded by .lock */
+	int64_t quiet_until;   /* guarded by .lock: complaints are only counted until then */
+	unsigned long unheard; /* guarded by .lock */
+
+	struct wse_plugin *next;
+};
+
+/* Takes the library. */
+wse_plugin *wse_instance_new(const wse_stage *stage, const char *name, wse_library library);
+void wse_instance_free(wse_plugin **self);
+
+/* On the loop. A failure is logged, and shown by wse_instance_check. */
+void wse_instance_start(wse_plugin *self, const wse_source *source, wse_pool *pool);
+void wse_instance_stop(wse_plugin *self);
+
+/* From any thread. */
+wse_status wse_instance_check(wse_plugin *self, wse_error *err);
+/* Logs a warning about what the plugin handed us, or counts it if one was logged lately. */
+void wse_instance_complain(wse_plugin *self, const char *what, const char *why);
+
+#endif

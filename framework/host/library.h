@@ -1,0 +1,18 @@
+/* A plugin's shared object. */
+#ifndef WSE_HOST_LIBRARY_H
+#define WSE_HOST_LIBRARY_H
+
+#include <wse/plugin.h>
+
+typedef struct {
+	void *handle;
+	const wse_plugin_descriptor *descriptor; /* of a version that we speak, and checked */
+} wse_library;
+
+/* `plugin` is a path if it holds a '/', and otherwise a name in `folder`. */
+wse_status wse_library_open(const char *folder, const char *plugin, wse_library *library_r,
+                            wse_error *err);
+/* Harmless if it was never opened. */
+void wse_library_close(wse_library *library);
+
+#endif
