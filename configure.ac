@@ -14,8 +14,8 @@ AC_PATH_PROG([SOAPCPP2], [soapcpp2])
 AS_IF([test -z "$WSDL2H" || test -z "$SOAPCPP2"],
       [AC_MSG_ERROR([wsdl2h and soapcpp2 are missing; they come with gSOAP])])
 
-PKG_CHECK_MODULES([DEPS], [gsoapssl libxml-2.0 openssl libcurl >= 7.85 libevent_core sqlite3
-                           jansson inih uuid libcrypt])
+PKG_CHECK_MODULES([DEPS], [gsoapssl libxml-2.0 openssl libcurl >= 7.85 libevent_core libevent_extra
+                           sqlite3 jansson inih uuid libcrypt])
 PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([CUnit is missing; make check needs it])])
 PKG_CHECK_VAR([GSOAP_PREFIX], [gsoapssl], [prefix])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing])])

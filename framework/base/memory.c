@@ -31,6 +31,13 @@ char *wse_strndup(const char *text, size_t size)
 	return checked(strndup(text, size));
 }
 
+void wse_replace(char **slot, const char *text)
+{
+	char *copy = wse_strdup(text);
+	free(*slot);
+	*slot = copy;
+}
+
 char *wse_strf(const char *format, ...)
 {
 	char *text = NULL;

@@ -11,6 +11,8 @@ void *wse_resize(void *block, size_t count, size_t size) __attribute__((returns_
 /* NULL gives NULL. */
 char *wse_strdup(const char *text);
 char *wse_strndup(const char *text, size_t size) __attribute__((returns_nonnull));
+/* Frees the string in `slot`, and puts a copy of `text` there. */
+void wse_replace(char **slot, const char *text);
 char *wse_strf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
 _Noreturn void wse_abort(const char *file, int line, const char *what);

@@ -2,6 +2,7 @@
 #ifndef WSE_DELIVERY_FEED_H
 #define WSE_DELIVERY_FEED_H
 
+#include "core/pool/bookmark.h"
 #include "core/subscription.h"
 
 typedef struct wse_feed wse_feed;
@@ -10,6 +11,8 @@ wse_feed *wse_feed_ref(wse_feed *feed);
 void wse_feed_unref(wse_feed **feed);
 /* Borrowed from the feed. */
 wse_subscription *wse_feed_subscription(const wse_feed *feed);
+/* Resumes where the feed stands now. */
+wse_bookmark wse_feed_bookmark(wse_feed *feed);
 
 /* How it is doing. `dropped` counts from its beginning, the rest from the daemon's start. */
 typedef struct {

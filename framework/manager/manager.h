@@ -24,6 +24,7 @@ typedef struct {
 } wse_manager_parts;
 
 void wse_manager_declare(wse_settings *settings);
+wse_status wse_manager_check(const wse_settings *settings, wse_error *err);
 /* Restores the stored subscriptions and starts delivering. */
 wse_status wse_manager_start(const wse_manager_parts *parts, wse_manager **manager_r,
                              wse_error *err);

@@ -17,7 +17,7 @@ void wse_server_free(wse_server **server);
 
 /* Settings, before it starts. wse_server_set beats the environment, which beats the file. */
 wse_status wse_server_read_file(wse_server *server, const char *path, wse_error *err);
-void wse_server_read_environment(wse_server *server);
+wse_status wse_server_read_environment(wse_server *server, wse_error *err);
 /* "section.key=value", or "source.NAME.key=value". */
 wse_status wse_server_set(wse_server *server, const char *assignment, wse_error *err);
 
@@ -25,7 +25,7 @@ wse_status wse_server_set(wse_server *server, const char *assignment, wse_error 
 wse_status wse_server_check(wse_server *server, wse_error *err);
 /* Checks, then starts serving on threads of its own. After a failure it can only be freed. */
 wse_status wse_server_start(wse_server *server, wse_error *err);
-/* The first listener's URL, with its real port. Borrowed. */
+/* The first listener's URL, with its real port. Borrowed; NULL unless it runs. */
 const char *wse_server_url(const wse_server *server);
 /* Reads certificates and users again. If that fails, the old ones stay. */
 wse_status wse_server_reload(wse_server *server, wse_error *err);

@@ -1,0 +1,265 @@
+#include "delivery/batch.h"
+
+#include "base/clock.h"
+#include "base/utf16.h"
+#include "base/xml.h"
+#include "core/pool/bookmark.h"
+#include "delivery/engine.h"
+#include "delivery/reader.h"
+
+/* A batch that has items gets this many slices, so that only a sparse one is cut short. */
+#define SLICES_WITH_ITEMS 20
+
+struct gathering {
+	wse_feed *feed;
+	const wse_plan *plan;
+	wse_batch *batch;
+	wse_reader reader;
+	wse_message message;
+	wse_bookmark bookmark;
+	wse_progress_text receipt;
+	wse_text action; /* the first item's, which outlives its record */
+	wse_text items;
+	wse_text frame;
+	size_t frame_size;
+	int64_t began;
+};
+
+static size_t encoded_size(const struct gathering *gathering, wse_span text)
+{
+	return gathering->plan->batching.utf16 ? wse_utf16_size(text) : text.size;
+}
+
+/* The frame depends on the first item. */
+static void measure_frame(struct gathering *gathering, const wse_item *first)
+{
+	wse_message *message = &gathering->message;
+	wse_text_resize(&gathering->action, 0);
+	wse_text_add(&gathering->action, first->event ? first->event->action : "");
+	message->action = first->event ? gathering->action.data : NULL;
+
+	message->count = 1;
+	wse_text_resize(&gathering->frame, 0);
+	gathering->plan->format->wrap(message, wse_span_of(""), &gathering->frame);
+	message->count = 0;
+	gathering->frame_size = encoded_size(gathering, wse_text_span(&gathering->frame)) +
+	                        (gathering->plan->batching.utf16 ? WSE_UTF16_BOM_SIZE : 0);
+}
+
+enum fit {
+	ADDED,
+	NO_ROOM,   /* it will open the next batch */
+	TOO_LARGE, /* even alone */
+};
+
+static enum fit add_item(struct gathering *gathering, const wse_item *item, bool even_oversize)
+{
+	const wse_batching *limits = &gathering->plan->batching;
+	wse_batch *batch = gathering->batch;
+	if (!batch->count)
+		measure_frame(gathering, item);
+
+	size_t before = gathering->items.size;
+	gathering->plan->format->item(&gathering->message, item, &gathering->items);
+	wse_span all = wse_text_span(&gathering->items);
+	size_t size = encoded_size(gathering, (wse_span){ all.data + before, all.size - before });
+	bool fits = gathering->frame_size + batch->size + size <= limits->max_size;
+	if (fits || (even_oversize && !batch->count)) {
+		gathering->message.count = ++batch->count;
+		batch->size += size;
+		batch->full = !fits || batch->count >= limits->max_events;
+		return ADDED;
+	}
+	wse_text_resize(&gathering->items, before);
+	return gathering->frame_size + size > limits->max_size && !even_oversize ? TOO_LARGE
+	                                                                         : NO_ROOM;
+}
+
+/* Says that `total` events have been lost by now. False if there is no room for that. */
+static bool add_notice(struct gathering *gathering, uint64_t total, const char *action)
+{
+	wse_item notice = { .dropped = total, .lost_action = action };
+	if (gathering->plan->format->reports_loss && add_item(gathering, &notice, true) != ADDED) {
+		gathering->batch->full = true;
+		return false;
+	}
+	gathering->batch->to.dropped = gathering->batch->to.reported = total;
+	return true;
+}
+
+static void add_sync_done(struct gathering *gathering)
+{
+	const wse_scope *scope = wse_selection_scope(gathering->reader.selection, 0);
+	wse_event event = {
+		/* The last index of a record is never used, so this position is no event's. */
+		.position = gathering->feed->sync_at - 1,
+		.time = wse_wall(),
+		.source = scope ? scope->source : "",
+		.subject = "",
+		.action = WSE_NS "/SyncDone",
+		.datastore = "",
+		.filter = "",
+		.xml = wse_span_of("<SyncDone xmlns=\"" WSE_NS "\"/>"),
+	};
+	if (add_item(gathering, &(wse_item){ .event = &event }, true) == ADDED)
+		gathering->batch->to.sync_due = false;
+	else
+		gathering->batch->full = true;
+}
+
+/* Applies the subscriber's policy. `passed_r` says whether the cursor may move past the event. */
+static wse_status meet_oversize(struct gathering *gathering, bool *passed_r, wse_error *err)
+{
+	const wse_event *event = &gathering->reader.event;
+	const wse_batching *limits = &gathering->plan->batching;
+	wse_progress *to = &gathering->batch->to;
+	if (limits->oversize == WSE_OVERSIZE_NOTIFY) {
+		*passed_r = add_notice(gathering, to->dropped + 1, event->action);
+	} else if (limits->oversize == WSE_OVERSIZE_SKIP) {
+		to->reported = ++to->dropped;
+		*passed_r = true;
+	} else if (!gathering->batch->count) {
+		return wse_fail(err, WSE_TOO_LARGE,
+		                "an event of %zu bytes does not fit in a message of %zu bytes",
+		                encoded_size(gathering, event->xml), limits->max_size);
+	}
+	return WSE_OK;
+}
+
+static wse_status add_event(struct gathering *gathering, bool *passed_r, wse_error *err)
+{
+	const wse_event *event = &gathering->reader.event;
+	wse_batch *batch = gathering->batch;
+	bool even_oversize = gathering->plan->batching.oversize == WSE_OVERSIZE_SEND;
+	enum fit fit = add_item(gathering, &(wse_item){ .event = event }, even_oversize);
+	*passed_r = fit == ADDED;
+	if (fit == ADDED && !batch->sent++)
+		batch->first_time = event->time;
+	return fit == TOO_LARGE ? meet_oversize(gathering, passed_r, err) : WSE_OK;
+}
+
+static void count_event(struct gathering *gathering, const wse_error *filter_error)
+{
+	const wse_reader *reader = &gathering->reader;
+	const wse_plan *plan = gathering->plan;
+	wse_position position = reader->event.position;
+	if (position >= plan->tallied_from && position < plan->tallied_to)
+		gathering->batch->tallied += reader->verdict == WSE_MATCH;
+	else if (reader->in_scope)
+		wse_tally_add(&gathering->batch->untallied, reader->verdict);
+	if (filter_error->status != WSE_OK)
+		wse_feed_note_filter_error(gathering->feed, filter_error->text);
+}
+
+static bool is_out_of_time(const struct gathering *gathering)
+{
+	int64_t slice = gathering->plan->slice * (gathering->batch->count ? SLICES_WITH_ITEMS : 1);
+	return slice && wse_stopwatch() - gathering->began > slice;
+}
+
+/* Takes events up to `end`, or until the batch closes. */
+static wse_status add_events(struct gathering *gathering, wse_position end, wse_error *err)
+{
+	wse_reader *reader = &gathering->reader;
+	wse_batch *batch = gathering->batch;
+	reader->position = batch->to.position;
+	reader->end = end;
+	while (!batch->full && !batch->unfinished && reader->position < end) {
+		err->status = WSE_OK;
+		WSE_TRY(wse_reader_next(reader, err));
+		bool passed = true;
+		if (reader->has_event && reader->verdict == WSE_MATCH)
+			WSE_TRY(add_event(gathering, &passed, err));
+		else
+			batch->unfinished = reader->position < end && is_out_of_time(gathering);
+		if (!passed) {
+			batch->full = true;
+			break;
+		}
+		if (reader->has_event)
+			count_event(gathering, err);
+		batch->to.position = reader->position;
+	}
+	return WSE_OK;
+}
+
+static wse_status fill(struct gathering *gathering, wse_error *err)
+{
+	wse_batch *batch = gathering->batch;
+	wse_position sync_at = gathering->feed->sync_at;
+	if (batch->to.reported < batch->to.dropped) {
+		char *action = wse_feed_lost_action(gathering->feed);
+		add_notice(gathering, batch->to.dropped, action);
+		free(action);
+	}
+	if (batch->to.sync_due) {
+		WSE_TRY(add_events(gathering, WSE_MIN(sync_at, gathering->plan->end), err));
+		if (batch->full || batch->to.position < sync_at)
+			return WSE_OK;
+		add_sync_done(gathering);
+	}
+	return add_events(gathering, gathering->plan->end, err);
+}
+
+/* Before the batch's end is known, this gives the frame texts of the right length. */
+static void stamp(struct gathering *gathering)
+{
+	const wse_progress *to = &gathering->batch->to;
+	gathering->bookmark =
+		wse_bookmark_write(wse_pool_identity(gathering->reader.pool), to->position);
+	if (gathering->message.receipt)
+		gathering->receipt = wse_receipt_write(to);
+}
+
+static void write_message(struct gathering *gathering, wse_text *body, wse_text *headers)
+{
+	wse_message *message = &gathering->message;
+	if (!message->count)
+		message->action = "";
+	else if (message->receipt)
+		gathering->batch->to.serial++;
+	stamp(gathering);
+
+	wse_text_reserve(body, gathering->frame.size + gathering->items.size);
+	gathering->plan->format->wrap(message, wse_text_span(&gathering->items), body);
+	if (gathering->plan->batching.utf16)
+		wse_utf16_encode(body);
+	if (headers)
+		wse_feed_terms(gathering->feed)
+			->dialect->add_headers(message, false, wse_text_span(body), headers);
+}
+
+wse_status wse_batch_gather(wse_feed *feed, const wse_plan *plan, wse_batch *batch_r,
+                            wse_text *body, wse_text *headers, wse_error *err)
+{
+	const wse_terms *terms = wse_feed_terms(feed);
+	*batch_r = (wse_batch){
+		.from = plan->from,
+		.to = plan->from,
+		.id = plan->id ? *plan->id : wse_uuid_new(),
+	};
+	struct gathering gathering = {
+		.feed = feed,
+		.plan = plan,
+		.batch = batch_r,
+		.reader = wse_feed_reader(feed, 0, 0),
+		.began = wse_stopwatch(),
+	};
+	gathering.message = (wse_message){
+		.subscription = feed->subscription,
+		.context = plan->context,
+		.id = batch_r->id.text,
+		.bookmark = gathering.bookmark.text,
+		.receipt = terms->acknowledged_pull ? gathering.receipt.text : NULL,
+	};
+	stamp(&gathering);
+
+	wse_status status = fill(&gathering, err);
+	if (status == WSE_OK && body && (batch_r->count || plan->even_empty))
+		write_message(&gathering, body, headers);
+	wse_reader_close(&gathering.reader);
+	wse_text_free(&gathering.action);
+	wse_text_free(&gathering.items);
+	wse_text_free(&gathering.frame);
+	return status;
+}

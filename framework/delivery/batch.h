@@ -1,0 +1,45 @@
+/* A batch: what a feed's next message holds, and where it leaves the feed. Made without a lock. */
+#ifndef WSE_DELIVERY_BATCH_H
+#define WSE_DELIVERY_BATCH_H
+
+#include "core/dialect.h"
+#include "delivery/interest.h"
+#include "delivery/progress.h"
+
+typedef struct {
+	wse_progress from, to;
+	wse_uuid id;
+	size_t count;       /* items, notices included */
+	size_t size;        /* of the items, as encoded */
+	int64_t first_time; /* when the first event was published; 0 if there is none */
+	bool full;          /* a limit closed it */
+	bool unfinished;    /* its time ran out among events that are not wanted */
+
+	uint64_t sent;       /* events */
+	uint64_t tallied;    /* matches passed that are in the interest's tally */
+	wse_tally untallied; /* what it met that the notifier did not */
+} wse_batch;
+
+/* What to gather. wse_feed_plan fills in the first part; the caller, the rest. */
+typedef struct {
+	wse_progress from;
+	wse_position end;
+	wse_position tallied_from, tallied_to; /* the span that the notifier has counted */
+
+	const wse_format *format;
+	void *context;
+	wse_batching batching;
+	const wse_uuid *id; /* NULL for a new one */
+	int64_t slice;      /* microseconds to spend on unwanted events; 0: no limit */
+	bool even_empty;
+} wse_plan;
+
+/*
+ * Gathers a batch and, unless it is empty or `body` is NULL, writes its message, with the HTTP
+ * headers of a push unless `headers` is NULL. WSE_TOO_LARGE: the next event does not fit, and the
+ * terms say to refuse it.
+ */
+wse_status wse_batch_gather(wse_feed *feed, const wse_plan *plan, wse_batch *batch_r,
+                            wse_text *body, wse_text *headers, wse_error *err);
+
+#endif

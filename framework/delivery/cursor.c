@@ -1,0 +1,145 @@
+/* How a feed's cursor moves. The notifier's lock is held throughout. */
+#include <inttypes.h>
+#include <utlist.h>
+
+#include "base/log.h"
+#include "delivery/engine.h"
+#include "delivery/push.h"
+
+void wse_feed_rouse(wse_feed *feed)
+{
+	if (feed->paused && !feed->ended)
+		return;
+	if (wse_feed_terms(feed)->notify_to)
+		wse_push_nudge(feed);
+	while (feed->waiters) {
+		wse_waiter *waiter = feed->waiters;
+		DL_DELETE(feed->waiters, waiter);
+		waiter->prev = NULL;
+		waiter->wake(waiter->arg);
+	}
+}
+
+void wse_feed_set_listening(wse_feed *feed, bool listening)
+{
+	if (feed->listening == listening)
+		return;
+	feed->listening = listening;
+	if (listening)
+		DL_APPEND2(feed->interest->listeners, feed, listener_prev, listener_next);
+	else
+		DL_DELETE2(feed->interest->listeners, feed, listener_prev, listener_next);
+}
+
+void wse_feed_set_caught_up(wse_feed *feed, bool caught_up)
+{
+	if (feed->caught_up == caught_up)
+		return;
+	feed->caught_up = caught_up;
+	if (caught_up) {
+		DL_DELETE2(feed->notifier->behind, feed, behind_prev, behind_next);
+		feed->interest->behind--;
+	} else {
+		DL_APPEND2(feed->notifier->behind, feed, behind_prev, behind_next);
+		feed->interest->behind++;
+	}
+}
+
+void wse_feed_wake(wse_feed *feed, wse_position position)
+{
+	wse_feed_set_listening(feed, false);
+	if (feed->caught_up) {
+		feed->progress.position = WSE_MAX(feed->progress.position, position);
+		feed->passed = feed->interest->tally.matched;
+		wse_feed_set_caught_up(feed, false);
+		wse_cursors_touch(feed);
+	}
+	wse_feed_rouse(feed);
+}
+
+void wse_feed_try_rest(wse_feed *feed)
+{
+	if (feed->ended || wse_progress_owes_notice(&feed->progress) ||
+	    feed->progress.position < feed->interest->quiet_from)
+		return;
+	wse_feed_set_caught_up(feed, true);
+	wse_feed_set_listening(feed, true);
+}
+
+wse_plan wse_feed_plan(wse_feed *feed)
+{
+	wse_position scanned = feed->notifier->scanned;
+	if (feed->caught_up)
+		feed->progress.position = WSE_MAX(feed->progress.position, scanned);
+	return (wse_plan){
+		.from = feed->progress,
+		/* History may end past what the notifier has seen, and no match need wake us there.
+		 */
+		.end = WSE_MAX(scanned, feed->sync_at),
+		.tallied_from = feed->joined_at,
+		.tallied_to = feed->interest->costly_from,
+	};
+}
+
+bool wse_feed_claim(wse_feed *feed, const wse_batch *batch)
+{
+	if (feed->ended || !wse_progress_equals(&feed->progress, &batch->from))
+		return false;
+	feed->claim = batch;
+	return true;
+}
+
+void wse_feed_release(wse_feed *feed)
+{
+	feed->claim = NULL;
+	feed->spared = 0;
+}
+
+static void count_batch(wse_feed *feed, const wse_batch *batch)
+{
+	feed->sent += batch->sent;
+	feed->passed += batch->tallied - WSE_MIN(batch->tallied, feed->spared);
+	/* The base is subtracted, so this adds to what the feed shows. */
+	feed->tally_base.filtered_out -= batch->untallied.filtered_out;
+	feed->tally_base.failures -= batch->untallied.failures;
+}
+
+static void log_losses(wse_feed *feed, uint64_t oversize)
+{
+	const wse_progress *progress = &feed->progress;
+	if (oversize)
+		wse_log_line(WSE_WARNING,
+		             "subscription %s: dropped %" PRIu64
+		             " events that were too large for it; "
+		             "%" PRIu64 " dropped in all",
+		             wse_feed_id(feed), oversize, progress->dropped);
+	if (feed->losing && feed->caught_up) {
+		feed->losing = false;
+		wse_log_line(WSE_WARNING,
+		             "subscription %s: has caught up; %" PRIu64 " dropped in all",
+		             wse_feed_id(feed), progress->dropped);
+	}
+}
+
+void wse_feed_advance(wse_feed *feed)
+{
+	const wse_batch *batch = feed->claim;
+	wse_progress *progress = &feed->progress;
+	wse_progress before = *progress;
+	uint64_t oversize = batch->to.dropped - batch->from.dropped;
+
+	/* Retention may have moved the feed meanwhile, so its share is kept. */
+	progress->dropped += oversize - feed->spared;
+	progress->reported = batch->to.reported;
+	progress->serial = batch->to.serial;
+	progress->sync_due = batch->to.sync_due;
+	feed->saved_as_following &= wse_progress_equals(progress, &before);
+	progress->position = WSE_MAX(progress->position, batch->to.position);
+	count_batch(feed, batch);
+	wse_feed_release(feed);
+
+	if (!feed->caught_up)
+		wse_cursors_touch(feed);
+	wse_feed_try_rest(feed);
+	log_losses(feed, oversize);
+}

@@ -1,0 +1,166 @@
+/*
+ * What the files of this folder share. One lock, the notifier's, guards every field marked "lock",
+ * and is never held across I/O, a filter or a dialect.
+ *
+ * A feed is either caught up or behind. Caught up, it has no cursor of its own: it stands at the
+ * notifier's `scanned`, and costs nothing until an event matches. Behind, it is read by a sender or
+ * a puller, who plans a batch under the lock, gathers it without, claims it, and then either
+ * advances the feed or releases the claim.
+ */
+#ifndef WSE_DELIVERY_ENGINE_H
+#define WSE_DELIVERY_ENGINE_H
+
+#include <pthread.h>
+
+#include "base/memory.h"
+#include "delivery/batch.h"
+#include "delivery/notifier.h"
+#include "delivery/pull.h"
+#include "delivery/reader.h"
+
+typedef struct wse_senders wse_senders;
+typedef struct wse_sender wse_sender;
+
+struct wse_notifier {
+	wse_notifier_parts parts;
+	int64_t give_up;
+	bool redeliver;
+
+	wse_loop *loop;
+	wse_loop *heartbeats;
+	wse_senders *senders;
+	bool started;
+
+	/* For the notifier's thread. */
+	wse_interests *interests;
+	struct wse_stored_cursor *stored_cursors; /* until the start */
+	wse_position floor;                       /* records before it are gone, or about to go */
+	wse_position saved_watermark;
+	wse_task scan_task, save_task;
+	wse_timer scan_timer, save_timer, age_timer;
+	bool read_failing;
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed; /* a pull or a sender has finished */
+	wse_position scanned;   /* lock: every feed that wants an earlier event has been woken */
+	wse_feed *behind;       /* lock */
+	wse_feed *unsaved;      /* lock: each holds a reference */
+	size_t working;         /* lock: senders' tasks and posts that are not over */
+	bool stopping;          /* lock */
+};
+
+struct wse_feed {
+	atomic_uint references;
+	wse_notifier *notifier;
+	wse_subscription *subscription;
+	wse_position sync_at;
+	uint64_t interest_key;
+	wse_position joined_at; /* the interest's tally counts for this feed from here */
+
+	/* All the rest: lock. */
+	wse_interest *interest; /* NULL some time after the end */
+	wse_progress progress;
+	const wse_batch *claim; /* on its way to the subscriber */
+	uint64_t spared;        /* counted as dropped, but in the claim, which may yet arrive */
+	bool caught_up;
+	bool listening; /* among its interest's listeners: caught up, or filling a batch */
+	bool paused;
+	bool ended;
+	bool unsaved;
+	bool saved_as_following; /* and nothing but the position has changed since */
+	bool losing;             /* the log has said that retention is overtaking it */
+	int64_t last_contact;
+
+	wse_tally tally_base; /* subtracted from the interest's */
+	uint64_t passed;      /* the interest's count of matches, as of the cursor */
+	uint64_t sent;
+	uint64_t dropped_before_start;
+	char *lost_action;
+	char *last_error;
+	char *filter_error;
+	int64_t next_attempt; /* by wse_now(), while it is failing; else 0 */
+
+	/* A pulled feed. */
+	wse_waiter *waiters;
+	wse_batch *pulled;
+	bool pulling;
+
+	/* A pushed feed. */
+	wse_sender *sender;      /* while it has a nudge or a delivery there */
+	struct wse_push *push;   /* changed only by that sender */
+	struct wse_pulse *pulse; /* with the heartbeat thread */
+	wse_task nudge;
+	bool nudged;
+	bool heartbeat_due;
+	bool given_up;
+
+	wse_feed *member_prev, *member_next; /* for the notifier's thread */
+	wse_feed *listener_prev, *listener_next;
+	wse_feed *behind_prev, *behind_next;
+	wse_feed *unsaved_next;
+};
+
+static inline void wse_engine_lock(wse_notifier *notifier)
+{
+	pthread_mutex_lock(&notifier->lock);
+}
+
+static inline void wse_engine_unlock(wse_notifier *notifier)
+{
+	pthread_mutex_unlock(&notifier->lock);
+}
+
+/* feed.c. These take no lock, or take it themselves. */
+wse_feed *wse_feed_new(wse_notifier *notifier, wse_subscription *subscription,
+                       const wse_outset *outset);
+const wse_terms *wse_feed_terms(const wse_feed *feed);
+const char *wse_feed_id(const wse_feed *feed);
+wse_reader wse_feed_reader(const wse_feed *feed, wse_position from, wse_position end);
+/* A copy. */
+char *wse_feed_lost_action(wse_feed *feed);
+void wse_feed_note_filter_error(wse_feed *feed, const char *why);
+/* For the notifier's thread. Leaving gives up the reference that joining took. */
+void wse_feed_join(wse_feed *feed);
+void wse_feed_leave(wse_feed *feed);
+
+/* cursor.c: a feed's moves. The lock is held. */
+/* Gets its sender or its waiting pulls to look at it. */
+void wse_feed_rouse(wse_feed *feed);
+/* Something at `position` matches: it is behind from there, unless it was behind already. */
+void wse_feed_wake(wse_feed *feed, wse_position position);
+void wse_feed_set_listening(wse_feed *feed, bool listening);
+void wse_feed_set_caught_up(wse_feed *feed, bool caught_up);
+/* It is caught up from now on, if nothing is left for it. */
+void wse_feed_try_rest(wse_feed *feed);
+wse_plan wse_feed_plan(wse_feed *feed);
+/* False if the feed has moved or ended since the batch was planned. The batch is borrowed. */
+bool wse_feed_claim(wse_feed *feed, const wse_batch *batch);
+void wse_feed_release(wse_feed *feed);
+/* The claimed batch has arrived, or held nothing. */
+void wse_feed_advance(wse_feed *feed);
+
+/* saving.c: cursors in the pool. For the notifier's thread, but for the first. */
+/* The lock is held. The cursor will be stored soon. */
+void wse_cursors_touch(wse_feed *feed);
+wse_status wse_cursors_load(wse_notifier *notifier, wse_error *err);
+/* Claims a stored cursor. With a feed, sets its progress from it. */
+void wse_cursors_take(wse_notifier *notifier, const wse_uuid *id, wse_feed *feed);
+/* Forgets the unclaimed ones, and with `remove` takes them out of the pool too. */
+void wse_cursors_drop_unclaimed(wse_notifier *notifier, bool remove);
+void wse_cursors_save_soon(void *notifier);
+/* Stores what has changed, together with the deletion of records before `trim_to` (0: none). */
+void wse_cursors_save(wse_notifier *notifier, wse_position trim_to);
+
+/* scan.c, for the notifier's thread: catches up with the pool. */
+void wse_notifier_scan(void *notifier);
+
+/* retention.c, for the notifier's thread: trims one step, if the pool asks for it. */
+void wse_retention_step(wse_notifier *notifier);
+
+/* heartbeat.c. The lock is held. */
+void wse_pulse_start(wse_feed *feed);
+void wse_pulse_stop(wse_feed *feed);
+/* By wse_now(); INT64_MAX if it wants none. */
+int64_t wse_feed_heartbeat_time(const wse_feed *feed);
+
+#endif

@@ -1,0 +1,191 @@
+/* A feed's life, from joining its interest to its end. */
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "delivery/engine.h"
+#include "delivery/farewell.h"
+
+wse_feed *wse_feed_new(wse_notifier *notifier, wse_subscription *subscription,
+                       const wse_outset *outset)
+{
+	wse_feed *feed = WSE_NEW(wse_feed);
+	feed->references = 1;
+	feed->notifier = notifier;
+	feed->subscription = wse_subscription_ref(subscription);
+	feed->sync_at = outset->sync_at;
+	feed->progress =
+		(wse_progress){ .position = outset->start, .sync_due = outset->sync_at != 0 };
+	feed->paused = true;
+	feed->last_contact = wse_now();
+	return feed;
+}
+
+wse_feed *wse_feed_ref(wse_feed *feed)
+{
+	feed->references++;
+	return feed;
+}
+
+void wse_feed_unref(wse_feed **feed_p)
+{
+	wse_feed *feed = *feed_p;
+	*feed_p = NULL;
+	if (!feed || --feed->references)
+		return;
+	wse_subscription_unref(&feed->subscription);
+	free(feed->lost_action);
+	free(feed->last_error);
+	free(feed->filter_error);
+	free(feed->pulled);
+	free(feed);
+}
+
+wse_subscription *wse_feed_subscription(const wse_feed *feed)
+{
+	return feed->subscription;
+}
+
+const wse_terms *wse_feed_terms(const wse_feed *feed)
+{
+	return wse_subscription_terms(feed->subscription);
+}
+
+const char *wse_feed_id(const wse_feed *feed)
+{
+	return wse_subscription_id(feed->subscription);
+}
+
+wse_reader wse_feed_reader(const wse_feed *feed, wse_position from, wse_position end)
+{
+	return (wse_reader){
+		.pool = feed->notifier->parts.pool,
+		.selection = wse_feed_terms(feed)->selection,
+		.key = feed->interest_key,
+		.position = from,
+		.end = end,
+	};
+}
+
+char *wse_feed_lost_action(wse_feed *feed)
+{
+	wse_engine_lock(feed->notifier);
+	char *action = wse_strdup(feed->lost_action ? feed->lost_action : "");
+	wse_engine_unlock(feed->notifier);
+	return action;
+}
+
+void wse_feed_note_filter_error(wse_feed *feed, const char *why)
+{
+	wse_engine_lock(feed->notifier);
+	bool is_first = !feed->filter_error;
+	wse_replace(&feed->filter_error, why);
+	wse_engine_unlock(feed->notifier);
+	if (is_first)
+		wse_log_line(WSE_WARNING, "subscription %s: its filter failed on an event: %s",
+		             wse_feed_id(feed), why);
+}
+
+void wse_feed_join(wse_feed *feed)
+{
+	wse_notifier *notifier = feed->notifier;
+	wse_interest *interest = wse_interests_get(
+		notifier->interests, wse_feed_terms(feed)->selection, notifier->scanned);
+	wse_subscription_share_selection(feed->subscription, interest->selection);
+	DL_APPEND2(interest->members, feed, member_prev, member_next);
+	wse_feed_ref(feed);
+
+	wse_engine_lock(notifier);
+	feed->interest = interest;
+	feed->interest_key = interest->key;
+	feed->joined_at = notifier->scanned;
+	feed->tally_base = interest->tally;
+	feed->passed = interest->tally.matched;
+	feed->dropped_before_start = feed->progress.dropped;
+	feed->caught_up = true; /* that is, not yet counted as behind */
+	wse_feed_set_caught_up(feed, false);
+	wse_feed_try_rest(feed);
+	wse_pulse_start(feed);
+	wse_engine_unlock(notifier);
+}
+
+void wse_feed_leave(wse_feed *feed)
+{
+	wse_notifier *notifier = feed->notifier;
+	wse_interest *interest = feed->interest;
+	wse_engine_lock(notifier);
+	wse_feed_set_caught_up(feed, true);
+	wse_feed_set_listening(feed, false);
+	wse_pulse_stop(feed);
+	feed->interest = NULL;
+	wse_engine_unlock(notifier);
+
+	DL_DELETE2(interest->members, feed, member_prev, member_next);
+	if (!interest->members)
+		wse_interests_remove(notifier->interests, &interest);
+	wse_feed_unref(&feed);
+}
+
+void wse_feed_set_paused(wse_feed *feed, bool paused)
+{
+	wse_engine_lock(feed->notifier);
+	feed->paused = paused;
+	wse_engine_unlock(feed->notifier);
+	wse_feed_recheck(feed);
+}
+
+void wse_feed_recheck(wse_feed *feed)
+{
+	wse_engine_lock(feed->notifier);
+	if (!feed->caught_up || feed->heartbeat_due)
+		wse_feed_rouse(feed);
+	wse_engine_unlock(feed->notifier);
+}
+
+wse_bookmark wse_feed_bookmark(wse_feed *feed)
+{
+	wse_engine_lock(feed->notifier);
+	wse_position cursor = feed->progress.position;
+	if (feed->caught_up && !feed->ended)
+		cursor = WSE_MAX(cursor, feed->notifier->scanned);
+	wse_engine_unlock(feed->notifier);
+	return wse_bookmark_write(wse_pool_identity(feed->notifier->parts.pool), cursor);
+}
+
+bool wse_feed_is_paused(wse_feed *feed)
+{
+	wse_engine_lock(feed->notifier);
+	bool paused = feed->paused;
+	wse_engine_unlock(feed->notifier);
+	return paused;
+}
+
+struct departure {
+	wse_task task;
+	wse_feed *feed;
+};
+
+static void depart(void *arg)
+{
+	struct departure *departure = arg;
+	wse_feed_leave(departure->feed);
+	free(departure);
+}
+
+void wse_feed_end(wse_feed *feed, wse_end_cause cause, const char *reason)
+{
+	wse_notifier *notifier = feed->notifier;
+	struct departure *departure = WSE_NEW(struct departure);
+	*departure = (struct departure){ { .run = depart, .arg = departure }, feed };
+
+	wse_engine_lock(notifier);
+	WSE_ASSERT(!feed->ended);
+	feed->ended = true;
+	wse_feed_rouse(feed);
+	wse_cursors_touch(feed);
+	wse_loop_post(notifier->loop, &departure->task);
+	wse_engine_unlock(notifier);
+
+	if (wse_end_cause_is_announced(cause))
+		wse_farewell_send(notifier, feed->subscription, cause, reason);
+}

@@ -1,0 +1,232 @@
+#include "delivery/interest.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "core/filter/subject.h"
+
+/* An ordinary filter takes some 30 microseconds for a KiB, parsing included. */
+#define SLOW_MICROSECONDS(event_size) (500 + (int64_t)(event_size) / 4)
+/* Several, since one slow run may only mean that the thread lost its core. */
+#define SLOW_RUNS_ALLOWED 8
+
+struct source_index {
+	char *name;
+	wse_pattern_index *patterns;
+	UT_hash_handle hh;
+};
+
+struct wse_interests {
+	wse_interest *by_selection;
+	struct source_index *by_source;
+	wse_interest *hits;
+	uint64_t last_key;
+};
+
+struct matching {
+	wse_interests *interests;
+	wse_record *record;
+	wse_candidate candidate;
+	bool only_behind;
+};
+
+wse_interests *wse_interests_new(void)
+{
+	return WSE_NEW(wse_interests);
+}
+
+void wse_interests_free(wse_interests **interests)
+{
+	WSE_ASSERT(!*interests || !(*interests)->by_selection);
+	free(*interests);
+	*interests = NULL;
+}
+
+wse_interest *wse_interests_any(const wse_interests *interests)
+{
+	return interests->by_selection;
+}
+
+static struct source_index *find_index(const wse_interests *interests, const char *source)
+{
+	struct source_index *index = NULL;
+	HASH_FIND_STR(interests->by_source, source, index);
+	return index;
+}
+
+static void index_scope(wse_interests *interests, const wse_scope *scope, wse_interest *interest)
+{
+	struct source_index *index = find_index(interests, scope->source);
+	if (!index) {
+		index = WSE_NEW(struct source_index);
+		index->name = wse_strdup(scope->source);
+		index->patterns = wse_pattern_index_new();
+		HASH_ADD_STR(interests->by_source, name, index);
+	}
+	wse_pattern_index_add(index->patterns, scope->pattern, interest);
+}
+
+static void unindex_scope(wse_interests *interests, const wse_scope *scope, wse_interest *interest)
+{
+	struct source_index *index = find_index(interests, scope->source);
+	if (!index)
+		return;
+	wse_pattern_index_remove(index->patterns, scope->pattern, interest);
+	if (!wse_pattern_index_is_empty(index->patterns))
+		return;
+	HASH_DEL(interests->by_source, index);
+	wse_pattern_index_free(&index->patterns);
+	free(index->name);
+	free(index);
+}
+
+wse_interest *wse_interests_get(wse_interests *interests, wse_selection *selection,
+                                wse_position scanned)
+{
+	const char *key = wse_selection_key(selection);
+	wse_interest *interest = NULL;
+	HASH_FIND_STR(interests->by_selection, key, interest);
+	if (interest)
+		return interest;
+
+	interest = WSE_NEW(wse_interest);
+	interest->selection = wse_selection_ref(selection);
+	interest->key = ++interests->last_key;
+	interest->quiet_from = scanned;
+	interest->costly_from = UINT64_MAX;
+	HASH_ADD_KEYPTR(hh, interests->by_selection, key, strlen(key), interest);
+	const wse_scope *scope = NULL;
+	for (size_t i = 0; (scope = wse_selection_scope(selection, i)); i++)
+		index_scope(interests, scope, interest);
+	return interest;
+}
+
+static void forget_hits(wse_interests *interests)
+{
+	while (interests->hits) {
+		wse_interest *interest = interests->hits;
+		interests->hits = interest->hit.next;
+		free(interest->hit.filter_error);
+		memset(&interest->hit, 0, sizeof(interest->hit));
+		interest->last_seen = 0;
+	}
+}
+
+void wse_interests_remove(wse_interests *interests, wse_interest **interest_p)
+{
+	wse_interest *interest = *interest_p;
+	forget_hits(interests);
+	const wse_scope *scope = NULL;
+	for (size_t i = 0; (scope = wse_selection_scope(interest->selection, i)); i++)
+		unindex_scope(interests, scope, interest);
+	HASH_DEL(interests->by_selection, interest);
+	wse_selection_unref(&interest->selection);
+	free(interest->filter_error);
+	free(interest);
+	*interest_p = NULL;
+}
+
+bool wse_interest_is_costly(const wse_interest *interest)
+{
+	return interest->slow_runs > SLOW_RUNS_ALLOWED;
+}
+
+/* A memo holds a verdict plus one, since zero means that nobody knows yet. */
+static void remember(atomic_uchar *memo, const wse_event *event, wse_match verdict)
+{
+	atomic_store_explicit(&memo[WSE_POSITION_INDEX(event->position)],
+	                      (unsigned char)(verdict + 1), memory_order_relaxed);
+}
+
+static wse_match run_filter(struct matching *matching, wse_interest *interest,
+                            const wse_filter *filter)
+{
+	const wse_event *event = matching->candidate.event;
+	wse_error err;
+	int64_t began = wse_stopwatch();
+	wse_match verdict = wse_filter_test(filter, &matching->candidate, &err);
+	if (wse_stopwatch() - began > SLOW_MICROSECONDS(event->xml.size))
+		interest->slow_runs++;
+	else if (interest->slow_runs)
+		interest->slow_runs--;
+
+	if (verdict == WSE_FILTER_FAILED && !interest->hit.filter_error)
+		interest->hit.filter_error = wse_strdup(err.text);
+	/* Only a feed that reads this record will want the verdicts. */
+	if (!interest->hit.memo && (verdict == WSE_MATCH || interest->behind))
+		interest->hit.memo = wse_record_memo(matching->record, interest->key, true);
+	if (interest->hit.memo)
+		remember(interest->hit.memo, event, verdict);
+	return verdict;
+}
+
+static void consider(void *value, void *arg)
+{
+	wse_interest *interest = value;
+	struct matching *matching = arg;
+	wse_position position = matching->candidate.event->position;
+	if (interest->last_seen == position || (matching->only_behind && !interest->behind))
+		return;
+	interest->last_seen = position;
+	if (!interest->hit.listed) {
+		interest->hit.listed = true;
+		interest->hit.next = matching->interests->hits;
+		matching->interests->hits = interest;
+	}
+
+	const wse_filter *filter = wse_selection_filter(interest->selection);
+	wse_match verdict = filter && !wse_interest_is_costly(interest)
+	                            ? run_filter(matching, interest, filter)
+	                            : WSE_MATCH;
+	wse_tally_add(&interest->hit.tally, verdict);
+	if (verdict != WSE_MATCH)
+		return;
+	if (!interest->hit.first)
+		interest->hit.first = position;
+	interest->hit.last = position;
+}
+
+wse_interest *wse_interests_match(wse_interests *interests, wse_record *record, bool only_behind)
+{
+	forget_hits(interests);
+	struct source_index *index = find_index(interests, wse_record_source(record));
+	for (size_t i = 0; index && i < wse_record_count(record); i++) {
+		wse_event event = wse_record_event(record, i);
+		struct matching matching = { interests, record, { .event = &event }, only_behind };
+		wse_pattern_index_visit(index->patterns, event.subject, consider, &matching);
+		wse_candidate_free(&matching.candidate);
+	}
+	return interests->hits;
+}
+
+wse_match wse_filter_recall(const wse_filter *filter, uint64_t key, wse_record *record,
+                            const wse_event *event, wse_error *err)
+{
+	atomic_uchar *memo = wse_record_memo(record, key, true);
+	unsigned char known = atomic_load_explicit(&memo[WSE_POSITION_INDEX(event->position)],
+	                                           memory_order_relaxed);
+	if (known)
+		return (wse_match)(known - 1);
+
+	wse_candidate candidate = { .event = event };
+	wse_match verdict = wse_filter_test(filter, &candidate, err);
+	wse_candidate_free(&candidate);
+	remember(memo, event, verdict);
+	return verdict;
+}
+
+void wse_tally_add(wse_tally *tally, wse_match verdict)
+{
+	tally->matched += verdict == WSE_MATCH;
+	tally->filtered_out += verdict == WSE_NO_MATCH;
+	tally->failures += verdict == WSE_FILTER_FAILED;
+}
+
+bool wse_interest_matched(const wse_interest *interest, const wse_event *event)
+{
+	if (!wse_selection_covers(interest->selection, event))
+		return false;
+	/* An event with no verdict had no filter to pass, or one that was too costly to run. */
+	const atomic_uchar *memo = interest->hit.memo;
+	unsigned char known = memo ? memo[WSE_POSITION_INDEX(event->position)] : 0;
+	return !known || known - 1 == WSE_MATCH;
+}

@@ -1,0 +1,79 @@
+/*
+ * Interests: one for each distinct selection, shared by the feeds that have it, and indexed by
+ * source and subject. Work per event follows the interests it concerns, not the subscriptions.
+ */
+#ifndef WSE_DELIVERY_INTEREST_H
+#define WSE_DELIVERY_INTEREST_H
+
+#include <uthash.h>
+
+#include "core/pool/record.h"
+#include "core/selection.h"
+#include "delivery/feed.h"
+
+/* What a selection made of the events in its scopes. */
+typedef struct {
+	uint64_t matched;
+	uint64_t filtered_out;
+	uint64_t failures;
+} wse_tally;
+
+void wse_tally_add(wse_tally *tally, wse_match verdict);
+
+/* Fields belong to the notifier's thread, unless they name the notifier's lock. */
+typedef struct wse_interest {
+	wse_selection *selection;
+	uint64_t key; /* of its verdicts in a record's memo */
+	wse_feed *members;
+	wse_feed *listeners;     /* lock: the members to wake at the next match */
+	atomic_uint behind;      /* changed under the lock: members that are not caught up */
+	wse_tally tally;         /* lock */
+	wse_position quiet_from; /* lock: nothing matches from here to the notifier's `scanned` */
+	/* lock: from here on, its filter is too slow for the notifier, and the feeds run it */
+	wse_position costly_from;
+	char *filter_error; /* lock */
+
+	unsigned slow_runs;
+	wse_position last_seen; /* so that overlapping scopes count an event once */
+	/* What wse_interests_match found in one record. */
+	struct {
+		wse_tally tally;
+		wse_position first, last; /* of the matches */
+		atomic_uchar *memo;
+		char *filter_error;
+		bool listed;
+		struct wse_interest *next;
+	} hit;
+	UT_hash_handle hh;
+} wse_interest;
+
+typedef struct wse_interests wse_interests;
+
+wse_interests *wse_interests_new(void);
+/* None may be left. */
+void wse_interests_free(wse_interests **interests);
+/* Any of them; NULL if there is none. */
+wse_interest *wse_interests_any(const wse_interests *interests);
+/* The interest for a selection. A new one knows nothing of the events before `scanned`. */
+wse_interest *wse_interests_get(wse_interests *interests, wse_selection *selection,
+                                wse_position scanned);
+void wse_interests_remove(wse_interests *interests, wse_interest **interest);
+
+/*
+ * Runs the record past the interests it concerns, or only past those with a member behind, and
+ * returns them, linked by hit.next. The list is valid until the next call of any function here.
+ */
+wse_interest *wse_interests_match(wse_interests *interests, wse_record *record, bool only_behind);
+/* Was this event, between hit.first and hit.last, among the matches? It runs no filter. */
+bool wse_interest_matched(const wse_interest *interest, const wse_event *event);
+/* Has its filter proved too slow to run where others wait for it? Its events then all match. */
+bool wse_interest_is_costly(const wse_interest *interest);
+
+/*
+ * Tests one event, from any thread. Verdicts are shared by the record's memo, under `key`, so only
+ * the first to meet a failure has `err` set.
+ */
+wse_match wse_filter_recall(const wse_filter *filter, uint64_t key, wse_record *record,
+                            const wse_event *event, wse_error *err);
+
+#endif

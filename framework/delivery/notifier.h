@@ -1,0 +1,63 @@
+/*
+ * The notification manager, with the heartbeat thread and the senders: all that delivers. It is
+ * told of subscriptions, and knows nothing of how they are asked for or stored.
+ */
+#ifndef WSE_DELIVERY_NOTIFIER_H
+#define WSE_DELIVERY_NOTIFIER_H
+
+#include "core/ending.h"
+#include "core/pool/pool.h"
+#include "delivery/feed.h"
+#include "delivery/transport/policy.h"
+
+typedef struct wse_notifier wse_notifier;
+
+typedef struct {
+	const wse_settings *settings;
+	wse_pool *pool;
+	const wse_sink_policy *sink_policy;
+	/* Delivery has stopped for good, and wse_feed_end should follow. It must not block. */
+	void (*gave_up)(wse_feed *feed, wse_end_cause cause, const char *reason, void *arg);
+	void *arg;
+} wse_notifier_parts;
+
+/* Where a subscription began. */
+typedef struct {
+	wse_position start;
+	wse_position sync_at; /* where SyncDone is due; 0: nowhere */
+} wse_outset;
+
+void wse_notifier_declare(wse_settings *settings);
+/* Reads the stored cursors. Nothing runs yet. */
+wse_status wse_notifier_new(const wse_notifier_parts *parts, wse_notifier **notifier_r,
+                            wse_error *err);
+/* Before the start: a feed that goes on from its stored cursor, else from the outset. */
+wse_feed *wse_notifier_restore(wse_notifier *notifier, wse_subscription *subscription,
+                               const wse_outset *outset);
+/* Before the start: keeps the cursor of a subscription that is stored, but cannot run today. */
+void wse_notifier_keep_cursor(wse_notifier *notifier, const wse_uuid *id);
+/* Removes the cursors that nobody claimed, and starts the threads. */
+wse_status wse_notifier_start(wse_notifier *notifier, wse_error *err);
+/* Lets deliveries under way finish, for a short while, and stores the cursors. */
+void wse_notifier_free(wse_notifier **notifier);
+
+/*
+ * A feed for a new subscription. With `from_oldest`, a start that retention has passed moves up to
+ * the oldest event, and `outset` says so; without, that is WSE_EXPIRED.
+ */
+wse_status wse_notifier_add(wse_notifier *notifier, wse_subscription *subscription,
+                            wse_outset *outset, bool from_oldest, wse_feed **feed_r,
+                            wse_error *err);
+
+/* A feed begins paused, so that nothing is sent before its subscription is stored. */
+void wse_feed_set_paused(wse_feed *feed, bool paused);
+bool wse_feed_is_paused(wse_feed *feed);
+/* Nothing is sent while a lease seems over. Call this when it turns out not to be. */
+void wse_feed_recheck(wse_feed *feed);
+/* Stops it, removes its cursor and, if the cause is one to announce, tells its EndTo. */
+void wse_feed_end(wse_feed *feed, wse_end_cause cause, const char *reason);
+
+/* Has every committed event been looked at, with no delivery under way or about to start? */
+bool wse_notifier_is_idle(wse_notifier *notifier);
+
+#endif

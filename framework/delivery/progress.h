@@ -1,0 +1,34 @@
+/* How far a feed has come: its cursor, and what must be remembered with it. */
+#ifndef WSE_DELIVERY_PROGRESS_H
+#define WSE_DELIVERY_PROGRESS_H
+
+#include <stdbool.h>
+
+#include "core/event.h"
+
+typedef struct {
+	wse_position position;
+	uint64_t dropped;  /* events lost since the subscription began */
+	uint64_t reported; /* a notice is due while this is less */
+	uint32_t serial;   /* batches acknowledged by receipt */
+	bool sync_due;     /* SyncDone has yet to be sent */
+} wse_progress;
+
+typedef struct {
+	char text[96];
+} wse_progress_text;
+
+bool wse_progress_equals(const wse_progress *a, const wse_progress *b);
+/* Is something due besides events? */
+bool wse_progress_owes_notice(const wse_progress *progress);
+
+/* As stored. With `follows`, the cursor is the shared watermark, once that is further on. */
+wse_progress_text wse_progress_write(const wse_progress *progress, bool follows);
+bool wse_progress_read(const char *text, wse_progress *progress_r, bool *follows_r);
+
+/* As a receipt, of fixed length. It carries enough to be honoured after a restart. */
+wse_progress_text wse_receipt_write(const wse_progress *progress);
+/* Sets position, serial and sync_due. */
+bool wse_receipt_read(const char *text, wse_progress *progress_r);
+
+#endif

@@ -1,0 +1,194 @@
+#include "delivery/pull.h"
+
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "delivery/engine.h"
+
+/* Microseconds that one take may spend on unwanted events. */
+#define SLICE 200000
+/* A consumer's next pull can overtake the end of its last, which is then worth waiting for. */
+#define TURN_WAIT 1000
+
+static wse_status check_pullable(const wse_feed *feed, wse_error *err)
+{
+	if (wse_feed_terms(feed)->notify_to)
+		return wse_fail(err, WSE_INVALID, "subscription %s is pushed, not pulled",
+		                wse_feed_id(feed));
+	if (feed->ended || !wse_subscription_time_left(feed->subscription))
+		return wse_fail(err, WSE_NOT_FOUND, "subscription %s has ended", wse_feed_id(feed));
+	return WSE_OK;
+}
+
+static void forget_pulled(wse_feed *feed)
+{
+	wse_feed_release(feed);
+	free(feed->pulled);
+	feed->pulled = NULL;
+}
+
+/* For a receipt whose batch we no longer know, as after a restart. */
+static void advance_to(wse_feed *feed, const wse_progress *receipt)
+{
+	wse_batch taken = { .from = feed->progress, .to = *receipt };
+	taken.to.sync_due &= feed->progress.sync_due;
+	forget_pulled(feed);
+	wse_feed_claim(feed, &taken);
+	wse_feed_advance(feed);
+	wse_cursors_touch(feed);
+}
+
+static wse_status acknowledge(wse_feed *feed, const char *text, wse_error *err)
+{
+	wse_progress receipt = feed->progress;
+	receipt.serial = 0;
+	if (text && (!wse_receipt_read(text, &receipt) ||
+	             receipt.position > wse_pool_end(feed->notifier->parts.pool)))
+		return wse_fail(err, WSE_EXPIRED, "that context was not given out here");
+	if (receipt.serial < feed->progress.serial)
+		return wse_fail(err, WSE_EXPIRED,
+		                "that context is stale: a later one has been used since");
+	if (receipt.serial == feed->progress.serial)
+		return WSE_OK;
+
+	const wse_batch *pulled = feed->pulled;
+	if (pulled && pulled->to.serial == receipt.serial &&
+	    pulled->to.position == receipt.position && pulled->to.sync_due == receipt.sync_due) {
+		wse_feed_advance(feed);
+		forget_pulled(feed);
+	} else {
+		advance_to(feed, &receipt);
+	}
+	return WSE_OK;
+}
+
+static wse_plan make_plan(wse_feed *feed, const wse_pull_request *request)
+{
+	wse_plan plan = wse_feed_plan(feed);
+	plan.format = request->format;
+	plan.context = request->context;
+	plan.batching = request->batching;
+	plan.even_empty = request->even_empty;
+	plan.slice = SLICE;
+	/* A batch that was not acknowledged is fetched again as it was. */
+	if (feed->pulled && wse_progress_equals(&feed->pulled->from, &plan.from))
+		plan.end = feed->pulled->to.position;
+	if (feed->paused)
+		plan.end = plan.from.position;
+	forget_pulled(feed);
+	return plan;
+}
+
+/* Called with the lock held, which it gives up while it reads. */
+static wse_status take(wse_feed *feed, const wse_pull_request *request, wse_text *body,
+                       wse_error *err)
+{
+	size_t body_start = body->size;
+	wse_batch batch;
+	do {
+		WSE_TRY(check_pullable(feed, err));
+		wse_plan plan = make_plan(feed, request);
+		wse_engine_unlock(feed->notifier);
+		wse_text_resize(body, body_start);
+		wse_status status = wse_batch_gather(feed, &plan, &batch, body, NULL, err);
+		wse_engine_lock(feed->notifier);
+		WSE_TRY(status);
+	} while (!wse_feed_claim(feed, &batch));
+
+	if (!batch.count) {
+		wse_feed_advance(feed);
+		return WSE_OK;
+	}
+	feed->pulled = WSE_NEW(wse_batch);
+	*feed->pulled = batch;
+	feed->claim = feed->pulled;
+	return WSE_OK;
+}
+
+static void end_turn(wse_feed *feed)
+{
+	feed->pulling = false;
+	pthread_cond_broadcast(&feed->notifier->changed);
+	if (!feed->caught_up)
+		wse_feed_rouse(feed);
+}
+
+static bool await_turn(wse_feed *feed)
+{
+	int64_t deadline = wse_stopwatch() / 1000 + TURN_WAIT;
+	for (int64_t left = TURN_WAIT; feed->pulling && left > 0;
+	     left = deadline - wse_stopwatch() / 1000)
+		wse_cond_wait_for(&feed->notifier->changed, &feed->notifier->lock, left);
+	return !feed->pulling;
+}
+
+static wse_status take_turn(wse_feed *feed, const wse_pull_request *request, wse_text *body,
+                            bool *taken_r, wse_error *err)
+{
+	if (!await_turn(feed))
+		return request->even_empty
+		               ? wse_fail(err, WSE_CONFLICT, "another pull is being answered")
+		               : WSE_OK;
+	WSE_TRY(check_pullable(feed, err));
+	if (wse_feed_terms(feed)->acknowledged_pull)
+		WSE_TRY(acknowledge(feed, request->receipt, err));
+
+	feed->pulling = true;
+	wse_status status = take(feed, request, body, err);
+	*taken_r = status == WSE_OK && (feed->pulled || request->even_empty);
+	if (!*taken_r)
+		end_turn(feed);
+	return status;
+}
+
+wse_status wse_pull_take(wse_feed *feed, const wse_pull_request *request, wse_text *body,
+                         bool *taken_r, wse_error *err)
+{
+	*taken_r = false;
+	wse_engine_lock(feed->notifier);
+	wse_status status = take_turn(feed, request, body, taken_r, err);
+	wse_engine_unlock(feed->notifier);
+	return status;
+}
+
+void wse_pull_finish(wse_feed *feed, bool written)
+{
+	wse_engine_lock(feed->notifier);
+	if (written)
+		feed->last_contact = wse_now();
+	if (feed->pulled && !wse_feed_terms(feed)->acknowledged_pull) {
+		if (written)
+			wse_feed_advance(feed);
+		forget_pulled(feed);
+	}
+	end_turn(feed);
+	wse_engine_unlock(feed->notifier);
+}
+
+void wse_pull_wait(wse_feed *feed, wse_waiter *waiter)
+{
+	wse_engine_lock(feed->notifier);
+	if (!waiter->prev)
+		DL_APPEND(feed->waiters, waiter);
+	if (feed->ended || (!feed->caught_up && !feed->pulling))
+		wse_feed_rouse(feed);
+	wse_engine_unlock(feed->notifier);
+}
+
+void wse_pull_stop_waiting(wse_feed *feed, wse_waiter *waiter)
+{
+	wse_engine_lock(feed->notifier);
+	if (waiter->prev)
+		DL_DELETE(feed->waiters, waiter);
+	waiter->prev = NULL;
+	wse_engine_unlock(feed->notifier);
+}
+
+int64_t wse_pull_heartbeat_due(wse_feed *feed)
+{
+	wse_engine_lock(feed->notifier);
+	int64_t due = wse_feed_heartbeat_time(feed);
+	wse_engine_unlock(feed->notifier);
+	return due;
+}

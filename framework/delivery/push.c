@@ -1,0 +1,336 @@
+/* Pushing one feed: a message at a time, on one sender, until the feed has caught up. */
+#include "delivery/push.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "delivery/linger.h"
+#include "delivery/retry.h"
+#include "delivery/sender.h"
+
+/* Microseconds that one feed may spend on unwanted events before the sender's others go on. */
+#define SLICE 2000
+#define HTTP_GONE 410
+
+struct wse_push {
+	wse_errand errand; /* first, for `abandon` */
+	wse_feed *feed;
+	wse_batch batch; /* the last one gathered; while there are failures, the one to repeat */
+	wse_linger linger;
+	wse_failures failures;
+	bool backing_off;
+	bool slow;
+};
+
+static void step(struct wse_push *push);
+
+/* The lock is held. */
+static void detach(wse_feed *feed)
+{
+	wse_feed_release(feed);
+	feed->push = NULL;
+	feed->next_attempt = 0;
+	if (!feed->nudged)
+		feed->sender = NULL;
+}
+
+static void discard(struct wse_push *push)
+{
+	wse_errand_close(&push->errand);
+	wse_feed_unref(&push->feed);
+	free(push);
+}
+
+static void abandon(wse_errand *errand)
+{
+	struct wse_push *push = (struct wse_push *)errand;
+	wse_engine_lock(push->feed->notifier);
+	detach(push->feed);
+	wse_engine_unlock(push->feed->notifier);
+	discard(push);
+}
+
+static void give_up(struct wse_push *push, wse_end_cause cause, const char *reason)
+{
+	wse_notifier *notifier = push->feed->notifier;
+	wse_engine_lock(notifier);
+	push->feed->given_up = true;
+	wse_engine_unlock(notifier);
+	notifier->parts.gave_up(push->feed, cause, reason, notifier->parts.arg);
+}
+
+/* The lock is held. */
+static bool has_work(const wse_feed *feed)
+{
+	return (!feed->caught_up || feed->heartbeat_due) && !feed->ended && !feed->paused &&
+	       !feed->given_up && !feed->notifier->stopping &&
+	       wse_subscription_time_left(feed->subscription);
+}
+
+/* False if there is nothing to do. */
+static bool make_plan(struct wse_push *push, wse_plan *plan_r)
+{
+	wse_feed *feed = push->feed;
+	wse_engine_lock(feed->notifier);
+	bool wanted = has_work(feed);
+	if (wanted) {
+		*plan_r = wse_feed_plan(feed);
+		plan_r->even_empty = feed->heartbeat_due;
+	}
+	wse_engine_unlock(feed->notifier);
+
+	plan_r->format = &wse_feed_terms(feed)->dialect->push;
+	plan_r->batching = wse_feed_terms(feed)->batching;
+	plan_r->slice = SLICE;
+	return wanted;
+}
+
+/* A retry is the same message, unless retention has taken some of it meanwhile. */
+static bool plan_repeat(const wse_batch *failed, wse_plan *plan)
+{
+	if (!failed->count || !wse_progress_equals(&failed->from, &plan->from))
+		return false;
+	plan->id = &failed->id;
+	plan->end = failed->to.position;
+	plan->slice = 0;
+	return true;
+}
+
+/* True if the batch is to be sent. One that holds nothing only moves the cursor. */
+static bool claim(struct wse_push *push, bool even_empty)
+{
+	wse_feed *feed = push->feed;
+	wse_engine_lock(feed->notifier);
+	bool claimed = wse_feed_claim(feed, &push->batch);
+	bool sending = claimed && (push->batch.count || even_empty);
+	if (sending)
+		feed->last_contact = wse_now();
+	else if (claimed)
+		wse_feed_advance(feed);
+	wse_engine_unlock(feed->notifier);
+	return sending;
+}
+
+static void wait_until(struct wse_push *push, int64_t deadline)
+{
+	push->errand.post = NULL;
+	wse_errand_wait(&push->errand, deadline);
+}
+
+static void back_off(struct wse_push *push, int64_t pause, const char *why)
+{
+	wse_feed *feed = push->feed;
+	wse_engine_lock(feed->notifier);
+	wse_replace(&feed->last_error, why);
+	feed->next_attempt = wse_now() + pause;
+	wse_engine_unlock(feed->notifier);
+	push->backing_off = true;
+	wait_until(push, wse_now() + pause);
+}
+
+static bool compose(void *arg, wse_text *headers, wse_text *body)
+{
+	struct wse_push *push = arg;
+	wse_plan plan = { 0 };
+	wse_error err;
+	wse_status status = WSE_OK;
+	if (make_plan(push, &plan)) {
+		wse_batch failed = push->batch;
+		bool repeats = push->failures.count && plan_repeat(&failed, &plan);
+		status = wse_batch_gather(push->feed, &plan, &push->batch, body, headers, &err);
+		bool lingers = status == WSE_OK && !repeats &&
+		               wse_linger_begin(&push->linger, &plan, &push->batch);
+		if (status == WSE_OK && !lingers && claim(push, plan.even_empty))
+			return true;
+		push->batch = status == WSE_OK ? (wse_batch){ 0 } : failed;
+	}
+
+	if (status == WSE_TOO_LARGE)
+		give_up(push, WSE_END_OVERSIZE, err.text);
+	if (status == WSE_OK || status == WSE_TOO_LARGE)
+		wait_until(push, wse_now());
+	else
+		back_off(push, WSE_SECONDS(1), err.text);
+	return false;
+}
+
+static void on_delivered(struct wse_push *push)
+{
+	wse_feed *feed = push->feed;
+	wse_engine_lock(feed->notifier);
+	wse_feed_advance(feed);
+	feed->heartbeat_due = false;
+	feed->next_attempt = 0;
+	wse_engine_unlock(feed->notifier);
+
+	if (push->failures.count)
+		wse_log_line(WSE_INFO,
+		             "subscription %s: sink is back after %" PRId64 "s and %" PRId64
+		             " failed attempts",
+		             wse_feed_id(feed), (wse_now() - push->failures.since) / 1000,
+		             push->failures.count);
+	push->failures = (wse_failures){ 0 };
+	step(push);
+}
+
+static void log_outage(const wse_feed *feed, const char *why)
+{
+	char *sink = wse_sink_label(wse_feed_terms(feed)->notify_to);
+	wse_log_line(WSE_WARNING, "subscription %s: sink is down: %s: %s", wse_feed_id(feed), sink,
+	             why);
+	free(sink);
+}
+
+static void on_failed(struct wse_push *push, const wse_response *response, wse_outcome outcome,
+                      wse_error *why)
+{
+	wse_feed *feed = push->feed;
+	wse_notifier *notifier = feed->notifier;
+	wse_engine_lock(notifier);
+	wse_feed_release(feed);
+	wse_engine_unlock(notifier);
+
+	int64_t pause = wse_retry_pause(&push->failures, &wse_feed_terms(feed)->retry,
+	                                notifier->give_up, response->retry_after);
+	if (outcome == WSE_SINK_REFUSES) {
+		give_up(push, WSE_END_REFUSED, why->text);
+	} else if (pause < 0) {
+		wse_fail(why, WSE_FAILED, "gave up after %" PRId64 " attempts in %" PRId64 "s: %s",
+		         push->failures.count, (wse_now() - push->failures.since) / 1000,
+		         why->text);
+		give_up(push, WSE_END_DELIVERY_FAILED, why->text);
+	} else if (response->sent && !notifier->redeliver) {
+		wse_fail(why, WSE_FAILED, "%s; delivery.redeliver forbids sending it again",
+		         why->text);
+		give_up(push, WSE_END_DELIVERY_FAILED, why->text);
+	} else {
+		if (push->failures.count == 1)
+			log_outage(feed, why->text);
+		back_off(push, pause, why->text);
+		return;
+	}
+	wait_until(push, wse_now());
+}
+
+static wse_outcome judge(const struct wse_push *push, const wse_response *response, wse_error *why)
+{
+	if (!response->status) {
+		wse_fail(why, WSE_UNAVAILABLE, "%s", response->failure);
+		return WSE_NOT_DELIVERED;
+	}
+	if (response->status == HTTP_GONE) {
+		wse_fail(why, WSE_DENIED, "the sink answered HTTP 410: it is gone");
+		return WSE_SINK_REFUSES;
+	}
+	return wse_feed_terms(push->feed)
+	        ->dialect->judge(push->feed->subscription, push->batch.id.text, response->status,
+	                         response->body, why);
+}
+
+static void on_response(void *arg, const wse_response *response)
+{
+	struct wse_push *push = arg;
+	push->errand.post = NULL;
+	push->slow = response->slow;
+	wse_error why;
+	wse_outcome outcome = judge(push, response, &why);
+	if (outcome == WSE_DELIVERED)
+		on_delivered(push);
+	else
+		on_failed(push, response, outcome, &why);
+}
+
+/* Lets go of a feed that has nothing to send, or that belongs with the costly ones by now. */
+static bool let_go_if_done(struct wse_push *push)
+{
+	wse_feed *feed = push->feed;
+	wse_engine_lock(feed->notifier);
+	bool busy = push->errand.post || push->backing_off;
+	bool done = feed->ended || (!busy && !has_work(feed));
+	bool moves = !done && !busy && !push->failures.count && !feed->nudged &&
+	             feed->interest->costly_from != UINT64_MAX &&
+	             feed->sender != wse_senders_choose(feed->notifier->senders, true);
+	if (done || moves)
+		detach(feed);
+	if (moves)
+		wse_push_nudge(feed);
+	wse_engine_unlock(feed->notifier);
+	if (done || moves)
+		discard(push);
+	return done || moves;
+}
+
+static void step(struct wse_push *push)
+{
+	if (let_go_if_done(push) || push->errand.post || push->backing_off)
+		return;
+
+	wse_plan plan = { 0 };
+	int64_t until = 0;
+	if (wse_linger_is_on(&push->linger) && make_plan(push, &plan) &&
+	    wse_linger_continue(&push->linger, push->feed, &plan, &until)) {
+		wait_until(push, until);
+		return;
+	}
+	wse_post_request request = {
+		.sink = wse_feed_terms(push->feed)->notify_to,
+		.local = wse_subscription_origin(push->feed->subscription)->local,
+		.slow = push->slow,
+		.compose = compose,
+		.done = on_response,
+		.arg = push,
+	};
+	wse_errand_post(&push->errand, &request);
+}
+
+static void on_timer(void *arg)
+{
+	struct wse_push *push = arg;
+	push->backing_off = false;
+	step(push);
+}
+
+static struct wse_push *push_new(wse_feed *feed)
+{
+	struct wse_push *push = WSE_NEW(struct wse_push);
+	push->feed = wse_feed_ref(feed);
+	push->errand.timer = (wse_timer){ .run = on_timer, .arg = push };
+	push->errand.abandon = abandon;
+	wse_errand_open(&push->errand, feed->sender);
+	return push;
+}
+
+static void on_nudge(void *arg)
+{
+	wse_feed *feed = arg;
+	wse_notifier *notifier = feed->notifier;
+	wse_engine_lock(notifier);
+	wse_sender *sender = feed->sender;
+	feed->nudged = false;
+	if (!feed->push)
+		feed->push = push_new(feed);
+	struct wse_push *push = feed->push;
+	wse_engine_unlock(notifier);
+
+	step(push);
+
+	wse_engine_lock(notifier);
+	wse_sender_task_done(sender);
+	wse_engine_unlock(notifier);
+	wse_feed_unref(&feed);
+}
+
+void wse_push_nudge(wse_feed *feed)
+{
+	wse_notifier *notifier = feed->notifier;
+	if (feed->nudged || notifier->stopping || (feed->ended && !feed->push))
+		return;
+	if (!feed->sender)
+		feed->sender = wse_senders_choose(notifier->senders,
+		                                  feed->interest->costly_from != UINT64_MAX);
+	feed->nudged = true;
+	feed->nudge.run = on_nudge;
+	feed->nudge.arg = wse_feed_ref(feed);
+	wse_sender_hand(feed->sender, &feed->nudge);
+}

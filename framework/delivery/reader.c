@@ -1,0 +1,73 @@
+#include "delivery/reader.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "delivery/interest.h"
+
+/* Holds the record under the cursor, moving the cursor over any gap before it. */
+static wse_status find_record(wse_reader *reader, wse_error *err)
+{
+	uint64_t number = WSE_POSITION_RECORD(reader->position);
+	if (reader->record && wse_record_number(reader->record) == number)
+		return WSE_OK;
+	wse_record_unref(&reader->record);
+	WSE_TRY(wse_pool_read(reader->pool, number, wse_selection_only_source(reader->selection),
+	                      &reader->record, err));
+
+	wse_position found =
+		reader->record ? WSE_POSITION(wse_record_number(reader->record), 0) : reader->end;
+	reader->position = WSE_MAX(reader->position, WSE_MIN(found, reader->end));
+	return WSE_OK;
+}
+
+static void take_event(wse_reader *reader, wse_error *err)
+{
+	const wse_filter *filter = wse_selection_filter(reader->selection);
+	reader->event = wse_record_event(reader->record, WSE_POSITION_INDEX(reader->position));
+	reader->has_event = true;
+	reader->in_scope = wse_selection_covers(reader->selection, &reader->event);
+	if (reader->in_scope && filter)
+		reader->verdict =
+			wse_filter_recall(filter, reader->key, reader->record, &reader->event, err);
+	else
+		reader->verdict = reader->in_scope ? WSE_MATCH : WSE_NO_MATCH;
+}
+
+wse_status wse_reader_next(wse_reader *reader, wse_error *err)
+{
+	reader->has_event = false;
+	while (!reader->has_event && reader->position < reader->end) {
+		WSE_TRY(find_record(reader, err));
+		if (reader->position >= reader->end)
+			break;
+		/* Only a forged bookmark points past its record's last event. */
+		size_t index = WSE_POSITION_INDEX(reader->position);
+		size_t count = wse_record_count(reader->record);
+		if (index < count)
+			take_event(reader, err);
+		/* After a record's last event comes the next record, which outlives this one. */
+		reader->position = index + 1 < count
+		                           ? reader->position + 1
+		                           : WSE_POSITION(wse_record_number(reader->record) + 1, 0);
+	}
+	return WSE_OK;
+}
+
+wse_status wse_reader_count(wse_reader *reader, int64_t microseconds, uint64_t *count_r,
+                            wse_error *err)
+{
+	int64_t deadline = wse_stopwatch() + microseconds;
+	*count_r = 0;
+	do {
+		if (wse_stopwatch() > deadline)
+			return wse_fail(err, WSE_TIMED_OUT, "too many events to count");
+		WSE_TRY(wse_reader_next(reader, err));
+		*count_r += reader->has_event && reader->verdict == WSE_MATCH;
+	} while (reader->has_event);
+	return WSE_OK;
+}
+
+void wse_reader_close(wse_reader *reader)
+{
+	wse_record_unref(&reader->record);
+}

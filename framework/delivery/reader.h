@@ -1,0 +1,33 @@
+/* Reads the pool through one feed's selection. It takes no lock. */
+#ifndef WSE_DELIVERY_READER_H
+#define WSE_DELIVERY_READER_H
+
+#include "core/pool/pool.h"
+#include "core/selection.h"
+
+/* Its owner sets the first five fields and zeroes the rest. */
+typedef struct {
+	wse_pool *pool;
+	const wse_selection *selection;
+	uint64_t key;          /* the interest's */
+	wse_position position; /* the cursor, which moves past each event read */
+	wse_position end;
+
+	wse_record *record;
+	wse_event event; /* the last one read; valid until the next */
+	bool has_event;
+	bool in_scope;
+	wse_match verdict; /* WSE_NO_MATCH, if it is in no scope */
+} wse_reader;
+
+/*
+ * Reads the next event of the selection's sources; `has_event` is false once the cursor is at the
+ * end. Where the filter fails, `err` may say why, though the result is WSE_OK.
+ */
+wse_status wse_reader_next(wse_reader *reader, wse_error *err);
+/* Reads to the end, and counts the matches. WSE_TIMED_OUT after `microseconds`. */
+wse_status wse_reader_count(wse_reader *reader, int64_t microseconds, uint64_t *count_r,
+                            wse_error *err);
+void wse_reader_close(wse_reader *reader);
+
+#endif

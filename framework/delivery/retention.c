@@ -1,0 +1,124 @@
+/* Before records are deleted, each feed that has not read them is told exactly what it loses. */
+#include <inttypes.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "delivery/engine.h"
+
+struct doomed {
+	wse_record *record;
+	wse_position end;
+	const wse_interest *interest;
+};
+
+/* The verdicts are in the record's memo by now, so no filter runs under the lock. */
+static uint64_t count_matches(const struct doomed *doomed, wse_position from, wse_position to)
+{
+	const wse_interest *interest = doomed->interest;
+	from = WSE_MAX(from, interest->hit.first);
+	to = WSE_MIN(to, interest->hit.last + 1);
+	if (from == interest->hit.first && to == interest->hit.last + 1)
+		return interest->hit.tally.matched;
+
+	uint64_t count = 0;
+	for (wse_position at = from; at < to; at++) {
+		wse_event event = wse_record_event(doomed->record, WSE_POSITION_INDEX(at));
+		count += wse_interest_matched(interest, &event);
+	}
+	return count;
+}
+
+static void overtake(wse_feed *feed, const struct doomed *doomed)
+{
+	wse_progress *progress = &feed->progress;
+	uint64_t lost = count_matches(doomed, progress->position, doomed->end);
+	if (!lost)
+		return;
+	if (feed->claim)
+		feed->spared += count_matches(doomed, progress->position, feed->claim->to.position);
+	if (doomed->end > feed->joined_at)
+		feed->passed += lost;
+	progress->dropped += lost;
+	progress->position = doomed->end;
+
+	size_t last = WSE_POSITION_INDEX(doomed->interest->hit.last);
+	wse_replace(&feed->lost_action, wse_record_event(doomed->record, last).action);
+	feed->saved_as_following = false;
+	wse_cursors_touch(feed);
+	if (!feed->losing && progress->dropped - feed->spared > progress->reported) {
+		feed->losing = true;
+		wse_log_line(WSE_WARNING,
+		             "subscription %s: retention is dropping events that it has not read; "
+		             "%" PRIu64 " dropped so far",
+		             wse_feed_id(feed), progress->dropped - feed->spared);
+	}
+}
+
+static void count_losses(wse_notifier *notifier, wse_record *record)
+{
+	struct doomed doomed = { record, WSE_POSITION(wse_record_number(record) + 1, 0), NULL };
+	doomed.interest = wse_interests_match(notifier->interests, record, true);
+	wse_engine_lock(notifier);
+	for (; doomed.interest; doomed.interest = doomed.interest->hit.next) {
+		if (!doomed.interest->hit.tally.matched)
+			continue;
+		wse_feed *feed = NULL;
+		DL_FOREACH2(doomed.interest->members, feed, member_next) {
+			if (!feed->caught_up && !feed->ended)
+				overtake(feed, &doomed);
+		}
+	}
+	wse_engine_unlock(notifier);
+}
+
+/* The start of the oldest record that some feed has yet to read. */
+static wse_position oldest_unread(wse_notifier *notifier)
+{
+	wse_engine_lock(notifier);
+	wse_position oldest = notifier->scanned;
+	const wse_feed *feed = NULL;
+	DL_FOREACH2(notifier->behind, feed, behind_next)
+		oldest = WSE_MIN(oldest, feed->progress.position);
+	wse_engine_unlock(notifier);
+	return WSE_POSITION(WSE_POSITION_RECORD(oldest), 0);
+}
+
+/* Returns how far the losses were counted, which is short of `to` if the pool cannot be read. */
+static wse_position count_range(wse_notifier *notifier, wse_position from, wse_position to)
+{
+	while (from < to) {
+		wse_record *record = NULL;
+		wse_error err;
+		if (wse_pool_read(notifier->parts.pool, WSE_POSITION_RECORD(from), NULL, &record,
+		                  &err) != WSE_OK)
+			return from;
+		from = record ? WSE_POSITION(wse_record_number(record) + 1, 0) : to;
+		if (record && from <= to)
+			count_losses(notifier, record);
+		wse_record_unref(&record);
+	}
+	return to;
+}
+
+void wse_retention_step(wse_notifier *notifier)
+{
+	wse_pool *pool = notifier->parts.pool;
+	wse_excess excess = wse_pool_excess(pool);
+	if (excess.next_due && !excess.trim_to)
+		wse_timer_set(notifier->loop, &notifier->age_timer,
+		              wse_now() + WSE_MAX(excess.next_due - wse_wall(), 1));
+	if (!excess.trim_to)
+		return;
+
+	wse_position unread = WSE_MAX(oldest_unread(notifier), notifier->floor);
+	wse_position to = WSE_MIN(excess.trim_to, excess.spare_unread ? unread : notifier->scanned);
+	if (excess.spare_unread)
+		wse_pool_set_pinned(pool, unread == notifier->floor && unread < notifier->scanned);
+	if (unread < to)
+		to = count_range(notifier, unread, to);
+	if (to <= notifier->floor)
+		return;
+	notifier->floor = to;
+	wse_cursors_save(notifier, to);
+}

@@ -1,0 +1,139 @@
+/* Cursors in the pool: one mark for each feed, and a watermark for all that are caught up. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "delivery/engine.h"
+
+#define CURSOR_PREFIX "cursor/"
+#define WATERMARK_KEY "watermark"
+/* With the commit that follows, well within the second that a crash may repeat. */
+#define SAVE_DELAY 400
+
+struct wse_stored_cursor {
+	wse_uuid id;
+	bool follows;
+	wse_progress progress;
+	UT_hash_handle hh;
+};
+
+static void set_cursor(wse_marks *marks, const char *id, const char *value)
+{
+	char key[sizeof(CURSOR_PREFIX) + sizeof(wse_uuid)];
+	snprintf(key, sizeof(key), CURSOR_PREFIX "%s", id);
+	wse_marks_set(marks, key, value);
+}
+
+static void load_cursor(const char *key, const char *value, void *arg)
+{
+	wse_notifier *notifier = arg;
+	struct wse_stored_cursor *cursor = WSE_NEW(struct wse_stored_cursor);
+	if (wse_uuid_parse(wse_span_of(key + strlen(CURSOR_PREFIX)), &cursor->id) &&
+	    wse_progress_read(value, &cursor->progress, &cursor->follows)) {
+		HASH_ADD_STR(notifier->stored_cursors, id.text, cursor);
+		return;
+	}
+	wse_log_line(WSE_WARNING, "the pool's %s is unreadable; its events will be sent again",
+	             key);
+	free(cursor);
+}
+
+static void load_watermark(const char *key WSE_UNUSED, const char *value, void *arg)
+{
+	((wse_notifier *)arg)->saved_watermark = strtoull(value, NULL, 10);
+}
+
+wse_status wse_cursors_load(wse_notifier *notifier, wse_error *err)
+{
+	wse_pool *pool = notifier->parts.pool;
+	WSE_TRY(wse_pool_each_mark(pool, WATERMARK_KEY, load_watermark, notifier, err));
+	notifier->floor = wse_pool_start(pool);
+	notifier->scanned = WSE_MAX(notifier->floor, notifier->saved_watermark);
+	return wse_pool_each_mark(pool, CURSOR_PREFIX, load_cursor, notifier, err);
+}
+
+void wse_cursors_take(wse_notifier *notifier, const wse_uuid *id, wse_feed *feed)
+{
+	struct wse_stored_cursor *cursor = NULL;
+	HASH_FIND_STR(notifier->stored_cursors, id->text, cursor);
+	if (!cursor)
+		return;
+	if (feed) {
+		feed->progress = cursor->progress;
+		feed->saved_as_following = cursor->follows;
+		if (cursor->follows)
+			feed->progress.position =
+				WSE_MAX(cursor->progress.position, notifier->scanned);
+	}
+	HASH_DEL(notifier->stored_cursors, cursor);
+	free(cursor);
+}
+
+void wse_cursors_drop_unclaimed(wse_notifier *notifier, bool remove)
+{
+	wse_marks *marks = remove && notifier->stored_cursors ? wse_marks_new() : NULL;
+	while (notifier->stored_cursors) {
+		wse_uuid id = notifier->stored_cursors->id;
+		if (marks)
+			set_cursor(marks, id.text, NULL);
+		wse_cursors_take(notifier, &id, NULL);
+	}
+	if (marks)
+		wse_pool_save_marks(notifier->parts.pool, &marks, 0);
+}
+
+void wse_cursors_touch(wse_feed *feed)
+{
+	wse_notifier *notifier = feed->notifier;
+	if (feed->unsaved)
+		return;
+	if (!notifier->unsaved)
+		wse_loop_post(notifier->loop, &notifier->save_task);
+	feed->unsaved = true;
+	feed->unsaved_next = notifier->unsaved;
+	notifier->unsaved = wse_feed_ref(feed);
+}
+
+void wse_cursors_save_soon(void *arg)
+{
+	wse_notifier *notifier = arg;
+	if (!wse_timer_is_set(&notifier->save_timer))
+		wse_timer_set(notifier->loop, &notifier->save_timer, wse_now() + SAVE_DELAY);
+}
+
+/* False if what is stored still holds. */
+static bool add_cursor(wse_marks *marks, wse_feed *feed)
+{
+	if (!feed->ended && feed->caught_up && feed->saved_as_following)
+		return false;
+	feed->saved_as_following = feed->caught_up;
+	set_cursor(marks, wse_feed_id(feed),
+	           feed->ended ? NULL : wse_progress_write(&feed->progress, feed->caught_up).text);
+	return true;
+}
+
+void wse_cursors_save(wse_notifier *notifier, wse_position trim_to)
+{
+	wse_marks *marks = wse_marks_new();
+	bool changed = trim_to || notifier->saved_watermark != notifier->scanned;
+
+	/* One snapshot: the watermark must not pass a feed that is stored as following it. */
+	wse_engine_lock(notifier);
+	while (notifier->unsaved) {
+		wse_feed *feed = notifier->unsaved;
+		notifier->unsaved = feed->unsaved_next;
+		feed->unsaved = false;
+		changed |= add_cursor(marks, feed);
+		wse_feed_unref(&feed);
+	}
+	notifier->saved_watermark = notifier->scanned;
+	wse_engine_unlock(notifier);
+
+	char watermark[24];
+	snprintf(watermark, sizeof(watermark), "%" PRIu64, notifier->saved_watermark);
+	wse_marks_set(marks, WATERMARK_KEY, watermark);
+	if (changed)
+		wse_pool_save_marks(notifier->parts.pool, &marks, trim_to);
+	wse_marks_free(&marks);
+}

@@ -1,0 +1,206 @@
+/* Puts the modules together, in the order in which they depend on one another. */
+#include "embed/server.h"
+
+#include <curl/curl.h>
+#include <libxml/parser.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "api/api.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "embed/state.h"
+#include "host/host.h"
+#include "repository/backends.h"
+#include "server/http.h"
+#include "soap/soap.h"
+
+enum stage {
+	CONFIGURING,
+	CHECKED,
+	RUNNING,
+	BROKEN,
+};
+
+struct wse_server {
+	enum stage stage;
+	wse_settings *settings;
+	wse_limits limits;
+	wse_catalog *catalog;
+	wse_sink_policy *sink_policy;
+	int state_lock;
+	wse_service service;
+};
+
+static const wse_option options[] = {
+	{ "state", WSE_PATH, "./state", "The folder for subscriptions, the pool and control.sock" },
+	{ "log_level", WSE_CHOICE, "info|error|warning|debug", "How much is logged" },
+};
+
+static void start_libraries(void)
+{
+	xmlInitParser();
+	WSE_ASSERT(curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK);
+}
+
+wse_server *wse_server_new(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, start_libraries);
+	wse_server *server = WSE_NEW(wse_server);
+	server->settings = wse_settings_new();
+	server->state_lock = -1;
+	return server;
+}
+
+void wse_server_free(wse_server **server_p)
+{
+	wse_server *server = *server_p;
+	if (!server)
+		return;
+	wse_service *service = &server->service;
+	wse_http_free(&service->http);
+	if (service->host)
+		wse_host_stop(service->host);
+	wse_manager_stop(&service->manager);
+	wse_pool_close(&service->pool);
+	wse_repository_close(&service->repository);
+	if (server->state_lock >= 0)
+		close(server->state_lock);
+
+	wse_sink_policy_free(&server->sink_policy);
+	wse_catalog_free(&server->catalog);
+	wse_settings_free(&server->settings);
+	wse_host_free(&service->host);
+	free(server);
+	*server_p = NULL;
+}
+
+static wse_status expect_stage(const wse_server *server, enum stage stage, wse_error *err)
+{
+	static const char *const states[] = {
+		[CONFIGURING] = "has not started",
+		[CHECKED] = "has checked its settings already",
+		[RUNNING] = "is running",
+		[BROKEN] = "has failed, and can only be freed",
+	};
+	if (server->stage == stage)
+		return WSE_OK;
+	return wse_fail(err, WSE_CONFLICT, "the server %s", states[server->stage]);
+}
+
+wse_status wse_server_read_file(wse_server *server, const char *path, wse_error *err)
+{
+	WSE_TRY(expect_stage(server, CONFIGURING, err));
+	return wse_settings_read_file(server->settings, path, err);
+}
+
+wse_status wse_server_read_environment(wse_server *server, wse_error *err)
+{
+	WSE_TRY(expect_stage(server, CONFIGURING, err));
+	wse_settings_read_environment(server->settings);
+	return WSE_OK;
+}
+
+wse_status wse_server_set(wse_server *server, const char *assignment, wse_error *err)
+{
+	WSE_TRY(expect_stage(server, CONFIGURING, err));
+	return wse_settings_override(server->settings, assignment, err);
+}
+
+void wse_server_declare(wse_settings *settings)
+{
+	wse_settings_declare(settings, "server", options, WSE_COUNT(options));
+	wse_http_declare(settings);
+	wse_backends_declare(settings);
+	wse_pool_declare(settings);
+	wse_catalog_declare(settings);
+	wse_limits_declare(settings);
+	wse_manager_declare(settings);
+	wse_sink_policy_declare(settings);
+}
+
+static wse_status check(wse_server *server, wse_error *err)
+{
+	wse_settings *settings = server->settings;
+	wse_service *service = &server->service;
+	wse_server_declare(settings);
+	WSE_TRY(wse_host_load(settings, &service->host, err));
+	WSE_TRY(wse_settings_check(settings, err));
+	WSE_TRY(wse_log_set_level(wse_setting_text(settings, "server", "log_level"), err));
+	WSE_TRY(wse_limits_check(settings, err));
+	WSE_TRY(wse_manager_check(settings, err));
+	WSE_TRY(wse_backends_check(settings, err));
+	WSE_TRY(wse_catalog_new(settings, &server->catalog, err));
+	WSE_TRY(wse_sink_policy_new(settings, &server->sink_policy, err));
+
+	server->limits = wse_limits_read(settings);
+	service->settings = settings;
+	service->reading = (wse_reading){ .catalog = server->catalog, .limits = &server->limits };
+	return wse_http_new(settings, &service->http, err);
+}
+
+wse_status wse_server_check(wse_server *server, wse_error *err)
+{
+	if (server->stage == CHECKED)
+		return WSE_OK;
+	WSE_TRY(expect_stage(server, CONFIGURING, err));
+	wse_status status = check(server, err);
+	server->stage = status == WSE_OK ? CHECKED : BROKEN;
+	return status;
+}
+
+static wse_status start_manager(wse_server *server, wse_error *err)
+{
+	wse_service *service = &server->service;
+	wse_manager_parts parts = {
+		.settings = server->settings,
+		.reading = service->reading,
+		.pool = service->pool,
+		.repository = service->repository,
+		.sink_policy = server->sink_policy,
+		.dialects = wse_soap_dialects,
+	};
+	return wse_manager_start(&parts, &service->manager, err);
+}
+
+static wse_status start(wse_server *server, wse_error *err)
+{
+	wse_service *service = &server->service;
+	const char *state = wse_setting_text(server->settings, "server", "state");
+	WSE_TRY(wse_state_lock(state, &server->state_lock, err));
+	/* Early, so that a port in use stops the start before anything is sent or published. */
+	WSE_TRY(wse_http_bind(service->http, state, err));
+	WSE_TRY(wse_backends_open_pool(server->settings, state, &service->pool, err));
+	WSE_TRY(wse_backends_open_repository(server->settings, state, &service->repository, err));
+	WSE_TRY(start_manager(server, err));
+	WSE_TRY(wse_host_start(service->host, server->catalog, service->pool, err));
+
+	wse_soap_add_routes(service);
+	wse_api_add_routes(service);
+	return wse_http_start(service->http, err);
+}
+
+wse_status wse_server_start(wse_server *server, wse_error *err)
+{
+	WSE_TRY(wse_server_check(server, err));
+	wse_status status = start(server, err);
+	server->stage = status == WSE_OK ? RUNNING : BROKEN;
+	return status;
+}
+
+const char *wse_server_url(const wse_server *server)
+{
+	return server->stage == RUNNING ? wse_http_url(server->service.http, 0) : NULL;
+}
+
+wse_status wse_server_reload(wse_server *server, wse_error *err)
+{
+	WSE_TRY(expect_stage(server, RUNNING, err));
+	return wse_http_reload(server->service.http, err);
+}
+
+const wse_service *wse_server_service(const wse_server *server)
+{
+	return &server->service;
+}

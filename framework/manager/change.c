@@ -1,0 +1,52 @@
+/* Renewing, pausing and ending. Each reaches the repository before it takes effect. */
+#include "manager/roster.h"
+
+static wse_status hold(wse_manager *manager, wse_feed *feed, wse_entry **entry_r, wse_error *err)
+{
+	*entry_r = wse_roster_hold(manager, feed);
+	if (*entry_r)
+		return WSE_OK;
+	wse_fail(err, WSE_NOT_FOUND, "subscription %s has ended",
+	         wse_subscription_id(wse_feed_subscription(feed)));
+	return WSE_NOT_FOUND;
+}
+
+wse_status wse_manager_renew(wse_manager *manager, wse_feed *feed, const wse_lease_request *request,
+                             wse_lease *lease_r, wse_error *err)
+{
+	wse_entry *entry = NULL;
+	WSE_TRY(wse_lease_grant(&manager->lease_policy, request, lease_r, err));
+	WSE_TRY(hold(manager, feed, &entry, err));
+	wse_status status = wse_repository_update(manager->parts.repository, &entry->id, lease_r,
+	                                          wse_feed_is_paused(feed), err);
+	if (status == WSE_OK) {
+		wse_subscription_set_lease(wse_feed_subscription(feed), lease_r);
+		wse_feed_recheck(feed);
+	}
+	wse_roster_release(manager, entry, 0);
+	return status;
+}
+
+wse_status wse_manager_set_paused(wse_manager *manager, wse_feed *feed, bool paused, wse_error *err)
+{
+	wse_entry *entry = NULL;
+	WSE_TRY(hold(manager, feed, &entry, err));
+	wse_lease lease = wse_subscription_lease(wse_feed_subscription(feed));
+	wse_status status =
+		wse_repository_update(manager->parts.repository, &entry->id, &lease, paused, err);
+	if (status == WSE_OK)
+		wse_feed_set_paused(feed, paused);
+	wse_roster_release(manager, entry, 0);
+	return status;
+}
+
+wse_status wse_manager_end(wse_manager *manager, wse_feed *feed, wse_end_cause cause,
+                           const char *reason, wse_error *err)
+{
+	wse_entry *entry = NULL;
+	WSE_TRY(hold(manager, feed, &entry, err));
+	wse_status status = wse_reaper_end(manager, entry, cause, reason, err);
+	if (status != WSE_OK)
+		wse_roster_release(manager, entry, 0);
+	return status;
+}

@@ -1,0 +1,85 @@
+/* Finding subscriptions, and the endings of those that are gone. */
+#include "base/clock.h"
+#include "base/xsd/xsd.h"
+#include "manager/roster.h"
+
+static bool obeys(const wse_entry *entry, const wse_caller *caller)
+{
+	return wse_owner_obeys(wse_subscription_origin(wse_feed_subscription(entry->feed))->owner,
+	                       caller);
+}
+
+/* The wall clock may have stepped past its end, which no timer notices. */
+static bool has_lapsed(wse_manager *manager, wse_entry *entry)
+{
+	if (wse_subscription_time_left(wse_feed_subscription(entry->feed)))
+		return false;
+	if (!entry->held && entry->review.deadline > wse_now() + WSE_SECONDS(1))
+		wse_roster_schedule(manager, entry, wse_now());
+	return true;
+}
+
+static wse_status explain_absence(const wse_manager *manager, const wse_uuid *id,
+                                  const wse_caller *caller, wse_error *err)
+{
+	wse_ending ending;
+	if (!wse_endings_find(manager->endings, id, caller, &ending))
+		return wse_fail(err, WSE_NOT_FOUND, "there is no subscription %s", id->text);
+	return wse_fail(err, WSE_NOT_FOUND, "subscription %s ended at %s (%s): %s", id->text,
+	                wse_xsd_time(ending.time).text, wse_end_cause_name(ending.cause),
+	                ending.reason);
+}
+
+static wse_status find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
+                       wse_feed **feed_r, wse_error *err)
+{
+	wse_entry *entry = wse_roster_find(manager, id->text);
+	if (!entry || !entry->feed)
+		return explain_absence(manager, id, caller, err);
+	if (!obeys(entry, caller))
+		return wse_fail(err, WSE_DENIED, "subscription %s belongs to someone else",
+		                id->text);
+	if (has_lapsed(manager, entry))
+		return wse_fail(err, WSE_NOT_FOUND,
+		                "subscription %s has ended (expired): its lease ran out", id->text);
+	*feed_r = wse_feed_ref(entry->feed);
+	return WSE_OK;
+}
+
+wse_status wse_manager_find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
+                            wse_feed **feed_r, wse_error *err)
+{
+	*feed_r = NULL;
+	pthread_mutex_lock(&manager->lock);
+	wse_status status = find(manager, id, caller, feed_r, err);
+	pthread_mutex_unlock(&manager->lock);
+	return status;
+}
+
+void wse_manager_each(wse_manager *manager, const wse_caller *caller,
+                      void (*visit)(wse_feed *feed, void *arg), void *arg)
+{
+	size_t count = 0;
+	pthread_mutex_lock(&manager->lock);
+	wse_feed **feeds = wse_resize(NULL, HASH_COUNT(manager->entries), sizeof(wse_feed *));
+	for (wse_entry *entry = manager->entries; entry; entry = entry->hh.next) {
+		if (entry->feed && obeys(entry, caller) && !has_lapsed(manager, entry))
+			feeds[count++] = wse_feed_ref(entry->feed);
+	}
+	pthread_mutex_unlock(&manager->lock);
+
+	for (size_t i = 0; i < count; i++) {
+		visit(feeds[i], arg);
+		wse_feed_unref(&feeds[i]);
+	}
+	free((void *)feeds);
+}
+
+bool wse_manager_find_ending(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
+                             wse_ending *ending_r)
+{
+	pthread_mutex_lock(&manager->lock);
+	bool found = wse_endings_find(manager->endings, id, caller, ending_r);
+	pthread_mutex_unlock(&manager->lock);
+	return found;
+}

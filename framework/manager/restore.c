@@ -1,0 +1,70 @@
+/* Brings the stored subscriptions back at the start. */
+#include "base/log.h"
+#include "manager/roster.h"
+
+struct restoring {
+	wse_manager *manager;
+	size_t from_other_pool;
+};
+
+static wse_status read_terms(const wse_manager *manager, const wse_stored *stored,
+                             const xmlNode *request, wse_terms *terms_r, wse_error *err)
+{
+	for (const wse_dialect *const *dialect = manager->parts.dialects; *dialect; dialect++) {
+		if (wse_same((*dialect)->name, stored->dialect))
+			return (*dialect)->restore(&manager->parts.reading, request, stored->source,
+			                           terms_r, err);
+	}
+	return wse_fail(err, WSE_UNSUPPORTED, "its dialect \"%s\" is unknown here",
+	                stored->dialect);
+}
+
+/* Positions in a pool that is gone mean nothing: all of the new pool is news. */
+static wse_outset find_outset(struct restoring *restoring, const wse_stored *stored)
+{
+	if (wse_same(stored->pool, wse_pool_identity(restoring->manager->parts.pool)))
+		return (wse_outset){ stored->start, stored->sync_at };
+	restoring->from_other_pool++;
+	return (wse_outset){ 0 };
+}
+
+static wse_status restore(const wse_stored *stored, const xmlNode *request, void *arg,
+                          wse_error *err)
+{
+	struct restoring *restoring = arg;
+	wse_manager *manager = restoring->manager;
+	wse_terms terms = { 0 };
+	wse_entry *entry = NULL;
+	wse_status status = read_terms(manager, stored, request, &terms, err);
+	if (status == WSE_OK)
+		status = wse_roster_add(manager, &stored->origin, false, &entry, err);
+	if (status != WSE_OK) {
+		wse_terms_free(&terms);
+		wse_notifier_keep_cursor(manager->notifier, &stored->origin.id);
+		return status;
+	}
+
+	wse_lease lease = wse_lease_resume(stored->lease_kind, stored->expires);
+	wse_subscription *subscription = wse_subscription_new(&stored->origin, &terms, &lease);
+	wse_outset outset = find_outset(restoring, stored);
+	wse_feed *feed = wse_notifier_restore(manager->notifier, subscription, &outset);
+	wse_subscription_unref(&subscription);
+	wse_roster_admit(manager, entry, feed);
+	wse_feed_set_paused(feed, stored->paused);
+	return WSE_OK;
+}
+
+wse_status wse_manager_restore(wse_manager *manager, wse_error *err)
+{
+	struct restoring restoring = { .manager = manager };
+	WSE_TRY(wse_repository_load(manager->parts.repository, restore, &restoring, err));
+	if (manager->entries)
+		wse_log_line(WSE_INFO, "restored %u subscriptions", HASH_COUNT(manager->entries));
+	if (restoring.from_other_pool)
+		wse_log_line(
+			WSE_WARNING,
+			"%zu subscriptions began in a pool that is gone, with whatever they had "
+			"not read of it; they go on in this one",
+			restoring.from_other_pool);
+	return WSE_OK;
+}

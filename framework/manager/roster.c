@@ -1,0 +1,152 @@
+#include "manager/roster.h"
+
+#include "base/clock.h"
+
+struct wse_quota {
+	char *owner; /* "" for anonymous callers, who share one */
+	size_t count;
+	UT_hash_handle hh;
+};
+
+static struct wse_quota *find_quota(const wse_manager *manager, const char *owner)
+{
+	struct wse_quota *quota = NULL;
+	HASH_FIND_STR(manager->quotas, owner, quota);
+	return quota;
+}
+
+static struct wse_quota *charge(wse_manager *manager, const char *owner)
+{
+	struct wse_quota *quota = find_quota(manager, owner);
+	if (!quota) {
+		quota = WSE_NEW(struct wse_quota);
+		quota->owner = wse_strdup(owner);
+		HASH_ADD_STR(manager->quotas, owner, quota);
+	}
+	quota->count++;
+	return quota;
+}
+
+static void refund(wse_manager *manager, struct wse_quota *quota)
+{
+	if (--quota->count)
+		return;
+	HASH_DEL(manager->quotas, quota);
+	free(quota->owner);
+	free(quota);
+}
+
+static wse_status check_quotas(const wse_manager *manager, const char *owner, wse_error *err)
+{
+	const struct wse_quota *quota = find_quota(manager, owner);
+	if (HASH_COUNT(manager->entries) >= manager->most)
+		return wse_fail(err, WSE_FULL,
+		                "there are %zu subscriptions already (limits.subscriptions)",
+		                manager->most);
+	if ((quota ? quota->count : 0) >= manager->most_per_user)
+		return wse_fail(
+			err, WSE_FULL,
+			"you have %zu subscriptions already (limits.subscriptions_per_user)",
+			manager->most_per_user);
+	return WSE_OK;
+}
+
+wse_entry *wse_roster_find(const wse_manager *manager, const char *id)
+{
+	wse_entry *entry = NULL;
+	HASH_FIND_STR(manager->entries, id, entry);
+	return entry;
+}
+
+wse_status wse_roster_add(wse_manager *manager, const wse_origin *origin, bool enforce,
+                          wse_entry **entry_r, wse_error *err)
+{
+	const char *owner = origin->owner ? origin->owner : "";
+	wse_status status = WSE_OK;
+	pthread_mutex_lock(&manager->lock);
+	if (wse_roster_find(manager, origin->id.text))
+		status = wse_fail(err, WSE_CONFLICT, "subscription %s exists already",
+		                  origin->id.text);
+	else if (enforce)
+		status = check_quotas(manager, owner, err);
+	if (status == WSE_OK) {
+		wse_entry *entry = WSE_NEW(wse_entry);
+		*entry = (wse_entry){ .id = origin->id,
+			              .held = true,
+			              .quota = charge(manager, owner) };
+		entry->review.arg = entry;
+		HASH_ADD_STR(manager->entries, id.text, entry);
+		*entry_r = entry;
+	}
+	pthread_mutex_unlock(&manager->lock);
+	return status;
+}
+
+static void unschedule(wse_manager *manager, wse_entry *entry)
+{
+	if (wse_timer_is_set(&entry->review))
+		wse_timers_remove(&manager->reviews, &entry->review);
+}
+
+void wse_roster_schedule(wse_manager *manager, wse_entry *entry, int64_t deadline)
+{
+	unschedule(manager, entry);
+	entry->review.deadline = deadline;
+	wse_timers_add(&manager->reviews, &entry->review);
+	if (wse_timers_earliest(&manager->reviews) == &entry->review)
+		wse_loop_post(manager->reaper, &manager->reap_task);
+}
+
+void wse_roster_admit(wse_manager *manager, wse_entry *entry, wse_feed *feed)
+{
+	pthread_mutex_lock(&manager->lock);
+	entry->feed = feed;
+	pthread_mutex_unlock(&manager->lock);
+	wse_roster_release(manager, entry, 0);
+}
+
+wse_entry *wse_roster_hold(wse_manager *manager, const wse_feed *feed)
+{
+	const char *id = wse_subscription_id(wse_feed_subscription(feed));
+	wse_entry *entry = NULL;
+	pthread_mutex_lock(&manager->lock);
+	while ((entry = wse_roster_find(manager, id)) && entry->held)
+		pthread_cond_wait(&manager->released, &manager->lock);
+	if (entry && entry->feed != feed)
+		entry = NULL;
+	if (entry) {
+		entry->held = true;
+		unschedule(manager, entry);
+	}
+	pthread_mutex_unlock(&manager->lock);
+	return entry;
+}
+
+void wse_roster_release(wse_manager *manager, wse_entry *entry, int64_t doom_delay)
+{
+	int64_t left = wse_subscription_time_left(wse_feed_subscription(entry->feed));
+	pthread_mutex_lock(&manager->lock);
+	entry->held = false;
+	wse_roster_schedule(manager, entry, wse_now() + (entry->doom || !left ? doom_delay : left));
+	pthread_cond_broadcast(&manager->released);
+	pthread_mutex_unlock(&manager->lock);
+}
+
+void wse_roster_remove(wse_manager *manager, wse_entry *entry, wse_end_cause cause,
+                       const char *reason)
+{
+	pthread_mutex_lock(&manager->lock);
+	if (reason)
+		wse_endings_add(manager->endings,
+		                wse_subscription_origin(wse_feed_subscription(entry->feed)), cause,
+		                reason);
+	unschedule(manager, entry);
+	HASH_DEL(manager->entries, entry);
+	refund(manager, entry->quota);
+	pthread_cond_broadcast(&manager->released);
+	pthread_mutex_unlock(&manager->lock);
+
+	wse_feed_unref(&entry->feed);
+	free(entry->doom);
+	free(entry);
+}

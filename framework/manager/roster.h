@@ -1,0 +1,73 @@
+/* What the files of this folder share: the subscriptions in memory, and the manager itself. */
+#ifndef WSE_MANAGER_ROSTER_H
+#define WSE_MANAGER_ROSTER_H
+
+#include <pthread.h>
+#include <uthash.h>
+
+#include "base/memory.h"
+#include "base/timers.h"
+#include "delivery/notifier.h"
+#include "manager/endings.h"
+#include "manager/manager.h"
+
+/* Guarded by the manager's lock. */
+typedef struct {
+	wse_uuid id;
+	bool held;      /* by one thread, while it changes the repository */
+	wse_feed *feed; /* NULL until the subscription is stored */
+	struct wse_quota *quota;
+	wse_timer review; /* when the reaper looks at it next */
+	char *doom;       /* why delivery gave up, if it has */
+	wse_end_cause doom_cause;
+	UT_hash_handle hh;
+} wse_entry;
+
+struct wse_manager {
+	wse_manager_parts parts;
+	wse_lease_policy lease_policy;
+	size_t most, most_per_user;
+	wse_notifier *notifier;
+
+	/* Ending a subscription syncs a folder, which must not hold up the notifier's thread. */
+	wse_loop *reaper;
+	wse_task reap_task;
+	wse_timer reap_timer;
+
+	pthread_mutex_t lock;
+	pthread_cond_t released;
+	wse_entry *entries;       /* guarded by .lock, as are the rest */
+	struct wse_quota *quotas; /* how many each owner has */
+	wse_timers reviews;
+	wse_endings *endings;
+};
+
+/* roster.c. The lock is not held. */
+/* A held entry with no feed. With `enforce`, WSE_FULL past a quota. WSE_CONFLICT. */
+wse_status wse_roster_add(wse_manager *manager, const wse_origin *origin, bool enforce,
+                          wse_entry **entry_r, wse_error *err);
+/* Gives a held entry its feed, taking the reference, and releases it. */
+void wse_roster_admit(wse_manager *manager, wse_entry *entry, wse_feed *feed);
+/* Waits for whoever holds the feed's entry. NULL if it has ended. */
+wse_entry *wse_roster_hold(wse_manager *manager, const wse_feed *feed);
+/* The reaper will look at it when its lease is over or, if it is doomed, after `doom_delay`. */
+void wse_roster_release(wse_manager *manager, wse_entry *entry, int64_t doom_delay);
+/* Frees a held entry. With a `reason`, its ending is remembered. */
+void wse_roster_remove(wse_manager *manager, wse_entry *entry, wse_end_cause cause,
+                       const char *reason);
+
+/* With the lock held. */
+wse_entry *wse_roster_find(const wse_manager *manager, const char *id);
+void wse_roster_schedule(wse_manager *manager, wse_entry *entry, int64_t deadline);
+
+/* reaper.c */
+/* Ends a held entry's subscription. If the repository fails, the entry is still held. */
+wse_status wse_reaper_end(wse_manager *manager, wse_entry *entry, wse_end_cause cause,
+                          const char *reason, wse_error *err);
+void wse_reaper_run(void *manager);
+void wse_reaper_doom(wse_feed *feed, wse_end_cause cause, const char *reason, void *manager);
+
+/* restore.c */
+wse_status wse_manager_restore(wse_manager *manager, wse_error *err);
+
+#endif

@@ -1,0 +1,149 @@
+/* A new subscription: checked, placed in the pool, stored, and only then set going. */
+#include "base/log.h"
+#include "core/pool/bookmark.h"
+#include "manager/roster.h"
+
+/* Owns what is made over the control socket. No user's name holds a colon. */
+#define NAMELESS_ADMIN ":admin"
+
+static wse_status check_readers(const wse_manager *manager, const wse_selection *selection,
+                                const wse_caller *caller, wse_error *err)
+{
+	const wse_scope *scope = NULL;
+	for (size_t i = 0; (scope = wse_selection_scope(selection, i)); i++) {
+		wse_source *source = NULL;
+		WSE_TRY(wse_catalog_find(manager->parts.reading.catalog, NULL, scope->source,
+		                         &source, err));
+		WSE_TRY(wse_source_check_reader(source, caller, err));
+	}
+	return WSE_OK;
+}
+
+static wse_status check_terms(const wse_manager *manager, const wse_terms *terms,
+                              const wse_caller *caller, wse_error *err)
+{
+	const wse_sink_policy *policy = manager->parts.sink_policy;
+	WSE_TRY(check_readers(manager, terms->selection, caller, err));
+	if (terms->notify_to)
+		WSE_TRY(wse_sink_policy_check(policy, terms->notify_to, caller->local, err));
+	if (terms->end_to)
+		WSE_TRY(wse_sink_policy_check(policy, terms->end_to, caller->local, err));
+	return WSE_OK;
+}
+
+/* The pool seeks to a record, whose first events may still be too old. */
+static wse_status seek_exactly(wse_pool *pool, int64_t since, wse_position *cursor_r,
+                               wse_error *err)
+{
+	wse_record *record = NULL;
+	WSE_TRY(wse_pool_seek(pool, since, cursor_r, err));
+	WSE_TRY(wse_pool_read(pool, WSE_POSITION_RECORD(*cursor_r), NULL, &record, err));
+	if (!record)
+		return WSE_OK;
+	size_t index = 0;
+	while (index < wse_record_count(record) && wse_record_event(record, index).time < since)
+		index++;
+	*cursor_r = WSE_POSITION(wse_record_number(record), index);
+	wse_record_unref(&record);
+	return WSE_OK;
+}
+
+static wse_status find_outset(wse_pool *pool, const wse_start *start, wse_outset *outset_r,
+                              wse_error *err)
+{
+	wse_position end = wse_pool_end(pool);
+	*outset_r = (wse_outset){ .start = start->kind == WSE_START_NOW ? end : 0 };
+	if (start->kind == WSE_START_BOOKMARK) {
+		WSE_TRY(wse_bookmark_read(start->bookmark, wse_pool_identity(pool),
+		                          &outset_r->start, err));
+		if (outset_r->start > end)
+			return wse_fail(err, WSE_INVALID,
+			                "that bookmark lies past the newest event");
+	}
+	if (start->kind == WSE_START_SINCE) {
+		WSE_TRY(seek_exactly(pool, start->since, &outset_r->start, err));
+		outset_r->start = WSE_MIN(outset_r->start, end);
+		outset_r->sync_at = end;
+	}
+	return WSE_OK;
+}
+
+static wse_status store(const wse_manager *manager, wse_subscription *subscription,
+                        const wse_outset *outset, wse_span request, wse_error *err)
+{
+	const wse_terms *terms = wse_subscription_terms(subscription);
+	wse_lease lease = wse_subscription_lease(subscription);
+	wse_stored stored = {
+		.origin = *wse_subscription_origin(subscription),
+		.dialect = terms->dialect->name,
+		.source = wse_selection_only_source(terms->selection),
+		.lease_kind = lease.kind,
+		.expires = lease.expires,
+		.pool = wse_pool_identity(manager->parts.pool),
+		.start = outset->start,
+		.sync_at = outset->sync_at,
+	};
+	return wse_repository_save(manager->parts.repository, &stored, request, err);
+}
+
+static wse_status establish(wse_manager *manager, const wse_application *application,
+                            wse_subscription *subscription, wse_feed **feed_r, wse_error *err)
+{
+	wse_outset outset;
+	WSE_TRY(find_outset(manager->parts.pool, &application->start, &outset, err));
+	WSE_TRY(wse_notifier_add(manager->notifier, subscription, &outset,
+	                         application->start.kind != WSE_START_BOOKMARK, feed_r, err));
+	wse_status status = store(manager, subscription, &outset, application->request, err);
+	if (status != WSE_OK) {
+		wse_feed_end(*feed_r, WSE_END_UNSUBSCRIBED, err->text);
+		wse_feed_unref(feed_r);
+	}
+	return status;
+}
+
+static wse_status admit(wse_manager *manager, const wse_application *application,
+                        wse_subscription *subscription, wse_feed **feed_r, wse_error *err)
+{
+	wse_entry *entry = NULL;
+	WSE_TRY(wse_roster_add(manager, wse_subscription_origin(subscription), true, &entry, err));
+	wse_status status = establish(manager, application, subscription, feed_r, err);
+	if (status != WSE_OK) {
+		wse_roster_remove(manager, entry, WSE_END_UNSUBSCRIBED, NULL);
+		return status;
+	}
+	wse_roster_admit(manager, entry, wse_feed_ref(*feed_r));
+	wse_feed_set_paused(*feed_r, false);
+	wse_log_line(WSE_DEBUG, "subscription %s: began", wse_subscription_id(subscription));
+	return WSE_OK;
+}
+
+static wse_origin origin_of(const wse_application *application)
+{
+	const wse_caller *caller = application->caller;
+	return (wse_origin){
+		.id = application->id ? *application->id : wse_uuid_new(),
+		.owner = !caller->user && caller->roles & WSE_ROLE_ADMIN ? NAMELESS_ADMIN
+		                                                         : caller->user,
+		.base_url = application->base_url,
+		.local = caller->local,
+	};
+}
+
+wse_status wse_manager_subscribe(wse_manager *manager, const wse_application *application,
+                                 wse_terms *terms, wse_feed **feed_r, wse_error *err)
+{
+	*feed_r = NULL;
+	wse_lease lease;
+	wse_status status = check_terms(manager, terms, application->caller, err);
+	if (status == WSE_OK)
+		status = wse_lease_grant(&manager->lease_policy, &application->lease, &lease, err);
+	if (status != WSE_OK) {
+		wse_terms_free(terms);
+		return status;
+	}
+	wse_origin origin = origin_of(application);
+	wse_subscription *subscription = wse_subscription_new(&origin, terms, &lease);
+	status = admit(manager, application, subscription, feed_r, err);
+	wse_subscription_unref(&subscription);
+	return status;
+}
