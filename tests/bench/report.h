@@ -1,0 +1,11 @@
+/* Prints the table. */
+#ifndef BENCH_REPORT_H
+#define BENCH_REPORT_H
+
+#include "tests/bench/rows.h"
+
+void report_heading(void);
+/* The row's workloads have been run. Returns false if it misses its goal. */
+bool report_row(const row *line);
+
+#endif

@@ -1,0 +1,56 @@
+/* A trial does one piece of work, once, from a fresh start. rows.c says what its figures mean. */
+#ifndef BENCH_TRIAL_H
+#define BENCH_TRIAL_H
+
+#include "tests/bench/ledger.h"
+
+/* A trial fills those that apply to it. */
+typedef enum {
+	RATE, /* items a second */
+	CPU,  /* microseconds that the server spent on each item */
+	MEDIAN_DELAY,
+	TAIL_DELAY,
+	CURL_SHARE,
+	IDLE_MEMORY,
+	MEMORY,
+	MEMORY_GROWTH,
+	MEMORY_PER_ITEM,
+	TIME_PER_ITEM,
+	IDLE_CPU,
+	RESTART_TIME,
+	RESTART_PER_ITEM,
+	FIGURE_COUNT
+} figure;
+
+typedef struct {
+	double of[FIGURE_COUNT];
+} figures;
+
+/* `count` is the trial's one parameter, such as a number of subscriptions. */
+typedef figures trial(size_t count);
+
+/* bare.c */
+trial bare_posts, bare_synced_files;
+/* jetstream.c */
+trial jetstream_rate, jetstream_delay;
+/* speed.c */
+trial events_rate, pull_rate, push_rate, tls_push_rate, push_inside_curl, push_delay,
+	rate_beside_stalled, ingest_past_filters, ingest_past_subjects, subscribe_rate;
+/* footprint.c */
+trial many_subscriptions, long_backlog;
+
+typedef struct {
+	pid_t server;
+	double time;
+	double cpu;
+} stopwatch;
+
+stopwatch stopwatch_start(pid_t server);
+/* RATE, CPU and TIME_PER_ITEM for `items` that were done at the time `finished`. */
+figures stopwatch_read(const stopwatch *watch, size_t items, double finished);
+
+/* Publishes events one at a time, 200 a second, and times their way into the ledger. */
+figures measure_delay(pid_t server, const ledger *book, size_t events,
+                      void (*publish)(void *arg, size_t number), void *arg);
+
+#endif
