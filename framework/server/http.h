@@ -17,7 +17,7 @@ typedef struct {
 } wse_route;
 
 void wse_http_declare(wse_settings *settings);
-/* Checks the settings and reads certificates and users. It opens no socket yet. */
+/* Checks the settings, which are borrowed, and reads certificates and users. It binds nothing. */
 wse_status wse_http_new(const wse_settings *settings, wse_http **http_r, wse_error *err);
 /* Before wse_http_start. The table is borrowed. */
 void wse_http_add_routes(wse_http *http, const wse_route *routes, size_t count, void *context);

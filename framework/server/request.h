@@ -18,7 +18,7 @@ const char *wse_request_segment(const wse_request *request, size_t index);
 const char *wse_request_query(const wse_request *request, const char *name);
 /* The name of the query's `index`th parameter; NULL past the last. */
 const char *wse_request_query_name(const wse_request *request, size_t index);
-/* By name in any letter case; NULL if absent. */
+/* By name in any letter case, less any quotes round the whole value; NULL if absent. */
 const char *wse_request_header(const wse_request *request, const char *name);
 /* Content-Type without its parameters, in lower case; "" if absent. */
 const char *wse_request_media_type(const wse_request *request);
@@ -31,10 +31,16 @@ const char *wse_request_peer(const wse_request *request);
 /* server.public_url, else scheme and Host, as "http://host:5985". */
 const char *wse_request_base_url(const wse_request *request);
 
-/* Answers. True if the whole reply was written. The connection is kept for the next request. */
-bool wse_reply(wse_request *request, int status, const char *content_type, wse_span body);
+/* Answers, without waiting for the client to read. The connection is kept for the next request. */
+void wse_reply(wse_request *request, int status, const char *content_type, wse_span body);
+/*
+ * The same, and tells `done`, once, whether the whole reply was written: before this returns, or,
+ * for a client that reads slowly, later and on the listener's thread. `done` must not block.
+ */
+void wse_reply_then(wse_request *request, int status, const char *content_type, wse_span body,
+                    void (*done)(bool written, void *arg), void *arg);
 /* Takes the value. */
-bool wse_reply_json(wse_request *request, int status, json_t **value);
+void wse_reply_json(wse_request *request, int status, json_t **value);
 /* application/problem+json, under the HTTP status that fits the error. The refusal is logged. */
 void wse_reply_problem(wse_request *request, const wse_error *problem);
 /* The same, under a status of the caller's choice. */
@@ -47,7 +53,7 @@ void wse_request_log_refusal(const wse_request *request, const char *cause);
 typedef enum {
 	WSE_RESUME_WOKEN,
 	WSE_RESUME_DEADLINE,
-	WSE_RESUME_HUNG_UP,  /* the client has gone; no reply is needed */
+	WSE_RESUME_HUNG_UP,  /* the client has gone; no reply is needed. Comes at most once */
 	WSE_RESUME_STOPPING, /* answer now; it cannot be parked again */
 } wse_resume_cause;
 

@@ -1,0 +1,12 @@
+/* Decides, before a request's body is read, who its caller is and whether they may use the route.
+ */
+#ifndef WSE_SERVER_ADMISSION_H
+#define WSE_SERVER_ADMISSION_H
+
+#include "server/refusal.h"
+#include "server/request.h"
+
+/* Once wse_login_check has come to an end. */
+bool wse_admit(wse_request *request, wse_refusal *refusal);
+
+#endif

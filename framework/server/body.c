@@ -1,0 +1,94 @@
+#include "server/body.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	LINE_LIMIT = 8192
+};
+
+static bool expect_data(wse_body *body, uint64_t size, wse_refusal *refusal)
+{
+	if (size > body->limit.bytes - body->text.size)
+		return wse_refuse(refusal, 413, "the body is larger than %s (%zu bytes)",
+		                  body->limit.setting, body->limit.bytes);
+	body->left = (size_t)size;
+	if (size > 0)
+		body->next = WSE_BODY_DATA;
+	else
+		body->next = body->chunked ? WSE_BODY_TRAILER : WSE_BODY_COMPLETE;
+	return true;
+}
+
+bool wse_body_start(wse_body *body, const wse_head *head, wse_body_limit limit,
+                    wse_refusal *refusal)
+{
+	const char *coding = wse_fields_get(&head->headers, "Content-Encoding");
+	if (coding && *coding && strcasecmp(coding, "identity") != 0)
+		return wse_refuse(refusal, 415,
+		                  "Content-Encoding \"%s\" is not taken; send the body as it is",
+		                  coding);
+	*body = (wse_body){ .limit = limit, .chunked = head->chunked, .next = WSE_BODY_CHUNK_SIZE };
+	return head->chunked || expect_data(body, head->length, refusal);
+}
+
+static wse_io read_data(wse_body *body, wse_stream *stream)
+{
+	size_t before = body->text.size;
+	wse_io io = wse_stream_read_into(stream, &body->text, body->left);
+	body->left -= body->text.size - before;
+	if (body->left == 0)
+		body->next = body->chunked ? WSE_BODY_CHUNK_END : WSE_BODY_COMPLETE;
+	return io;
+}
+
+static bool read_chunk_size(wse_body *body, const char *line, wse_refusal *refusal)
+{
+	size_t digits = strspn(line, "0123456789abcdefABCDEF");
+	if (digits == 0 || !strchr("; \t\r\n", line[digits]))
+		return wse_refuse(refusal, 400, "a chunk does not start with its size");
+	return expect_data(body, strtoull(line, NULL, 16), refusal);
+}
+
+/* RFC 9112, 7.1. The line ends with a line feed. */
+static bool read_line(wse_body *body, const char *line, wse_refusal *refusal)
+{
+	if (body->next == WSE_BODY_CHUNK_SIZE)
+		return read_chunk_size(body, line, refusal);
+	bool empty = line[*line == '\r'] == '\n';
+	if (body->next == WSE_BODY_CHUNK_END) {
+		body->next = WSE_BODY_CHUNK_SIZE;
+		return empty || wse_refuse(refusal, 400, "a chunk is longer than its size says");
+	}
+	if (empty)
+		body->next = WSE_BODY_COMPLETE;
+	return true;
+}
+
+static bool read_framing(wse_body *body, wse_stream *stream, wse_io *io_r, wse_refusal *refusal)
+{
+	wse_span unread = wse_stream_unread(stream);
+	const char *end = memchr(unread.data, '\n', unread.size);
+	if (end) {
+		bool valid = read_line(body, unread.data, refusal);
+		wse_stream_take(stream, (size_t)(end - unread.data) + 1);
+		return valid;
+	}
+	if (unread.size > LINE_LIMIT)
+		return wse_refuse(refusal, 400, "a line between chunks is longer than %d bytes",
+		                  LINE_LIMIT);
+	*io_r = wse_stream_fill(stream);
+	return true;
+}
+
+bool wse_body_read(wse_body *body, wse_stream *stream, wse_io *io_r, wse_refusal *refusal)
+{
+	*io_r = WSE_IO_DONE;
+	while (*io_r == WSE_IO_DONE && body->next != WSE_BODY_COMPLETE) {
+		if (body->next == WSE_BODY_DATA)
+			*io_r = read_data(body, stream);
+		else if (!read_framing(body, stream, io_r, refusal))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,252 @@
+#include "server/connection.h"
+
+#include <event2/event.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+
+/* Tells of each arrival once, so input that cannot be read yet does not keep the loop busy. */
+#define GLANCE (EV_READ | EV_ET)
+
+static void on_socket(evutil_socket_t fd, short what, void *arg);
+
+static void watch(wse_connection *connection, short events)
+{
+	if (connection->watched == events)
+		return;
+	connection->watched = events;
+	event_del(connection->event);
+	event_assign(connection->event, wse_loop_events(connection->site->loop),
+	             connection->stream.fd, (short)(events | EV_PERSIST), on_socket, connection);
+	event_add(connection->event, NULL);
+}
+
+/* An alarm that is early stays, so a connection in steady use does not touch the timers. */
+static void set_alarm(wse_connection *connection)
+{
+	if (connection->deadline < connection->alarm) {
+		connection->alarm = connection->deadline;
+		wse_timer_set(connection->site->loop, &connection->timer, connection->alarm);
+	}
+}
+
+static void post(wse_connection *connection)
+{
+	if (!connection->posted)
+		wse_loop_post(connection->site->loop, &connection->task);
+	connection->posted = true;
+}
+
+static void lend(wse_connection *connection, wse_workers *workers, wse_callback *run)
+{
+	connection->holder = WSE_WITH_WORKER;
+	connection->woken = false;
+	connection->work = (wse_work){ .run = run, .arg = connection };
+	wse_workers_add(workers, &connection->work);
+}
+
+static void run_handler(void *arg);
+
+static void resume(wse_connection *connection, wse_resume_cause cause)
+{
+	connection->request->resume_cause = cause;
+	connection->request->hung_up |= cause == WSE_RESUME_HUNG_UP;
+	lend(connection, connection->site->handlers, run_handler);
+}
+
+/* The loop is woken only if neither the socket nor the timer would bring it here in time. */
+static void give_back(wse_connection *connection, wse_holder holder, bool has_work)
+{
+	pthread_mutex_lock(&connection->lock);
+	connection->holder = holder;
+	if (holder == WSE_PARKED && connection->woken)
+		resume(connection, WSE_RESUME_WOKEN);
+	else if (has_work || connection->stirred || connection->deadline < connection->alarm ||
+	         connection->site->stopping)
+		post(connection);
+	pthread_mutex_unlock(&connection->lock);
+}
+
+static void run_handler(void *arg)
+{
+	wse_connection *connection = arg;
+	wse_request *request = connection->request;
+	bool resuming = request->parked;
+	request->parked = false;
+	if (resuming)
+		request->resume(request, request->resume_cause, request->resume_arg);
+	else
+		request->binding.route->handle(request, request->binding.context);
+
+	if (request->parked) {
+		give_back(connection, WSE_PARKED, false);
+		return;
+	}
+	wse_connection_conclude(connection);
+	give_back(connection, WSE_WITH_LOOP,
+	          connection->phase != WSE_PHASE_HEAD || wse_stream_has_input(&connection->stream));
+}
+
+static void run_hasher(void *arg)
+{
+	wse_connection *connection = arg;
+	if (connection->site->stopping || wse_now() >= connection->deadline)
+		connection->request->login.stage = WSE_LOGIN_TIMED_OUT;
+	else
+		wse_login_hash(connection->site->logins, &connection->request->login);
+	give_back(connection, WSE_WITH_LOOP, true);
+}
+
+static void close_connection(wse_connection *connection)
+{
+	wse_site *site = connection->site;
+	if (connection->stream.tls_failure)
+		wse_log_line(WSE_INFO, "TLS with %s failed: %s", connection->peer.host,
+		             connection->stream.tls_failure);
+	wse_connection_drop_request(connection);
+	wse_timer_cancel(site->loop, &connection->timer);
+	event_free(connection->event);
+	wse_stream_close(&connection->stream);
+	DL_DELETE(site->connections, connection);
+	pthread_mutex_destroy(&connection->lock);
+	free(connection);
+	if (--site->connection_count == 0 && site->stopping)
+		sem_post(&site->emptied);
+}
+
+static void lend_from_loop(wse_connection *connection, wse_workers *workers, wse_callback *run)
+{
+	watch(connection, EV_READ);
+	lend(connection, workers, run);
+}
+
+static void wait_for(wse_connection *connection, short events)
+{
+	watch(connection, events);
+	set_alarm(connection);
+}
+
+static void go_on(wse_connection *connection)
+{
+	connection->stirred = false;
+	switch (wse_connection_advance(connection)) {
+	case WSE_NEEDS_INPUT:
+		wait_for(connection, EV_READ);
+		break;
+	case WSE_NEEDS_ROOM:
+		wait_for(connection, EV_WRITE);
+		break;
+	case WSE_NEEDS_TIME:
+		wait_for(connection, GLANCE);
+		break;
+	case WSE_NEEDS_HASHER:
+		lend_from_loop(connection, connection->site->hashers, run_hasher);
+		break;
+	case WSE_NEEDS_HANDLER:
+		lend_from_loop(connection, connection->site->handlers, run_handler);
+		break;
+	default:
+		connection->phase = WSE_PHASE_CLOSED;
+		if (!connection->posted) /* else the task, which points here, closes it */
+			close_connection(connection);
+	}
+}
+
+static void check_parked(wse_connection *connection)
+{
+	if (connection->site->stopping)
+		resume(connection, WSE_RESUME_STOPPING);
+	else if (connection->stirred && !connection->request->hung_up &&
+	         wse_stream_hung_up(&connection->stream))
+		resume(connection, WSE_RESUME_HUNG_UP);
+	else if (wse_now() >= connection->deadline)
+		resume(connection, WSE_RESUME_DEADLINE);
+	else
+		set_alarm(connection);
+}
+
+/* Takes the lock, held. */
+static void visit(wse_connection *connection)
+{
+	wse_holder holder = connection->holder;
+	if (holder == WSE_PARKED)
+		check_parked(connection);
+	pthread_mutex_unlock(&connection->lock);
+	if (holder == WSE_WITH_LOOP)
+		go_on(connection);
+}
+
+static void on_socket(evutil_socket_t fd WSE_UNUSED, short what WSE_UNUSED, void *arg)
+{
+	wse_connection *connection = arg;
+	pthread_mutex_lock(&connection->lock);
+	connection->stirred = true;
+	if (connection->holder != WSE_WITH_LOOP)
+		watch(connection, GLANCE);
+	visit(connection);
+}
+
+static void on_alarm(void *arg)
+{
+	wse_connection *connection = arg;
+	pthread_mutex_lock(&connection->lock);
+	connection->alarm = INT64_MAX;
+	visit(connection);
+}
+
+static void on_post(void *arg)
+{
+	wse_connection *connection = arg;
+	pthread_mutex_lock(&connection->lock);
+	connection->posted = false;
+	visit(connection);
+}
+
+void wse_connection_open(wse_site *site, int fd, const wse_peer *peer, bool tls,
+                         const wse_refusal *refusal)
+{
+	wse_connection *connection = WSE_NEW(wse_connection);
+	*connection = (wse_connection){
+		.site = site,
+		.peer = *peer,
+		.stream = wse_stream_open(fd, tls ? site->credentials.tls : NULL),
+		.deadline = wse_now() + site->limits.transfer_time,
+		.hurried = refusal != NULL,
+		.event = event_new(wse_loop_events(site->loop), fd, 0, on_socket, connection),
+		.timer = { .run = on_alarm, .arg = connection },
+		.task = { .run = on_post, .arg = connection },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.alarm = INT64_MAX,
+	};
+	WSE_ASSERT(connection->event);
+	DL_APPEND(site->connections, connection);
+	site->connection_count++;
+	if (refusal)
+		wse_connection_refuse(connection, refusal);
+	go_on(connection);
+}
+
+void wse_connection_wake(wse_connection *connection)
+{
+	pthread_mutex_lock(&connection->lock);
+	if (connection->holder == WSE_PARKED)
+		resume(connection, WSE_RESUME_WOKEN);
+	else
+		connection->woken = true;
+	pthread_mutex_unlock(&connection->lock);
+}
+
+void wse_connections_stop(wse_site *site)
+{
+	site->stopping = true;
+	if (site->connection_count == 0)
+		sem_post(&site->emptied);
+	wse_connection *connection = NULL;
+	wse_connection *next = NULL;
+	DL_FOREACH_SAFE(site->connections, connection, next) {
+		pthread_mutex_lock(&connection->lock);
+		visit(connection);
+	}
+}

@@ -1,0 +1,19 @@
+/* Digest authentication (RFC 7616) with MD5 and qop=auth, which is what htdigest files allow. */
+#ifndef WSE_SERVER_DIGEST_H
+#define WSE_SERVER_DIGEST_H
+
+#include "server/head.h"
+
+typedef struct wse_nonces wse_nonces;
+
+wse_nonces *wse_nonces_new(void);
+void wse_nonces_free(wse_nonces **nonces);
+
+/* The value of a WWW-Authenticate header, with a new nonce. The caller frees it. */
+char *wse_digest_challenge(wse_nonces *nonces, const char *realm, bool stale);
+/* Whether the answer's parameters prove the password behind `hash`, for this very request. */
+bool wse_digest_matches(const wse_fields *answer, const wse_head *head, const char *hash);
+/* Of an answer that matches: whether its nonce is ours and young, and its count is new. */
+bool wse_digest_spend(wse_nonces *nonces, const wse_fields *answer);
+
+#endif

@@ -1,0 +1,40 @@
+/* A request from the inside. It belongs to whichever thread has its connection. */
+#ifndef WSE_SERVER_EXCHANGE_H
+#define WSE_SERVER_EXCHANGE_H
+
+#include "server/body.h"
+#include "server/login.h"
+#include "server/routes.h"
+
+typedef struct wse_connection wse_connection;
+
+struct wse_request {
+	wse_connection *connection;
+	wse_head head;
+	wse_binding binding;
+	wse_fields segments;
+	wse_login login;
+	char *certified_user;
+	wse_caller caller;
+	char *base_url;
+	wse_body body;
+
+	void (*resume)(wse_request *request, wse_resume_cause cause, void *arg);
+	void *resume_arg;
+	wse_resume_cause resume_cause;
+	bool parked, hung_up;
+
+	wse_text reply_headers;
+	bool last; /* the connection ends after the reply */
+	bool answered;
+	bool routine_refusal; /* many clients first ask without credentials: no news for the log */
+	void (*done)(bool written, void *arg);
+	void *done_arg;
+};
+
+wse_request *wse_request_new(wse_connection *connection);
+/* Tells wse_reply_then's callback, unless it has been told. */
+void wse_request_report(wse_request *request, bool written);
+void wse_request_free(wse_request **request);
+
+#endif

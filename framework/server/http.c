@@ -1,0 +1,192 @@
+#include "server/http.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "server/connection.h"
+#include "server/listeners.h"
+
+enum {
+	FEW_WORKERS = 4,
+	MOST_WORKERS = 64,
+};
+
+struct wse_http {
+	const wse_settings *settings;
+	wse_site site;
+	wse_listeners listeners;
+	wse_acceptor *acceptor;
+	char *control_path;
+	bool started;
+};
+
+static wse_status configure(wse_http *http, wse_error *err)
+{
+	wse_site *site = &http->site;
+	WSE_TRY(wse_http_limits_read(http->settings, &site->limits, err));
+	WSE_TRY(wse_roles_read(http->settings, &site->roles, err));
+	WSE_TRY(wse_hosts_read(http->settings, &site->hosts, err));
+	WSE_TRY(wse_listeners_read(http->settings, &http->listeners, err));
+	for (size_t i = 0; i < http->listeners.count; i++)
+		wse_hosts_add(&site->hosts, wse_span_of(http->listeners.items[i].endpoint.host));
+	WSE_TRY(wse_http_reload(http, err));
+	return wse_loop_new("http", &site->loop, err);
+}
+
+wse_status wse_http_new(const wse_settings *settings, wse_http **http_r, wse_error *err)
+{
+	wse_http *http = WSE_NEW(wse_http);
+	wse_site *site = &http->site;
+	http->settings = settings;
+	sem_init(&site->emptied, 0, 0);
+	if (configure(http, err) != WSE_OK) {
+		wse_http_free(&http);
+		return err->status;
+	}
+	site->logins = wse_logins_new(&site->credentials);
+	site->parser = wse_head_parser_new();
+	site->handlers = wse_workers_new("http worker", site->loop, FEW_WORKERS, MOST_WORKERS);
+	site->hashers = wse_workers_new("http hasher", site->loop, 1, 1);
+	http->acceptor = wse_acceptor_new(site);
+	*http_r = http;
+	return WSE_OK;
+}
+
+void wse_http_add_routes(wse_http *http, const wse_route *routes, size_t count, void *context)
+{
+	WSE_ASSERT(!http->started);
+	wse_routes_add(&http->site.routes, routes, count, context);
+}
+
+wse_status wse_http_bind(wse_http *http, const char *state, wse_error *err)
+{
+	WSE_TRY(wse_listeners_bind(&http->listeners, http->acceptor, err));
+	http->site.hosts.first_url = wse_http_url(http, 0);
+	int control = wse_listen_in_folder(state);
+	if (control < 0)
+		return wse_fail_errno(err, "cannot listen on %s/" WSE_CONTROL_SOCKET, state);
+	http->control_path = wse_strf("%s/" WSE_CONTROL_SOCKET, state);
+	wse_acceptor_add(http->acceptor, control, false);
+	return WSE_OK;
+}
+
+wse_status wse_http_start(wse_http *http, wse_error *err)
+{
+	WSE_TRY(wse_loop_start(http->site.loop, err));
+	http->started = true;
+	for (size_t i = 0; i < http->listeners.count; i++)
+		wse_log_line(WSE_INFO, "listening on %s", wse_http_url(http, i));
+	return WSE_OK;
+}
+
+typedef struct {
+	wse_site *site;
+	wse_credentials credentials;
+} swap;
+
+static void swap_credentials(void *arg)
+{
+	swap *offer = arg;
+	wse_credentials old = offer->site->credentials;
+	offer->site->credentials = offer->credentials;
+	offer->credentials = old;
+}
+
+wse_status wse_http_reload(wse_http *http, wse_error *err)
+{
+	swap offer = { .site = &http->site };
+	WSE_TRY(wse_credentials_read(http->settings, &offer.credentials, err));
+	wse_roles_warn_of_strangers(&http->site.roles, &offer.credentials);
+	if (http->started)
+		wse_loop_call(http->site.loop, swap_credentials, &offer);
+	else
+		swap_credentials(&offer);
+	wse_credentials_free(&offer.credentials);
+	return WSE_OK;
+}
+
+static void stop_serving(void *arg)
+{
+	wse_http *http = arg;
+	wse_acceptor_close(http->acceptor);
+	wse_connections_stop(&http->site);
+}
+
+static void stop(wse_http *http)
+{
+	wse_loop_call(http->site.loop, stop_serving, http);
+	while (sem_wait(&http->site.emptied) != 0)
+		continue; /* a signal came */
+	wse_loop_stop(http->site.loop);
+}
+
+static void free_site(wse_site *site)
+{
+	wse_workers_free(&site->handlers);
+	wse_workers_free(&site->hashers);
+	wse_loop_free(&site->loop);
+	wse_head_parser_free(&site->parser);
+	wse_logins_free(&site->logins);
+	wse_credentials_free(&site->credentials);
+	wse_hosts_free(&site->hosts);
+	wse_roles_free(&site->roles);
+	wse_routes_free(&site->routes);
+	sem_destroy(&site->emptied);
+}
+
+void wse_http_free(wse_http **http_p)
+{
+	wse_http *http = *http_p;
+	if (!http)
+		return;
+	if (http->control_path)
+		unlink(http->control_path);
+	if (http->started)
+		stop(http);
+	wse_acceptor_free(&http->acceptor);
+	free_site(&http->site);
+	wse_listeners_free(&http->listeners);
+	free(http->control_path);
+	free(http);
+	*http_p = NULL;
+}
+
+const char *wse_http_url(const wse_http *http, size_t index)
+{
+	return index < http->listeners.count ? http->listeners.items[index].url : NULL;
+}
+
+static bool offers_profile(const wse_http *http, const char *profile)
+{
+	static const struct {
+		const char *word, *key;
+	} needs[] = { { "basic", "users" },
+		      { "digest", "digest_users" },
+		      { "mutual", "tls_client_ca" } };
+	for (size_t i = 0; i < WSE_COUNT(needs); i++) {
+		if (strstr(profile, needs[i].word) &&
+		    !wse_setting_text(http->settings, "server", needs[i].key))
+			return false;
+	}
+	return wse_listeners_offer(&http->listeners, wse_starts_with(profile, "https/"));
+}
+
+const char *wse_http_profile(const wse_http *http, size_t index)
+{
+	static const char *const profiles[] = {
+		"http/basic",   "http/digest",        "https/basic",         "https/digest",
+		"https/mutual", "https/mutual/basic", "https/mutual/digest",
+	};
+	for (size_t i = 0; i < WSE_COUNT(profiles); i++) {
+		if (offers_profile(http, profiles[i]) && index-- == 0)
+			return profiles[i];
+	}
+	return NULL;
+}
+
+wse_status wse_http_check_health(wse_http *http, wse_error *err)
+{
+	return wse_acceptor_check_health(http->acceptor, err);
+}

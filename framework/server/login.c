@@ -1,0 +1,157 @@
+#include "server/login.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "server/connection.h"
+#include "server/digest.h"
+#include "server/proofs.h"
+#include "server/throttle.h"
+
+struct wse_logins {
+	const wse_credentials *credentials;
+	wse_proofs *proofs;
+	wse_nonces *nonces;
+	wse_throttle *throttle;
+};
+
+wse_logins *wse_logins_new(const wse_credentials *credentials)
+{
+	wse_logins *logins = WSE_NEW(wse_logins);
+	*logins = (wse_logins){ .credentials = credentials,
+		                .proofs = wse_proofs_new(),
+		                .nonces = credentials->digest ? wse_nonces_new() : NULL,
+		                .throttle = wse_throttle_new() };
+	return logins;
+}
+
+void wse_logins_free(wse_logins **logins_p)
+{
+	wse_logins *logins = *logins_p;
+	if (!logins)
+		return;
+	wse_proofs_free(&logins->proofs);
+	wse_nonces_free(&logins->nonces);
+	wse_throttle_free(&logins->throttle);
+	free(logins);
+	*logins_p = NULL;
+}
+
+static bool read_basic(wse_login *login, const char *encoded)
+{
+	size_t size = strlen(encoded);
+	char *decoded = wse_alloc(size + 1);
+	const char *colon = NULL;
+	if (EVP_DecodeBlock((unsigned char *)decoded, (const unsigned char *)encoded, (int)size) >
+	    0)
+		colon = strchr(decoded, ':');
+	if (colon) {
+		login->user = wse_strndup(decoded, (size_t)(colon - decoded));
+		login->password = wse_strdup(colon + 1);
+	}
+	explicit_bzero(decoded, size);
+	free(decoded);
+	return colon != NULL;
+}
+
+static bool read_digest(wse_login *login, const char *parameters)
+{
+	wse_fields_add_parameters(&login->answer, parameters, ',');
+	login->user = wse_strdup(wse_fields_get(&login->answer, "username"));
+	return login->user != NULL;
+}
+
+static wse_login_stage read_login(wse_logins *logins, wse_request *request)
+{
+	wse_login *login = &request->login;
+	const char *header = wse_request_header(request, "Authorization");
+	wse_span scheme;
+	if (request->connection->peer.control || !wse_list_next(&header, " \t", &scheme))
+		return WSE_LOGIN_ABSENT;
+	bool basic = logins->credentials->basic && wse_word_equals(scheme, "Basic");
+	bool digest = logins->credentials->digest && wse_word_equals(scheme, "Digest");
+	if (!basic && !digest)
+		return WSE_LOGIN_ABSENT;
+	if (!(basic ? read_basic(login, header) : read_digest(login, header)))
+		return WSE_LOGIN_FAILED;
+
+	int64_t delay =
+		wse_throttle_delay(logins->throttle, wse_request_peer(request), login->user);
+	login->not_before = delay ? wse_now() + delay : 0;
+	return WSE_LOGIN_DELAYED;
+}
+
+/* A stranger's password is hashed too, so that the time taken does not tell who exists. */
+static wse_login_stage try_basic(wse_logins *logins, wse_login *login)
+{
+	const wse_users *users = logins->credentials->basic;
+	const char *hash = wse_users_hash(users, login->user);
+	if (hash && wse_proofs_recall(logins->proofs, login->password, hash))
+		return WSE_LOGIN_PASSED;
+	login->user_exists = hash != NULL;
+	login->hash = wse_strdup(hash ? hash : wse_users_any_hash(users));
+	return login->hash ? WSE_LOGIN_UNHASHED : WSE_LOGIN_FAILED;
+}
+
+void wse_login_hash(wse_logins *logins, wse_login *login)
+{
+	login->matches = wse_proofs_check(logins->proofs, login->password, login->hash) &&
+	                 login->user_exists;
+	login->stage = WSE_LOGIN_HASHED;
+}
+
+static wse_login_stage try_digest(wse_logins *logins, const wse_request *request)
+{
+	const wse_login *login = &request->login;
+	const char *hash = wse_users_hash(logins->credentials->digest, login->user);
+	if (!wse_digest_matches(&login->answer, &request->head, hash ? hash : "") || !hash)
+		return WSE_LOGIN_FAILED;
+	return wse_digest_spend(logins->nonces, &login->answer) ? WSE_LOGIN_PASSED
+	                                                        : WSE_LOGIN_STALE;
+}
+
+wse_login_stage wse_login_check(wse_logins *logins, wse_request *request)
+{
+	wse_login *login = &request->login;
+	if (login->stage == WSE_LOGIN_UNREAD)
+		login->stage = read_login(logins, request);
+	if (login->stage == WSE_LOGIN_DELAYED &&
+	    (!login->not_before || wse_now() >= login->not_before))
+		login->stage =
+			login->password ? try_basic(logins, login) : try_digest(logins, request);
+	if (login->stage == WSE_LOGIN_HASHED)
+		login->stage = login->matches ? WSE_LOGIN_PASSED : WSE_LOGIN_FAILED;
+
+	bool passed = login->stage == WSE_LOGIN_PASSED;
+	if (login->user && (passed || login->stage == WSE_LOGIN_FAILED))
+		wse_throttle_record(logins->throttle, wse_request_peer(request), login->user,
+		                    passed);
+	return login->stage;
+}
+
+bool wse_login_challenge(wse_logins *logins, wse_request *request)
+{
+	const wse_credentials *credentials = logins->credentials;
+	if (credentials->digest) {
+		char *challenge =
+			wse_digest_challenge(logins->nonces, wse_users_realm(credentials->digest),
+		                             request->login.stage == WSE_LOGIN_STALE);
+		wse_reply_header(request, "WWW-Authenticate", challenge);
+		free(challenge);
+	}
+	if (credentials->basic)
+		wse_reply_header(request, "WWW-Authenticate",
+		                 "Basic realm=\"wsevent\", charset=\"UTF-8\"");
+	return credentials->digest || credentials->basic;
+}
+
+void wse_login_free(wse_login *login)
+{
+	if (login->password)
+		explicit_bzero(login->password, strlen(login->password));
+	free(login->password);
+	free(login->user);
+	free(login->hash);
+	wse_fields_free(&login->answer);
+}

@@ -1,0 +1,46 @@
+/* Checks the password that a request comes with, in steps, none of which blocks the loop. */
+#ifndef WSE_SERVER_LOGIN_H
+#define WSE_SERVER_LOGIN_H
+
+#include "server/credentials.h"
+#include "server/head.h"
+#include "server/request.h"
+
+typedef struct wse_logins wse_logins;
+
+typedef enum {
+	WSE_LOGIN_UNREAD,
+	WSE_LOGIN_DELAYED,  /* check again at .not_before */
+	WSE_LOGIN_UNHASHED, /* call wse_login_hash, and check again */
+	WSE_LOGIN_HASHED,
+	/* How it can end: */
+	WSE_LOGIN_ABSENT, /* there are no credentials of a kind that is configured */
+	WSE_LOGIN_PASSED,
+	WSE_LOGIN_FAILED,
+	WSE_LOGIN_STALE,     /* the right password, but a nonce that is old or used */
+	WSE_LOGIN_TIMED_OUT, /* its turn to be hashed did not come */
+} wse_login_stage;
+
+/* Starts as { 0 }. */
+typedef struct {
+	wse_login_stage stage;
+	int64_t not_before;
+	char *user;
+	char *password;    /* Basic */
+	wse_fields answer; /* Digest */
+	char *hash;
+	bool user_exists, matches;
+} wse_login;
+
+/* The credentials are borrowed, and may be replaced between calls. */
+wse_logins *wse_logins_new(const wse_credentials *credentials);
+void wse_logins_free(wse_logins **logins);
+
+wse_login_stage wse_login_check(wse_logins *logins, wse_request *request);
+/* The slow step, for any thread. */
+void wse_login_hash(wse_logins *logins, wse_login *login);
+/* Adds WWW-Authenticate for each scheme that is configured. False if there is none. */
+bool wse_login_challenge(wse_logins *logins, wse_request *request);
+void wse_login_free(wse_login *login);
+
+#endif

@@ -1,0 +1,19 @@
+/* One end of a connection. */
+#ifndef WSE_SERVER_PEER_H
+#define WSE_SERVER_PEER_H
+
+#include <netinet/in.h>
+#include <stdbool.h>
+
+typedef struct {
+	char host[INET6_ADDRSTRLEN + 2]; /* as in a URL: "127.0.0.1" or "[::1]" */
+	unsigned port;
+	bool control; /* control.sock */
+	bool local;   /* loopback, or control.sock */
+} wse_peer;
+
+wse_peer wse_peer_of(const struct sockaddr *address);
+/* Our own end of a socket. */
+wse_peer wse_peer_self(int fd);
+
+#endif

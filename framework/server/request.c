@@ -1,0 +1,116 @@
+#include "base/log.h"
+#include "base/memory.h"
+#include "server/connection.h"
+
+wse_request *wse_request_new(wse_connection *connection)
+{
+	wse_request *request = WSE_NEW(wse_request);
+	request->connection = connection;
+	request->caller.local = connection->peer.local;
+	return request;
+}
+
+void wse_request_report(wse_request *request, bool written)
+{
+	if (request->done)
+		request->done(written, request->done_arg);
+	request->done = NULL;
+}
+
+void wse_request_free(wse_request **request_p)
+{
+	wse_request *request = *request_p;
+	if (!request)
+		return;
+	wse_request_report(request, false);
+	wse_head_free(&request->head);
+	wse_fields_free(&request->segments);
+	wse_login_free(&request->login);
+	wse_text_free(&request->body.text);
+	wse_text_free(&request->reply_headers);
+	free(request->certified_user);
+	free(request->base_url);
+	free(request);
+	*request_p = NULL;
+}
+
+const char *wse_request_path(const wse_request *request)
+{
+	return request->head.path;
+}
+
+const char *wse_request_segment(const wse_request *request, size_t index)
+{
+	return index < request->segments.count ? request->segments.items[index].value : NULL;
+}
+
+const char *wse_request_query(const wse_request *request, const char *name)
+{
+	return wse_fields_get(&request->head.query, name);
+}
+
+const char *wse_request_query_name(const wse_request *request, size_t index)
+{
+	return index < request->head.query.count ? request->head.query.items[index].name : NULL;
+}
+
+const char *wse_request_header(const wse_request *request, const char *name)
+{
+	return wse_fields_get(&request->head.headers, name);
+}
+
+const char *wse_request_media_type(const wse_request *request)
+{
+	return request->head.media_type;
+}
+
+const char *wse_request_charset(const wse_request *request)
+{
+	return request->head.charset;
+}
+
+wse_span wse_request_body(const wse_request *request)
+{
+	return wse_text_span(&request->body.text);
+}
+
+const wse_caller *wse_request_caller(const wse_request *request)
+{
+	return &request->caller;
+}
+
+const char *wse_request_peer(const wse_request *request)
+{
+	return request->connection->peer.host;
+}
+
+const char *wse_request_base_url(const wse_request *request)
+{
+	return request->base_url;
+}
+
+void wse_request_log_refusal(const wse_request *request, const char *cause)
+{
+	const wse_head *head = &request->head;
+	const char *user = request->caller.user;
+	wse_log_line(request->routine_refusal ? WSE_DEBUG : WSE_INFO,
+	             "refused %.16s %.200s from %s%s%s: %s", head->path ? head->method : "a",
+	             head->path ? head->path : "request", user ? user : "", user ? " at " : "",
+	             wse_request_peer(request), cause);
+}
+
+void wse_request_park(wse_request *request, int64_t deadline,
+                      void (*resume)(wse_request *request, wse_resume_cause cause, void *arg),
+                      void *arg)
+{
+	WSE_ASSERT(!request->answered && request->resume_cause != WSE_RESUME_STOPPING);
+	request->resume = resume;
+	request->resume_arg = arg;
+	request->parked = true;
+	request->connection->deadline = deadline;
+}
+
+void wse_request_wake(wse_request *request)
+{
+	wse_connection_wake(request->connection);
+}

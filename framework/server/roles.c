@@ -1,0 +1,109 @@
+#include "server/roles.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+
+static const struct {
+	const char *name;
+	unsigned roles;
+} names[] = {
+	{ "subscribe", WSE_ROLE_SUBSCRIBE },
+	{ "publish", WSE_ROLE_PUBLISH },
+	{ "admin", WSE_EVERY_ROLE },
+	{ "none", 0 },
+};
+
+static bool add_role(wse_span name, unsigned *roles)
+{
+	for (size_t i = 0; i < WSE_COUNT(names); i++) {
+		if (wse_word_equals(name, names[i].name)) {
+			*roles |= names[i].roles;
+			return true;
+		}
+	}
+	return false;
+}
+
+const char *wse_role_name(unsigned roles)
+{
+	size_t i = 0;
+	while (names[i].roles && !(names[i].roles & roles))
+		i++;
+	return names[i].name;
+}
+
+static wse_status read_anonymous(const wse_settings *settings, unsigned *roles, wse_error *err)
+{
+	const char *list = NULL;
+	for (size_t i = 0; (list = wse_setting_item(settings, "server", "anonymous", i)); i++) {
+		for (wse_span name; wse_list_next(&list, ", \t", &name);) {
+			if (!add_role(name, roles))
+				return wse_setting_fail(
+					settings, "server", "anonymous", i, err,
+					"server.anonymous: \"%.*s\" is not a role (there "
+					"are: subscribe, publish, admin, none)",
+					(int)name.size, name.data);
+		}
+	}
+	return WSE_OK;
+}
+
+/* Only commas part the names, since a certificate's may hold spaces. */
+static wse_status read_grants(const wse_settings *settings, const char *key, const char *role,
+                              wse_fields *granted, wse_error *err)
+{
+	const char *list = NULL;
+	for (size_t i = 0; (list = wse_setting_item(settings, "server", key, i)); i++) {
+		for (wse_span user; wse_list_next(&list, ",", &user);) {
+			if (wse_user_name_check(user, err) != WSE_OK)
+				return wse_setting_fail(settings, "server", key, i, err,
+				                        "server.%s: %s", key, err->text);
+			wse_fields_add(granted, user, wse_span_of(role));
+		}
+	}
+	return WSE_OK;
+}
+
+wse_status wse_roles_read(const wse_settings *settings, wse_roles *roles_r, wse_error *err)
+{
+	*roles_r = (wse_roles){ 0 };
+	WSE_TRY(read_anonymous(settings, &roles_r->anonymous_remote, err));
+	bool configured = wse_setting_item(settings, "server", "anonymous", 0) ||
+	                  wse_setting_text(settings, "server", "users") ||
+	                  wse_setting_text(settings, "server", "digest_users") ||
+	                  wse_setting_text(settings, "server", "tls_client_ca");
+	roles_r->anonymous_local = configured ? roles_r->anonymous_remote : WSE_ROLE_SUBSCRIBE;
+	WSE_TRY(read_grants(settings, "publishers", "publish", &roles_r->granted, err));
+	return read_grants(settings, "admins", "admin", &roles_r->granted, err);
+}
+
+void wse_roles_free(wse_roles *roles)
+{
+	wse_fields_free(&roles->granted);
+}
+
+void wse_roles_warn_of_strangers(const wse_roles *roles, const wse_credentials *credentials)
+{
+	if (credentials->tls && SSL_CTX_get_verify_mode(credentials->tls) != SSL_VERIFY_NONE)
+		return; /* a certificate can bring any name */
+	for (size_t i = 0; i < roles->granted.count; i++) {
+		const wse_field *grant = &roles->granted.items[i];
+		if (!(credentials->basic && wse_users_hash(credentials->basic, grant->name)) &&
+		    !(credentials->digest && wse_users_hash(credentials->digest, grant->name)))
+			wse_log_line(WSE_WARNING, "\"%s\" has the role %s, but is not a user",
+			             grant->name, grant->value);
+	}
+}
+
+unsigned wse_roles_of(const wse_roles *roles, const wse_caller *caller)
+{
+	/* Logging in never takes a role away. */
+	unsigned found = caller->local ? roles->anonymous_local : roles->anonymous_remote;
+	if (!caller->user)
+		return found;
+	for (size_t i = 0; i < roles->granted.count; i++) {
+		if (wse_same(roles->granted.items[i].name, caller->user))
+			add_role(wse_span_of(roles->granted.items[i].value), &found);
+	}
+	return found | WSE_ROLE_SUBSCRIBE;
+}

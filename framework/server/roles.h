@@ -1,0 +1,28 @@
+/* Who may do what, by the settings. */
+#ifndef WSE_SERVER_ROLES_H
+#define WSE_SERVER_ROLES_H
+
+#include "base/settings/settings.h"
+#include "core/caller.h"
+#include "server/credentials.h"
+#include "server/fields.h"
+
+#define WSE_EVERY_ROLE (WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH | WSE_ROLE_ADMIN)
+
+typedef struct {
+	unsigned anonymous_local, anonymous_remote;
+	wse_fields granted; /* user, role */
+} wse_roles;
+
+/* The roles need freeing even after a failure. */
+wse_status wse_roles_read(const wse_settings *settings, wse_roles *roles_r, wse_error *err);
+void wse_roles_free(wse_roles *roles);
+/* Logs each role that is granted to a name with no password: it is likely misspelt. */
+void wse_roles_warn_of_strangers(const wse_roles *roles, const wse_credentials *credentials);
+
+/* For a caller whose other fields are known. */
+unsigned wse_roles_of(const wse_roles *roles, const wse_caller *caller);
+/* The name of the least of these roles. */
+const char *wse_role_name(unsigned roles);
+
+#endif

@@ -1,0 +1,47 @@
+/* A socket, plain or with TLS, that never blocks and holds no buffer while it is idle. */
+#ifndef WSE_SERVER_STREAM_H
+#define WSE_SERVER_STREAM_H
+
+#include <openssl/ssl.h>
+
+#include "base/text.h"
+
+typedef struct {
+	int fd;
+	SSL *tls;
+	const char *tls_failure; /* once TLS has failed: why */
+	wse_text input, output;
+	size_t taken, sent;
+	unsigned reads_left;
+} wse_stream;
+
+typedef enum {
+	WSE_IO_DONE,
+	WSE_IO_WANTS_READ,
+	WSE_IO_WANTS_WRITE,
+	WSE_IO_CLOSED,
+} wse_io;
+
+/* Takes the socket. `tls` may be NULL. */
+wse_stream wse_stream_open(int fd, SSL_CTX *tls);
+void wse_stream_close(wse_stream *stream);
+
+/* Allows a few more reads. They are rationed, so that one fast sender leaves time for others. */
+void wse_stream_new_turn(wse_stream *stream);
+/* What has been read and not taken yet. */
+wse_span wse_stream_unread(const wse_stream *stream);
+void wse_stream_take(wse_stream *stream, size_t size);
+/* Reads some more. */
+wse_io wse_stream_fill(wse_stream *stream);
+/* Moves between 1 and `most` bytes to the text, straight from the socket if none are unread. */
+wse_io wse_stream_read_into(wse_stream *stream, wse_text *text, size_t most);
+/* Whether there is input that the socket will not announce. */
+bool wse_stream_has_input(const wse_stream *stream);
+bool wse_stream_hung_up(const wse_stream *stream);
+
+/* Writes .output. */
+wse_io wse_stream_flush(wse_stream *stream);
+/* Tells the peer that nothing more will come. What is read from then on is good only to drop. */
+void wse_stream_end_output(wse_stream *stream);
+
+#endif
