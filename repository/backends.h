@@ -2,11 +2,21 @@
 #ifndef WSE_REPOSITORY_BACKENDS_H
 #define WSE_REPOSITORY_BACKENDS_H
 
+#include <wse/store.h>
+
 #include "core/pool/pool.h"
 #include "core/repository.h"
 
+/* The location is a folder, which is made if need be. */
+extern const struct wse_repository_backend wse_repository_in_files;
+/* The location is ignored. */
+extern const struct wse_repository_backend wse_repository_in_memory;
+/* The location is a file, or NULL for a pool in memory. */
+extern const struct wse_pool_backend wse_pool_in_sqlite;
+
+/* server.repository and server.pool. wse_pool_declare has [pool]. */
 void wse_backends_declare(wse_settings *settings);
-/* Checks both settings, and touches nothing. */
+/* Checks the settings of both, and touches nothing. */
 wse_status wse_backends_check(const wse_settings *settings, wse_error *err);
 /* By default both live in the `state` folder, which exists and is locked. */
 wse_status wse_backends_open_repository(const wse_settings *settings, const char *state,

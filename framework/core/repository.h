@@ -20,7 +20,6 @@ typedef struct {
 	const char *pool; /* the identity of the pool that the two positions belong to */
 	wse_position start;
 	wse_position sync_at; /* where history ends and SyncDone is due; 0: none was asked for */
-	int64_t since;        /* with sync_at: history leaves out events older than this */
 	bool paused;
 } wse_stored;
 

@@ -15,6 +15,7 @@ struct wse_pool_backend;
 
 /* [pool]: max_size, max_age, when_full and the rest. */
 void wse_pool_declare(wse_settings *settings);
+wse_status wse_pool_check_settings(const wse_settings *settings, wse_error *err);
 /* A damaged pool is set aside and logged, and a new one, with a new identity, takes its place. */
 wse_status wse_pool_open(const struct wse_pool_backend *backend, const char *location,
                          const wse_settings *settings, wse_pool **pool_r, wse_error *err);

@@ -1,0 +1,29 @@
+/* A batch: all that goes to the store in one commit. */
+#ifndef WSE_CORE_BATCH_H
+#define WSE_CORE_BATCH_H
+
+#include "core/pool/draft_private.h"
+#include "core/pool/marks.h"
+
+/* A place in the writer's queue. */
+struct wse_entry {
+	wse_draft *draft;
+	struct wse_receipt *receipt; /* of the caller that waits; NULL if it was submitted */
+	struct wse_entry *prev, *next;
+};
+
+typedef struct {
+	struct wse_entry *entries;
+	size_t size; /* of their drafts */
+	wse_marks *marks;
+	uint64_t trim_to; /* a record; 0: no trim */
+	uint64_t freeing; /* bytes that the trim is known to free */
+} wse_batch;
+
+/* Has it nothing for the store? */
+bool wse_batch_is_empty(const wse_batch *batch);
+/* Commits it, numbers its records and puts them in the cache. */
+wse_status wse_batch_commit(wse_pool *pool, const wse_batch *batch, wse_pool_extent *extent_r,
+                            wse_error *err);
+
+#endif

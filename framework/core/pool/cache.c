@@ -1,0 +1,113 @@
+#include "core/pool/cache.h"
+
+#include <pthread.h>
+#include <uthash.h>
+#include <utlist.h>
+
+#include "base/memory.h"
+#include "core/pool/record_private.h"
+
+#define MAX_FOOTPRINT ((size_t)4 << 20)
+#define MAX_RECORDS 2048
+/* Memos of records that others hold count too, and must not keep the newest ones out. */
+#define MIN_RECORDS 2
+
+struct slot {
+	uint64_t number;
+	wse_record *record;
+	struct slot *prev, *next;
+	UT_hash_handle hh;
+};
+
+struct wse_cache {
+	pthread_mutex_t lock; /* guards the rest */
+	struct slot *by_number;
+	struct slot *by_use; /* the longest unused comes first */
+	size_t footprint;
+};
+
+wse_cache *wse_cache_new(void)
+{
+	wse_cache *cache = WSE_NEW(wse_cache);
+	pthread_mutex_init(&cache->lock, NULL);
+	return cache;
+}
+
+static void evict_oldest(wse_cache *cache)
+{
+	struct slot *slot = cache->by_use;
+	WSE_ASSERT(slot && cache->by_number);
+	DL_DELETE(cache->by_use, slot);
+	HASH_DEL(cache->by_number, slot);
+	cache->footprint -= wse_record_footprint(slot->record);
+	wse_record_unref(&slot->record);
+	free(slot);
+}
+
+void wse_cache_free(wse_cache **cache)
+{
+	if (!*cache)
+		return;
+	while ((*cache)->by_use)
+		evict_oldest(*cache);
+	pthread_mutex_destroy(&(*cache)->lock);
+	free(*cache);
+	*cache = NULL;
+}
+
+static struct slot *find(const wse_cache *cache, uint64_t number)
+{
+	struct slot *slot;
+	HASH_FIND(hh, cache->by_number, &number, sizeof(number), slot);
+	return slot;
+}
+
+static wse_record *use(wse_cache *cache, struct slot *slot)
+{
+	DL_DELETE(cache->by_use, slot);
+	DL_APPEND(cache->by_use, slot);
+	return wse_record_ref(slot->record);
+}
+
+static bool is_overfull(const wse_cache *cache)
+{
+	size_t count = HASH_COUNT(cache->by_number);
+	size_t footprint = cache->footprint + wse_record_memo_footprint();
+	return count > MAX_RECORDS || (count > MIN_RECORDS && footprint > MAX_FOOTPRINT);
+}
+
+static void insert(wse_cache *cache, wse_record *record)
+{
+	struct slot *slot = WSE_NEW(struct slot);
+	slot->number = wse_record_number(record);
+	slot->record = wse_record_ref(record);
+	HASH_ADD(hh, cache->by_number, number, sizeof(slot->number), slot);
+	DL_APPEND(cache->by_use, slot);
+	cache->footprint += wse_record_footprint(record);
+	while (is_overfull(cache))
+		evict_oldest(cache);
+}
+
+void wse_cache_share(wse_cache *cache, wse_record **record)
+{
+	pthread_mutex_lock(&cache->lock);
+	struct slot *slot = find(cache, wse_record_number(*record));
+	if (slot) {
+		wse_record_unref(record);
+		*record = use(cache, slot);
+	} else {
+		insert(cache, *record);
+	}
+	pthread_mutex_unlock(&cache->lock);
+}
+
+wse_record *wse_cache_find(wse_cache *cache, uint64_t *number, const char *source)
+{
+	pthread_mutex_lock(&cache->lock);
+	struct slot *slot = find(cache, *number);
+	while (slot && source && !wse_same(wse_record_source(slot->record), source))
+		slot = find(cache, ++*number);
+	wse_record *record = slot ? use(cache, slot) : NULL;
+	pthread_mutex_unlock(&cache->lock);
+	return record;
+}

@@ -1,0 +1,87 @@
+#include "core/pool/draft_private.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+static void begin_record(wse_draft *draft, const char *source)
+{
+	draft->records =
+		wse_resize((void *)draft->records, draft->record_count + 1, sizeof(void *));
+	draft->records[draft->record_count++] = wse_record_new(source);
+}
+
+static wse_record *last_record(const wse_draft *draft)
+{
+	return draft->records[draft->record_count - 1];
+}
+
+static size_t stored_size(const wse_record *record)
+{
+	size_t size = wse_record_encoded(record).events.size;
+	return size ? size + WSE_RECORD_OVERHEAD : 0;
+}
+
+wse_draft *wse_draft_new(const char *source, bool retain)
+{
+	wse_draft *draft = WSE_NEW(wse_draft);
+	draft->retain = retain;
+	begin_record(draft, source);
+	return draft;
+}
+
+void wse_draft_free(wse_draft **draft)
+{
+	if (!*draft)
+		return;
+	for (size_t i = 0; i < (*draft)->record_count; i++)
+		wse_record_unref(&(*draft)->records[i]);
+	free((void *)(*draft)->records);
+	wse_text_free(&(*draft)->checkpoint);
+	free(*draft);
+	*draft = NULL;
+}
+
+void wse_draft_add(wse_draft *draft, const wse_event *event)
+{
+	wse_event dated = *event;
+	if (!dated.time)
+		dated.time = wse_wall();
+	size_t before = stored_size(last_record(draft));
+	while (!wse_record_add(last_record(draft), &dated)) {
+		begin_record(draft, wse_record_source(draft->records[0]));
+		before = 0;
+	}
+	draft->size += stored_size(last_record(draft)) - before;
+	draft->count++;
+}
+
+void wse_draft_set_checkpoint(wse_draft *draft, wse_span checkpoint)
+{
+	wse_text_resize(&draft->checkpoint, 0);
+	wse_text_add_span(&draft->checkpoint, checkpoint);
+}
+
+bool wse_draft_absorb(wse_draft *draft, const wse_draft *later)
+{
+	wse_record *last = last_record(draft);
+	size_t before = stored_size(last);
+	if (later->record_count > 1 || later->retain != draft->retain ||
+	    !wse_same(wse_record_source(last), wse_record_source(later->records[0])) ||
+	    !wse_record_add_all(last, later->records[0]))
+		return false;
+	draft->size += stored_size(last) - before;
+	draft->count += later->count;
+	if (later->checkpoint.data)
+		wse_draft_set_checkpoint(draft, wse_text_span(&later->checkpoint));
+	return true;
+}
+
+size_t wse_draft_count(const wse_draft *draft)
+{
+	return draft->count;
+}
+
+size_t wse_draft_size(const wse_draft *draft)
+{
+	return draft->size;
+}

@@ -1,0 +1,20 @@
+/* A draft as the pool's writer sees it. */
+#ifndef WSE_CORE_DRAFT_PRIVATE_H
+#define WSE_CORE_DRAFT_PRIVATE_H
+
+#include "core/pool/draft.h"
+#include "core/pool/record_private.h"
+
+struct wse_draft {
+	wse_record **records; /* at least one, which is empty only if the draft is */
+	size_t record_count;
+	size_t count;
+	size_t size; /* as it will count towards pool.max_size */
+	bool retain;
+	wse_text checkpoint; /* its data is NULL if there is none */
+};
+
+/* Copies a later draft into the last record of `draft`, if it fits and has the same source. */
+bool wse_draft_absorb(wse_draft *draft, const wse_draft *later);
+
+#endif

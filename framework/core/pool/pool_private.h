@@ -1,0 +1,85 @@
+/*
+ * The pool's state, shared by pool.c (life and observers), writer.c, reader.c and retention.c.
+ * Locks are taken in this order: .observers_lock, .retention.lock, .lock. Nobody holds .lock while
+ * calling the store or an observer.
+ */
+#ifndef WSE_CORE_POOL_PRIVATE_H
+#define WSE_CORE_POOL_PRIVATE_H
+
+#include <pthread.h>
+#include <wse/store.h>
+
+#include "core/outage.h"
+#include "core/pool/batch.h"
+#include "core/pool/cache.h"
+#include "core/pool/pool.h"
+
+/* Guarded by the pool's .lock. */
+struct wse_writer {
+	pthread_t thread;
+	pthread_cond_t wake;    /* for the thread */
+	pthread_cond_t settled; /* for callers that wait for their drafts */
+	bool has_work;
+	bool is_busy; /* the thread, or a caller in its place, is at the store */
+	bool is_closing;
+
+	struct wse_entry *queue;
+	size_t backlog;   /* bytes in the queue and on their way to the store */
+	wse_marks *marks; /* not yet on their way */
+	uint64_t trim_to; /* the last trim asked for */
+	uint64_t freeing; /* bytes that trims asked for will free, as far as is known */
+
+	size_t wanted; /* the size of the draft that waits for a trim; 0: none */
+	int64_t waiting_since;
+	bool is_pinned;
+	wse_outage full;
+
+	size_t failed_size; /* of the last batch that the store did not take */
+	wse_outage failure;
+};
+
+struct wse_retention {
+	pthread_mutex_t lock; /* guards the rest */
+	struct wse_step {
+		uint64_t from, to; /* records */
+		uint64_t size;
+	} proposed;
+	/* The oldest record whose time can be believed. Those before it are at least as old. */
+	struct wse_witness {
+		uint64_t number;
+		bool is_found; /* if not, the search goes on at .number */
+		int64_t time;
+	} witness;
+};
+
+struct wse_pool {
+	const struct wse_pool_backend *backend;
+	void *store;
+	char identity[17];
+	uint64_t max_size;
+	int64_t max_age;
+	size_t max_retained;
+	bool spare_unread;
+	wse_cache *cache;
+
+	pthread_mutex_t observers_lock;
+	struct wse_observer *observers; /* changed under both locks, so read under either */
+
+	struct wse_retention retention;
+
+	pthread_mutex_t lock;
+	wse_pool_extent extent; /* guarded by .lock: what readers may see */
+	struct wse_writer writer;
+};
+
+wse_pool_extent wse_pool_get_extent(wse_pool *pool);
+/* Calls the observers. */
+void wse_pool_announce(wse_pool *pool);
+
+wse_status wse_writer_start(wse_pool *pool, wse_error *err);
+/* Commits what waits, if the store takes it. */
+void wse_writer_stop(wse_pool *pool);
+/* Takes the marks. The trim, to the record `trim_to`, is known to free `size` bytes. */
+void wse_writer_save(wse_pool *pool, wse_marks **marks, uint64_t trim_to, uint64_t size);
+
+#endif

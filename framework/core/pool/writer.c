@@ -1,0 +1,412 @@
+/*
+ * Group commit. Drafts and marks wait in a queue, and whoever has the turn takes them to the store
+ * together: the writer's thread, or a caller that finds it idle and so saves two hand-overs.
+ * Static functions expect the pool's lock to be held.
+ */
+#include <inttypes.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/thread.h"
+#include "core/pool/pool_private.h"
+
+#define MAX_BATCH ((size_t)4 << 20)
+#define MAX_BACKLOG ((size_t)2 << 20) /* beyond it, those who submit are asked to pause */
+#define MAX_PROBE ((size_t)1 << 20)
+#define RETRY_PAUSE 250
+#define MAX_WAIT_FOR_TRIM WSE_SECONDS(10)
+
+struct wse_receipt {
+	bool is_settled;
+	wse_status status;
+	wse_error *err;
+	wse_position first, last;
+};
+
+/* What a draft adds to the backlog. Even one that holds only a checkpoint takes memory. */
+static size_t weight(const wse_draft *draft)
+{
+	return draft->size + draft->checkpoint.size + WSE_RECORD_OVERHEAD;
+}
+
+static void fill_receipt(struct wse_receipt *receipt, const wse_draft *draft,
+                         const wse_error *failure)
+{
+	receipt->is_settled = true;
+	if (failure) {
+		*receipt->err = *failure;
+		receipt->status = failure->status;
+	} else if (draft->count) {
+		const wse_record *last = draft->records[draft->record_count - 1];
+		receipt->first = WSE_POSITION(wse_record_number(draft->records[0]), 0);
+		receipt->last = WSE_POSITION(wse_record_number(last), wse_record_count(last) - 1);
+	}
+}
+
+/* Takes an entry off its list, as committed unless there is a `failure`. */
+static void settle(struct wse_writer *writer, struct wse_entry **list, struct wse_entry *entry,
+                   const wse_error *failure)
+{
+	DL_DELETE(*list, entry);
+	if (entry->receipt)
+		fill_receipt(entry->receipt, entry->draft, failure);
+	writer->backlog -= weight(entry->draft);
+	wse_draft_free(&entry->draft);
+	free(entry);
+}
+
+/* Submitted drafts stay, since nobody could be told. */
+static void turn_callers_away(struct wse_writer *writer, const wse_error *failure)
+{
+	struct wse_entry *entry;
+	struct wse_entry *next;
+	DL_FOREACH_SAFE(writer->queue, entry, next) {
+		if (entry->receipt)
+			settle(writer, &writer->queue, entry, failure);
+	}
+}
+
+/* An empty pool takes anything, so that no submitted draft waits for ever. */
+static bool fits(const wse_pool *pool, const wse_batch *batch, const wse_draft *draft)
+{
+	uint64_t used =
+		pool->extent.size - WSE_MIN(batch->freeing, pool->extent.size) + batch->size;
+	return !used || !draft->size || used + draft->size <= pool->max_size ||
+	       pool->writer.is_closing;
+}
+
+static wse_batch take_marks(wse_pool *pool)
+{
+	struct wse_writer *writer = &pool->writer;
+	wse_batch batch = {
+		.trim_to = writer->trim_to > pool->extent.first ? writer->trim_to : 0,
+		.freeing = writer->freeing,
+	};
+	wse_marks_merge(&batch.marks, &writer->marks);
+	return batch;
+}
+
+static void take_drafts(wse_pool *pool, wse_batch *batch)
+{
+	struct wse_writer *writer = &pool->writer;
+	while (writer->queue && batch->size < MAX_BATCH &&
+	       fits(pool, batch, writer->queue->draft)) {
+		struct wse_entry *entry = writer->queue;
+		DL_DELETE(writer->queue, entry);
+		DL_APPEND(batch->entries, entry);
+		batch->size += entry->draft->size;
+	}
+}
+
+static void note_success(wse_pool *pool, wse_batch *batch)
+{
+	struct wse_writer *writer = &pool->writer;
+	while (batch->entries)
+		settle(writer, &batch->entries, batch->entries, NULL);
+	wse_marks_free(&batch->marks);
+	writer->freeing -= batch->freeing;
+	/* Marks may fit on a disk that is too full for events, so they prove nothing. */
+	if (batch->size)
+		wse_outage_end(&writer->failure);
+	if (batch->size || batch->trim_to) {
+		writer->wanted = 0;
+		wse_outage_end(&writer->full);
+	}
+}
+
+static void note_failure(struct wse_writer *writer, wse_batch *batch, wse_error *err)
+{
+	wse_fail(err, err->status, "the event pool cannot be written: %s", err->text);
+	wse_outage_begin(&writer->failure, err);
+	writer->failed_size = WSE_MAX(batch->size, batch->entries ? 0 : writer->failed_size);
+	DL_CONCAT(batch->entries, writer->queue);
+	writer->queue = batch->entries;
+	turn_callers_away(writer, err);
+	wse_marks_merge(&batch->marks, &writer->marks);
+	writer->marks = batch->marks;
+}
+
+/* Lets go of the lock meanwhile. */
+static bool commit(wse_pool *pool, wse_batch *batch)
+{
+	wse_pool_extent extent = pool->extent;
+	wse_status status = WSE_OK;
+	wse_error err;
+	if (!wse_batch_is_empty(batch)) {
+		pthread_mutex_unlock(&pool->lock);
+		status = wse_batch_commit(pool, batch, &extent, &err);
+		pthread_mutex_lock(&pool->lock);
+	}
+	if (status != WSE_OK) {
+		note_failure(&pool->writer, batch, &err);
+		return false;
+	}
+	pool->extent = extent;
+	note_success(pool, batch);
+	return true;
+}
+
+/* The first draft does not fit. It waits for a trim, as long as one can be expected. */
+static void wait_for_trim(wse_pool *pool)
+{
+	struct wse_writer *writer = &pool->writer;
+	if (!writer->wanted)
+		writer->waiting_since = wse_now();
+	bool is_overdue = !pool->observers || wse_now() - writer->waiting_since > MAX_WAIT_FOR_TRIM;
+	if (writer->is_pinned || is_overdue) {
+		wse_error err;
+		wse_fail(&err, WSE_FULL,
+		         "the event pool is full (pool.max_size, %" PRIu64 " bytes)%s",
+		         pool->max_size,
+		         writer->is_pinned ? " of events that subscribers have yet to get" : "");
+		wse_outage_begin(&writer->full, &err);
+		turn_callers_away(writer, &err);
+	}
+	writer->wanted = writer->queue ? writer->queue->draft->size : 0;
+}
+
+static bool has_marks(const wse_pool *pool)
+{
+	return pool->writer.marks || pool->writer.trim_to > pool->extent.first;
+}
+
+static void write_batch(wse_pool *pool)
+{
+	struct wse_writer *writer = &pool->writer;
+	wse_batch batch = take_marks(pool);
+	take_drafts(pool, &batch);
+	bool has_drafts = batch.entries != NULL;
+	if (!commit(pool, &batch)) {
+		/* Cursors and trims may still get through, and a trim makes room. */
+		if (has_drafts) {
+			batch = take_marks(pool);
+			commit(pool, &batch);
+		}
+	} else if (writer->queue &&
+	           (has_marks(pool) || fits(pool, &(wse_batch){ 0 }, writer->queue->draft))) {
+		writer->has_work = true;
+	} else if (writer->queue) {
+		wait_for_trim(pool);
+	}
+}
+
+static void take_turn(wse_pool *pool)
+{
+	struct wse_writer *writer = &pool->writer;
+	writer->is_busy = true;
+	writer->has_work = false;
+	write_batch(pool);
+	writer->is_busy = false;
+	pthread_cond_broadcast(&writer->settled);
+	if (writer->has_work || writer->wanted || wse_outage_is_on(&writer->failure))
+		pthread_cond_signal(&writer->wake);
+	pthread_mutex_unlock(&pool->lock);
+	wse_pool_announce(pool);
+	pthread_mutex_lock(&pool->lock);
+}
+
+/* Finds out whether the store is back, when no draft is there to try it with. */
+static void probe(wse_pool *pool)
+{
+	struct wse_writer *writer = &pool->writer;
+	size_t size = WSE_MIN(writer->failed_size, MAX_PROBE);
+	wse_error err;
+	writer->is_busy = true;
+	pthread_mutex_unlock(&pool->lock);
+	wse_status status = pool->backend->probe(pool->store, size, &err);
+	pthread_mutex_lock(&pool->lock);
+	writer->is_busy = false;
+	if (status == WSE_OK)
+		wse_outage_end(&writer->failure);
+}
+
+/* Sleeps until there is work. Only trouble makes it wake by itself. */
+static void rest(wse_pool *pool)
+{
+	struct wse_writer *writer = &pool->writer;
+	bool is_waiting = writer->wanted && !wse_outage_is_on(&writer->full);
+	if (!is_waiting && !wse_outage_is_on(&writer->failure)) {
+		pthread_cond_wait(&writer->wake, &pool->lock);
+	} else if (wse_cond_wait_for(&writer->wake, &pool->lock, RETRY_PAUSE) != 0) {
+		writer->has_work = true;
+		if (wse_outage_is_on(&writer->failure) && !writer->is_busy &&
+		    (!writer->queue || writer->wanted))
+			probe(pool);
+	}
+}
+
+static void *run(void *arg)
+{
+	wse_pool *pool = arg;
+	struct wse_writer *writer = &pool->writer;
+	pthread_mutex_lock(&pool->lock);
+	while (writer->has_work || !writer->is_closing) {
+		if (writer->has_work && !writer->is_busy)
+			take_turn(pool);
+		else
+			rest(pool);
+	}
+	pthread_mutex_unlock(&pool->lock);
+	return NULL;
+}
+
+static void wake(struct wse_writer *writer)
+{
+	writer->has_work = true;
+	if (!writer->is_busy)
+		pthread_cond_signal(&writer->wake);
+}
+
+/* A failing store is tried again after a pause, however much is handed over meanwhile. */
+static void wake_unless_failing(struct wse_writer *writer)
+{
+	if (!wse_outage_is_on(&writer->failure))
+		wake(writer);
+}
+
+static void enqueue(struct wse_writer *writer, wse_draft **draft, struct wse_receipt *receipt)
+{
+	struct wse_entry *entry = WSE_NEW(struct wse_entry);
+	entry->draft = *draft;
+	entry->receipt = receipt;
+	*draft = NULL;
+	writer->backlog += weight(entry->draft);
+	DL_APPEND(writer->queue, entry);
+}
+
+/* Records stay small beside the pool, since retention can only take them whole. */
+static bool add_to_last(wse_pool *pool, const wse_draft *draft)
+{
+	struct wse_writer *writer = &pool->writer;
+	struct wse_entry *last = writer->queue ? writer->queue->prev : NULL;
+	if (!last || last->receipt || last->draft->size + draft->size > pool->max_size / 16)
+		return false;
+	size_t before = weight(last->draft);
+	bool is_added = wse_draft_absorb(last->draft, draft);
+	writer->backlog += weight(last->draft) - before;
+	return is_added;
+}
+
+wse_status wse_writer_start(wse_pool *pool, wse_error *err)
+{
+	pool->writer = (struct wse_writer){
+		.wake = PTHREAD_COND_INITIALIZER,
+		.settled = PTHREAD_COND_INITIALIZER,
+		.full.recovery = "the event pool has room again",
+		.failure.recovery = "the event pool can be written again",
+	};
+	return wse_thread_start(&pool->writer.thread, "wse-pool", run, pool, err);
+}
+
+void wse_writer_stop(wse_pool *pool)
+{
+	struct wse_writer *writer = &pool->writer;
+	pthread_mutex_lock(&pool->lock);
+	writer->is_closing = true;
+	wake(writer);
+	pthread_mutex_unlock(&pool->lock);
+	pthread_join(writer->thread, NULL);
+
+	size_t lost = 0;
+	while (writer->queue) {
+		lost += writer->queue->draft->count;
+		settle(writer, &writer->queue, writer->queue, &writer->failure.cause);
+	}
+	if (lost)
+		wse_log_line(WSE_ERROR, "%zu events were not stored: %s", lost,
+		             writer->failure.cause.text);
+	wse_marks_free(&writer->marks);
+}
+
+wse_status wse_pool_commit(wse_pool *pool, wse_draft **draft, wse_position *first_r,
+                           wse_position *last_r, wse_error *err)
+{
+	size_t size = (*draft)->size;
+	if (size > pool->max_size) {
+		wse_draft_free(draft);
+		return wse_fail(err, WSE_TOO_LARGE,
+		                "these events take %zu bytes, and the whole pool holds %" PRIu64
+		                " (pool.max_size)",
+		                size, pool->max_size);
+	}
+	struct wse_receipt receipt = { .err = err };
+	pthread_mutex_lock(&pool->lock);
+	enqueue(&pool->writer, draft, &receipt);
+	pool->writer.has_work = true;
+	if (!pool->writer.is_busy)
+		take_turn(pool);
+	while (!receipt.is_settled)
+		pthread_cond_wait(&pool->writer.settled, &pool->lock);
+	pthread_mutex_unlock(&pool->lock);
+	*first_r = receipt.first;
+	*last_r = receipt.last;
+	return receipt.status;
+}
+
+wse_status wse_pool_flush(wse_pool *pool, wse_error *err)
+{
+	wse_draft *nothing = wse_draft_new("", false);
+	wse_position none;
+	return wse_pool_commit(pool, &nothing, &none, &none, err);
+}
+
+void wse_pool_submit(wse_pool *pool, wse_draft **draft)
+{
+	pthread_mutex_lock(&pool->lock);
+	if (!add_to_last(pool, *draft))
+		enqueue(&pool->writer, draft, NULL);
+	wake_unless_failing(&pool->writer);
+	pthread_mutex_unlock(&pool->lock);
+	wse_draft_free(draft);
+}
+
+void wse_writer_save(wse_pool *pool, wse_marks **marks, uint64_t trim_to, uint64_t size)
+{
+	struct wse_writer *writer = &pool->writer;
+	pthread_mutex_lock(&pool->lock);
+	wse_marks_merge(&writer->marks, marks);
+	trim_to = WSE_MIN(trim_to, pool->extent.next);
+	if (trim_to > writer->trim_to) {
+		writer->trim_to = trim_to;
+		writer->freeing += size;
+	}
+	if (has_marks(pool))
+		wake_unless_failing(writer);
+	pthread_mutex_unlock(&pool->lock);
+}
+
+void wse_pool_set_pinned(wse_pool *pool, bool pinned)
+{
+	struct wse_writer *writer = &pool->writer;
+	pthread_mutex_lock(&pool->lock);
+	if (pinned != writer->is_pinned) {
+		writer->is_pinned = pinned;
+		writer->waiting_since = wse_now();
+		if (!pinned)
+			wse_outage_end(&writer->full);
+		wake(writer);
+	}
+	pthread_mutex_unlock(&pool->lock);
+}
+
+bool wse_pool_has_room(wse_pool *pool)
+{
+	const struct wse_writer *writer = &pool->writer;
+	pthread_mutex_lock(&pool->lock);
+	bool has_room = writer->backlog < WSE_MIN(MAX_BACKLOG, pool->max_size) &&
+	                !wse_outage_is_on(&writer->failure) && !wse_outage_is_on(&writer->full);
+	pthread_mutex_unlock(&pool->lock);
+	return has_room;
+}
+
+wse_status wse_pool_check_health(wse_pool *pool, wse_error *err)
+{
+	pthread_mutex_lock(&pool->lock);
+	wse_status status = wse_outage_check(&pool->writer.failure, err);
+	if (status == WSE_OK)
+		status = wse_outage_check(&pool->writer.full, err);
+	pthread_mutex_unlock(&pool->lock);
+	return status;
+}

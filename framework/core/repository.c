@@ -1,0 +1,194 @@
+#include "core/repository.h"
+
+#include <pthread.h>
+#include <wse/store.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "core/outage.h"
+#include "core/stored.h"
+
+struct wse_repository {
+	const struct wse_repository_backend *backend;
+	void *store;
+	pthread_mutex_t lock;
+	wse_outage outage; /* guarded by .lock */
+};
+
+wse_status wse_repository_open(const struct wse_repository_backend *backend, const char *location,
+                               wse_repository **repository_r, wse_error *err)
+{
+	if (backend->version != WSE_STORE_VERSION)
+		return wse_fail(err, WSE_UNSUPPORTED,
+		                "the repository's back end has version %u; this wsevent takes %d",
+		                backend->version, WSE_STORE_VERSION);
+	void *store;
+	WSE_TRY(backend->open(location, &store, err));
+	*repository_r = WSE_NEW(wse_repository);
+	**repository_r = (wse_repository){
+		.backend = backend,
+		.store = store,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.outage.recovery = "the repository can be written again",
+	};
+	return WSE_OK;
+}
+
+void wse_repository_close(wse_repository **repository)
+{
+	if (!*repository)
+		return;
+	(*repository)->backend->close((*repository)->store);
+	free(*repository);
+	*repository = NULL;
+}
+
+bool wse_repository_is_durable(const wse_repository *repository)
+{
+	return repository->backend->durable;
+}
+
+/* Every write tells how the store is doing. */
+static wse_status note_write(wse_repository *repository, wse_status status, wse_error *err)
+{
+	pthread_mutex_lock(&repository->lock);
+	if (status == WSE_OK) {
+		wse_outage_end(&repository->outage);
+	} else {
+		wse_fail(err, status, "the repository cannot be written: %s", err->text);
+		wse_outage_begin(&repository->outage, err);
+	}
+	pthread_mutex_unlock(&repository->lock);
+	return status;
+}
+
+/* Leaves `err` alone unless it is. */
+static bool is_unwritable(wse_repository *repository, wse_error *err)
+{
+	wse_status status = repository->backend->probe(repository->store, err);
+	return note_write(repository, status, err) != WSE_OK;
+}
+
+wse_status wse_repository_check_health(wse_repository *repository, wse_error *err)
+{
+	pthread_mutex_lock(&repository->lock);
+	bool was_failing = wse_outage_is_on(&repository->outage);
+	pthread_mutex_unlock(&repository->lock);
+	return was_failing && is_unwritable(repository, err) ? err->status : WSE_OK;
+}
+
+static wse_status read_document(const char *id, wse_bytes bytes, wse_stored_document *document_r,
+                                wse_error *err)
+{
+	WSE_TRY(wse_stored_read((wse_span){ bytes.data, bytes.size }, document_r, err));
+	if (wse_same(document_r->stored.origin.id.text, id))
+		return WSE_OK;
+	wse_fail(err, WSE_INVALID, "it holds another subscription, %s",
+	         document_r->stored.origin.id.text);
+	wse_stored_free(document_r);
+	return WSE_INVALID;
+}
+
+struct loading {
+	wse_repository *repository;
+	wse_status (*visit)(const wse_stored *stored, const xmlNode *request, void *arg,
+	                    wse_error *err);
+	void *arg;
+};
+
+static wse_status load_one(const char *id, wse_bytes bytes, void *arg, wse_error *err)
+{
+	const struct loading *loading = arg;
+	wse_stored_document document;
+	wse_status status = read_document(id, bytes, &document, err);
+	if (status == WSE_UNSUPPORTED)
+		return wse_fail(err, status, "cannot load subscription %s: %s", id, err->text);
+	if (status == WSE_OK)
+		status = loading->visit(&document.stored, document.request, loading->arg, err);
+	wse_stored_free(&document);
+
+	if (status == WSE_INVALID)
+		loading->repository->backend->set_aside(loading->repository->store, id, err->text);
+	else if (status != WSE_OK)
+		wse_log_line(WSE_WARNING, "subscription %s stays stored, but is not served: %s", id,
+		             err->text);
+	return WSE_OK;
+}
+
+wse_status wse_repository_load(wse_repository *repository,
+                               wse_status (*visit)(const wse_stored *stored, const xmlNode *request,
+                                                   void *arg, wse_error *err),
+                               void *arg, wse_error *err)
+{
+	struct loading loading = { repository, visit, arg };
+	return repository->backend->each(repository->store, load_one, &loading, err);
+}
+
+static wse_status put(wse_repository *repository, const wse_uuid *id, const wse_text *text,
+                      wse_error *err)
+{
+	wse_bytes bytes = { text->data, text->size };
+	return note_write(repository,
+	                  repository->backend->put(repository->store, id->text, bytes, err), err);
+}
+
+/* What is acknowledged must load again, and our wrapper can take a request past a limit. */
+static wse_status check_readable(const wse_text *text, wse_error *err)
+{
+	wse_stored_document document;
+	if (wse_stored_read(wse_text_span(text), &document, err) != WSE_OK)
+		return wse_fail(err, WSE_INVALID, "the request cannot be stored: %s", err->text);
+	wse_stored_free(&document);
+	return WSE_OK;
+}
+
+wse_status wse_repository_save(wse_repository *repository, const wse_stored *stored,
+                               wse_span request, wse_error *err)
+{
+	wse_text text = { 0 };
+	wse_stored_write(stored, request, &text);
+	wse_status status = check_readable(&text, err);
+	if (status == WSE_OK)
+		status = put(repository, &stored->origin.id, &text, err);
+	wse_text_free(&text);
+	return status;
+}
+
+struct amendment {
+	const wse_lease *lease;
+	bool paused;
+	wse_text text;
+};
+
+static wse_status amend(const char *id, wse_bytes bytes, void *arg, wse_error *err)
+{
+	struct amendment *amendment = arg;
+	wse_stored_document document;
+	if (read_document(id, bytes, &document, err) != WSE_OK)
+		return wse_fail(err, WSE_FAILED, "stored subscription %s is damaged: %s", id,
+		                err->text);
+	wse_stored_amend(&document, amendment->lease, amendment->paused, &amendment->text);
+	wse_stored_free(&document);
+	return WSE_OK;
+}
+
+wse_status wse_repository_update(wse_repository *repository, const wse_uuid *id,
+                                 const wse_lease *lease, bool paused, wse_error *err)
+{
+	struct amendment amendment = { .lease = lease, .paused = paused };
+	wse_status status =
+		repository->backend->get(repository->store, id->text, amend, &amendment, err);
+	if (status == WSE_OK)
+		status = put(repository, id, &amendment.text, err);
+	else if (is_unwritable(repository, err))
+		status = err->status;
+	wse_text_free(&amendment.text);
+	return status;
+}
+
+wse_status wse_repository_delete(wse_repository *repository, const wse_uuid *id, wse_error *err)
+{
+	wse_status status = repository->backend->remove(repository->store, id->text, err);
+	/* Removing works on a full disk too, so its success does not end an outage. */
+	return status == WSE_OK ? WSE_OK : note_write(repository, status, err);
+}

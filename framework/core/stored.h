@@ -1,0 +1,21 @@
+/* The document in which a subscription is stored. docs/storage.md gives its format. */
+#ifndef WSE_CORE_STORED_H
+#define WSE_CORE_STORED_H
+
+#include "core/repository.h"
+
+typedef struct {
+	wse_stored stored;
+	const xmlNode *request;
+	xmlDoc *tree; /* holds both of the above */
+} wse_stored_document;
+
+void wse_stored_write(const wse_stored *stored, wse_span request, wse_text *out);
+/* WSE_UNSUPPORTED if its format is newer than ours; WSE_INVALID for whatever else is wrong. */
+wse_status wse_stored_read(wse_span bytes, wse_stored_document *document_r, wse_error *err);
+/* Adds the document to `out`, with another lease and state. `document->stored` is spent. */
+void wse_stored_amend(wse_stored_document *document, const wse_lease *lease, bool paused,
+                      wse_text *out);
+void wse_stored_free(wse_stored_document *document);
+
+#endif

@@ -1,0 +1,144 @@
+/*
+ * Where wsevent keeps things: one function table for subscriptions and one for the event pool.
+ * A back end stores bytes and does not look into them. Arguments are borrowed for the call, and so
+ * is whatever a visitor is shown. Any thread may call any function, also while others run.
+ */
+#ifndef WSE_STORE_H
+#define WSE_STORE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <wse/status.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Later versions add members at the ends of the tables. */
+#define WSE_STORE_VERSION 1
+
+typedef struct {
+	const void *data;
+	size_t size;
+} wse_bytes;
+
+/* Subscriptions: one document for each UUID. No two threads change the same one at once. */
+
+/* Any result but WSE_OK ends the visit, and becomes its result. */
+typedef wse_status wse_document_visitor(const char *id, wse_bytes document, void *arg,
+                                        wse_error *err);
+
+struct wse_repository_backend {
+	unsigned version; /* WSE_STORE_VERSION */
+	bool durable;     /* documents outlive the process */
+
+	wse_status (*open)(const char *location, void **store_r, wse_error *err);
+	void (*close)(void *store);
+	/* Succeeds if a document could be put now. */
+	wse_status (*probe)(void *store, wse_error *err);
+
+	/* Visitors may call the store. `get` gives WSE_NOT_FOUND if there is no such document. */
+	wse_status (*each)(void *store, wse_document_visitor *visit, void *arg, wse_error *err);
+	wse_status (*get)(void *store, const char *id, wse_document_visitor *visit, void *arg,
+	                  wse_error *err);
+
+	/* Both are whole and durable when they return. Removing what is not there succeeds. */
+	wse_status (*put)(void *store, const char *id, wse_bytes document, wse_error *err);
+	wse_status (*remove)(void *store, const char *id, wse_error *err);
+	/* Keeps a document that cannot be used where `each` and `get` do not look, and logs why. */
+	void (*set_aside)(void *store, const char *id, const char *why);
+};
+
+/* The event pool: a log of numbered records and, beside it, values that trimming leaves alone. */
+
+/* What a record counts towards the pool's size, beyond its events. */
+#define WSE_RECORD_OVERHEAD 64
+
+typedef struct {
+	uint64_t first; /* no record has a lower number */
+	uint64_t next;  /* no record has had this number yet, or a higher one; 1 in a new pool */
+	uint64_t size;
+} wse_pool_extent;
+
+typedef struct {
+	uint64_t number;
+	int64_t time; /* of its newest event; a later record may have an earlier time */
+	const char *source;
+	wse_bytes events;
+} wse_pool_record;
+
+/* A subject's last event, and where in the log it was. */
+typedef struct {
+	const char *subject;
+	uint64_t record;
+	size_t index;
+	wse_bytes event;
+} wse_pool_retained;
+
+/* A store that has no transactions must at least keep a record and its checkpoint together. */
+typedef struct {
+	wse_pool_record record; /* `commit` sets its number. With no events it is not stored */
+	wse_bytes checkpoint;   /* replaces the source's, unless its data is NULL */
+	const wse_pool_retained *retained; /* events of this record, whatever their `record` says */
+	size_t retained_count;
+} wse_pool_append;
+
+typedef struct {
+	const char *key;
+	const char *value; /* NULL removes the mark */
+} wse_pool_mark;
+
+typedef struct {
+	wse_pool_append *appends;
+	size_t append_count;
+	const wse_pool_mark *marks;
+	size_t mark_count;
+	uint64_t trim_to;    /* records with lower numbers go, but not before the marks are in */
+	size_t max_retained; /* subjects per source; those that were silent for longest go first */
+} wse_pool_change;
+
+/* These return false to end the visit. They must not call the store. */
+typedef bool wse_record_visitor(const wse_pool_record *record, void *arg);
+typedef bool wse_retained_visitor(const wse_pool_retained *retained, void *arg);
+typedef bool wse_mark_visitor(const wse_pool_mark *mark, void *arg);
+typedef void wse_checkpoint_visitor(wse_bytes checkpoint, void *arg);
+
+struct wse_pool_backend {
+	unsigned version; /* WSE_STORE_VERSION */
+
+	/* The identity, which tells this log from any other, is never 0. */
+	wse_status (*open)(const char *location, void **store_r, uint64_t *identity_r,
+	                   wse_pool_extent *extent_r, wse_error *err);
+	void (*close)(void *store);
+
+	/* Durable when it returns. Only one thread at a time calls `commit` or `probe`. */
+	wse_status (*commit)(void *store, const wse_pool_change *change, wse_pool_extent *extent_r,
+	                     wse_error *err);
+	/* Succeeds if `size` bytes could be committed now. */
+	wse_status (*probe)(void *store, size_t size, wse_error *err);
+
+	/* Visits the first record from `number` on, of `source` unless that is NULL, if any. */
+	wse_status (*read)(void *store, uint64_t number, const char *source,
+	                   wse_record_visitor *visit, void *arg, wse_error *err);
+	/* Visits the records from `number` on, showing only their numbers, times and sizes. */
+	wse_status (*list)(void *store, uint64_t number, wse_record_visitor *visit, void *arg,
+	                   wse_error *err);
+	/* A number such that every record below it is older than `time`; as high as is known. */
+	wse_status (*seek)(void *store, int64_t time, uint64_t *number_r, wse_error *err);
+
+	/* Visits nothing if the source has none. */
+	wse_status (*read_checkpoint)(void *store, const char *source,
+	                              wse_checkpoint_visitor *visit, void *arg, wse_error *err);
+	/* Both visit in the order of strcmp, beginning at `from` or whatever follows it. */
+	wse_status (*each_retained)(void *store, const char *source, const char *from,
+	                            wse_retained_visitor *visit, void *arg, wse_error *err);
+	wse_status (*each_mark)(void *store, const char *from, wse_mark_visitor *visit, void *arg,
+	                        wse_error *err);
+};
+
+#ifdef __cplusplus
+}
+#endif
+#endif

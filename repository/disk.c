@@ -1,0 +1,67 @@
+#include "repository/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+
+#define ASIDE ".set-aside-"
+
+wse_status wse_disk_sync_parent(const char *path, wse_error *err)
+{
+	char *copy = wse_strdup(path);
+	const char *folder = dirname(copy);
+	int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	wse_status status = WSE_OK;
+	if (fd < 0 || fsync(fd) != 0)
+		status = wse_fail_errno(err, "cannot sync %s", folder);
+	if (fd >= 0)
+		close(fd);
+	free(copy);
+	return status;
+}
+
+static char *find_free_name(const char *path)
+{
+	for (unsigned number = 1;; number++) {
+		char *name = wse_strf("%s" ASIDE "%u", path, number);
+		if (faccessat(AT_FDCWD, name, F_OK, AT_SYMLINK_NOFOLLOW) != 0)
+			return name;
+		free(name);
+	}
+}
+
+static wse_status move(const char *from, const char *to, const char *suffix, wse_error *err)
+{
+	char *old_name = wse_strf("%s%s", from, suffix);
+	char *new_name = wse_strf("%s%s", to, suffix);
+	wse_status status = WSE_OK;
+	if (rename(old_name, new_name) != 0 && errno != ENOENT)
+		status = wse_fail_errno(err, "cannot set %s aside", old_name);
+	free(old_name);
+	free(new_name);
+	return status;
+}
+
+wse_status wse_disk_set_aside(const char *path, const char *companion, const char *why,
+                              wse_error *err)
+{
+	char *aside = find_free_name(path);
+	wse_status status = move(path, aside, "", err);
+	if (status == WSE_OK && companion)
+		status = move(path, aside, companion, err);
+	if (status == WSE_OK)
+		wse_log_line(WSE_WARNING, "%s is set aside as %s: %s", path, aside, why);
+	free(aside);
+	return status;
+}
+
+bool wse_disk_is_set_aside(const char *name)
+{
+	return strstr(name, ASIDE) != NULL;
+}

@@ -1,0 +1,20 @@
+/* What the back ends on disk have in common. */
+#ifndef WSE_REPOSITORY_DISK_H
+#define WSE_REPOSITORY_DISK_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* Makes the names in the folder that holds `path` durable. */
+wse_status wse_disk_sync_parent(const char *path, wse_error *err);
+
+/*
+ * Renames a file that cannot be used, and logs why. A file named `path` plus `companion` goes with
+ * it, unless that is NULL. Nothing is ever overwritten.
+ */
+wse_status wse_disk_set_aside(const char *path, const char *companion, const char *why,
+                              wse_error *err);
+bool wse_disk_is_set_aside(const char *name);
+
+#endif

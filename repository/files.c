@@ -1,0 +1,258 @@
+/*
+ * Subscriptions as <uuid>.xml in one folder. Files are named by path, not through an open folder,
+ * so that a folder that is moved away is an error and one that is put back is found again.
+ */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "repository/backends.h"
+#include "repository/disk.h"
+
+#define FINISHED ".xml"
+#define UNFINISHED ".tmp"
+
+struct folder {
+	char *path;
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t sync_ended;
+	bool is_syncing;
+	uint64_t changes; /* to the folder's names, so far */
+	uint64_t synced;  /* how many of those are durable */
+};
+
+static char *path_of(const struct folder *folder, const char *id, const char *suffix)
+{
+	return wse_strf("%s/%s%s", folder->path, id, suffix);
+}
+
+/* One sync serves all the changes that were made before it began. */
+static wse_status sync_name(struct folder *folder, const char *path, wse_error *err)
+{
+	wse_status status = WSE_OK;
+	pthread_mutex_lock(&folder->lock);
+	for (uint64_t change = ++folder->changes; status == WSE_OK && folder->synced < change;) {
+		if (folder->is_syncing) {
+			pthread_cond_wait(&folder->sync_ended, &folder->lock);
+			continue;
+		}
+		uint64_t covered = folder->changes;
+		folder->is_syncing = true;
+		pthread_mutex_unlock(&folder->lock);
+		status = wse_disk_sync_parent(path, err);
+		pthread_mutex_lock(&folder->lock);
+		folder->is_syncing = false;
+		if (status == WSE_OK)
+			folder->synced = covered;
+		pthread_cond_broadcast(&folder->sync_ended);
+	}
+	pthread_mutex_unlock(&folder->lock);
+	return status;
+}
+
+static wse_status write_file(const char *path, wse_bytes bytes, wse_error *err)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!file)
+		return wse_fail_errno(err, "cannot create %s", path);
+	wse_status status = WSE_OK;
+	if (fwrite(bytes.data, 1, bytes.size, file) != bytes.size || fflush(file) != 0 ||
+	    fdatasync(fd) != 0)
+		status = wse_fail_errno(err, "cannot write %s", path);
+	if (fclose(file) != 0 && status == WSE_OK)
+		status = wse_fail_errno(err, "cannot write %s", path);
+	return status;
+}
+
+static wse_status put(void *store, const char *id, wse_bytes document, wse_error *err)
+{
+	char *unfinished = path_of(store, id, UNFINISHED);
+	char *path = path_of(store, id, FINISHED);
+	wse_status status = write_file(unfinished, document, err);
+	if (status == WSE_OK && rename(unfinished, path) != 0)
+		status = wse_fail_errno(err, "cannot create %s", path);
+	if (status == WSE_OK)
+		status = sync_name(store, path, err);
+	else
+		unlink(unfinished);
+	free(unfinished);
+	free(path);
+	return status;
+}
+
+static wse_status remove_document(void *store, const char *id, wse_error *err)
+{
+	char *path = path_of(store, id, FINISHED);
+	wse_status status = unlink(path) == 0 || errno == ENOENT
+	                            ? sync_name(store, path, err)
+	                            : wse_fail_errno(err, "cannot remove %s", path);
+	free(path);
+	return status;
+}
+
+static wse_status probe(void *store, wse_error *err)
+{
+	static const char block[4096];
+	char *path = path_of(store, wse_uuid_new().text, UNFINISHED);
+	wse_status status = write_file(path, (wse_bytes){ block, sizeof(block) }, err);
+	unlink(path);
+	free(path);
+	return status;
+}
+
+static wse_status read_file(const char *path, wse_text *out, wse_error *err)
+{
+	enum {
+		PIECE = 8192
+	};
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 && errno == ENOENT)
+		return wse_fail(err, WSE_NOT_FOUND, "%s is gone", path);
+	if (fd < 0)
+		return wse_fail_errno(err, "cannot open %s", path);
+	ssize_t size;
+	while ((size = read(fd, wse_text_reserve(out, PIECE), PIECE)) > 0)
+		wse_text_resize(out, out->size + (size_t)size);
+	wse_status status = size < 0 ? wse_fail_errno(err, "cannot read %s", path) : WSE_OK;
+	close(fd);
+	return status;
+}
+
+static wse_status get(void *store, const char *id, wse_document_visitor *visit, void *arg,
+                      wse_error *err)
+{
+	char *path = path_of(store, id, FINISHED);
+	wse_text text = { 0 };
+	wse_status status = read_file(path, &text, err);
+	if (status == WSE_OK)
+		status = visit(id, (wse_bytes){ text.data, text.size }, arg, err);
+	wse_text_free(&text);
+	free(path);
+	return status;
+}
+
+static void set_file_aside(const char *path, const char *why)
+{
+	wse_error err;
+	if (wse_disk_set_aside(path, NULL, why, &err) != WSE_OK)
+		wse_log_line(WSE_WARNING, "%s; it is ignored: %s", err.text, why);
+}
+
+static void set_aside(void *store, const char *id, const char *why)
+{
+	char *path = path_of(store, id, FINISHED);
+	set_file_aside(path, why);
+	free(path);
+}
+
+/* Is it a name that we would give, with that suffix? */
+static bool parse_name(const char *name, const char *suffix, wse_uuid *id_r)
+{
+	size_t size = sizeof(id_r->text) - 1;
+	return strlen(name) > size && wse_same(name + size, suffix) &&
+	       wse_uuid_parse((wse_span){ name, size }, id_r) && wse_starts_with(name, id_r->text);
+}
+
+/* Returns true for a subscription's file, and clears away what else there may be. */
+static bool sort_out(const char *path, const char *name, wse_uuid *id_r)
+{
+	struct stat file;
+	if (wse_disk_is_set_aside(name) || stat(path, &file) != 0 || S_ISDIR(file.st_mode))
+		return false;
+	if (S_ISREG(file.st_mode) && parse_name(name, FINISHED, id_r))
+		return true;
+	if (parse_name(name, UNFINISHED, id_r))
+		unlink(path); /* a crash cut it short, so it was never acknowledged */
+	else
+		set_file_aside(path, "it is not a subscription's file, named <uuid>.xml");
+	return false;
+}
+
+static wse_status visit_name(const struct folder *folder, const char *name,
+                             wse_document_visitor *visit, void *arg, wse_error *err)
+{
+	char *path = path_of(folder, name, "");
+	wse_uuid id;
+	wse_text text = { 0 };
+	wse_status status = WSE_OK;
+	if (sort_out(path, name, &id)) {
+		if (read_file(path, &text, err) == WSE_OK)
+			status = visit(id.text, (wse_bytes){ text.data, text.size }, arg, err);
+		else
+			wse_log_line(WSE_ERROR, "subscription %s is not served: %s", id.text,
+			             err->text);
+	}
+	wse_text_free(&text);
+	free(path);
+	return status;
+}
+
+/* The names come first, since a visitor may change the folder. Each ends with a NUL. */
+static wse_status list_names(const char *path, wse_text *names, wse_error *err)
+{
+	DIR *listing = opendir(path);
+	if (!listing)
+		return wse_fail_errno(err, "cannot list %s", path);
+	for (const struct dirent *entry; errno = 0, (entry = readdir(listing));)
+		wse_text_add_span(names, (wse_span){ entry->d_name, strlen(entry->d_name) + 1 });
+	wse_status status = errno ? wse_fail_errno(err, "cannot list %s", path) : WSE_OK;
+	closedir(listing);
+	return status;
+}
+
+static wse_status each(void *store, wse_document_visitor *visit, void *arg, wse_error *err)
+{
+	const struct folder *folder = store;
+	wse_text names = { 0 };
+	wse_status status = list_names(folder->path, &names, err);
+	for (size_t at = 0; status == WSE_OK && at < names.size; at += strlen(names.data + at) + 1)
+		status = visit_name(folder, names.data + at, visit, arg, err);
+	wse_text_free(&names);
+	return status;
+}
+
+static wse_status open_folder(const char *location, void **store_r, wse_error *err)
+{
+	if (mkdir(location, 0700) == 0)
+		WSE_TRY(wse_disk_sync_parent(location, err));
+	else if (errno != EEXIST)
+		return wse_fail_errno(err, "cannot create %s", location);
+	if (access(location, R_OK | W_OK | X_OK) != 0)
+		return wse_fail_errno(err, "cannot keep subscriptions in %s", location);
+	struct folder *folder = WSE_NEW(struct folder);
+	*folder = (struct folder){
+		.path = wse_strdup(location),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.sync_ended = PTHREAD_COND_INITIALIZER,
+	};
+	*store_r = folder;
+	return WSE_OK;
+}
+
+static void close_folder(void *store)
+{
+	struct folder *folder = store;
+	free(folder->path);
+	free(folder);
+}
+
+const struct wse_repository_backend wse_repository_in_files = {
+	.version = WSE_STORE_VERSION,
+	.durable = true,
+	.open = open_folder,
+	.close = close_folder,
+	.probe = probe,
+	.each = each,
+	.get = get,
+	.put = put,
+	.remove = remove_document,
+	.set_aside = set_aside,
+};

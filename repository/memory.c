@@ -1,0 +1,154 @@
+/* Subscriptions that last as long as the process. */
+#include <pthread.h>
+#include <uthash.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "repository/backends.h"
+
+struct document {
+	wse_uuid id;
+	bool is_set_aside;
+	UT_hash_handle hh;
+	size_t size;
+	char bytes[];
+};
+
+struct shelf {
+	pthread_mutex_t lock;
+	struct document *documents; /* guarded by .lock */
+};
+
+static struct document *find(const struct shelf *shelf, const char *id)
+{
+	struct document *document;
+	HASH_FIND_STR(shelf->documents, id, document);
+	return document;
+}
+
+static wse_status put(void *store, const char *id, wse_bytes bytes, wse_error *err WSE_UNUSED)
+{
+	struct shelf *shelf = store;
+	struct document *document = wse_alloc(sizeof(*document) + bytes.size);
+	struct document *replaced;
+	wse_copy_cut(document->id.text, sizeof(document->id.text), id);
+	document->size = bytes.size;
+	memcpy(document->bytes, bytes.data, bytes.size);
+	pthread_mutex_lock(&shelf->lock);
+	HASH_REPLACE_STR(shelf->documents, id.text, document, replaced);
+	pthread_mutex_unlock(&shelf->lock);
+	free(replaced);
+	return WSE_OK;
+}
+
+static wse_status remove_document(void *store, const char *id, wse_error *err WSE_UNUSED)
+{
+	struct shelf *shelf = store;
+	pthread_mutex_lock(&shelf->lock);
+	struct document *document = find(shelf, id);
+	if (document)
+		HASH_DEL(shelf->documents, document);
+	pthread_mutex_unlock(&shelf->lock);
+	free(document);
+	return WSE_OK;
+}
+
+static void set_aside(void *store, const char *id, const char *why)
+{
+	struct shelf *shelf = store;
+	pthread_mutex_lock(&shelf->lock);
+	struct document *document = find(shelf, id);
+	if (document)
+		document->is_set_aside = true;
+	pthread_mutex_unlock(&shelf->lock);
+	wse_log_line(WSE_WARNING, "subscription %s is set aside: %s", id, why);
+}
+
+static bool copy_document(struct shelf *shelf, const char *id, wse_text *out)
+{
+	pthread_mutex_lock(&shelf->lock);
+	const struct document *document = find(shelf, id);
+	bool is_there = document && !document->is_set_aside;
+	if (is_there)
+		wse_text_add_span(out, (wse_span){ document->bytes, document->size });
+	pthread_mutex_unlock(&shelf->lock);
+	return is_there;
+}
+
+static wse_status get(void *store, const char *id, wse_document_visitor *visit, void *arg,
+                      wse_error *err)
+{
+	wse_text copy = { 0 };
+	if (!copy_document(store, id, &copy))
+		return wse_fail(err, WSE_NOT_FOUND, "subscription %s is not stored", id);
+	wse_status status = visit(id, (wse_bytes){ copy.data, copy.size }, arg, err);
+	wse_text_free(&copy);
+	return status;
+}
+
+static wse_uuid *list_ids(struct shelf *shelf, size_t *count_r)
+{
+	pthread_mutex_lock(&shelf->lock);
+	wse_uuid *ids = wse_resize(NULL, HASH_COUNT(shelf->documents) + 1, sizeof(*ids));
+	*count_r = 0;
+	for (const struct document *document = shelf->documents; document;
+	     document = document->hh.next)
+		ids[(*count_r)++] = document->id;
+	pthread_mutex_unlock(&shelf->lock);
+	return ids;
+}
+
+static wse_status each(void *store, wse_document_visitor *visit, void *arg, wse_error *err)
+{
+	size_t count;
+	wse_uuid *ids = list_ids(store, &count);
+	wse_status status = WSE_OK;
+	for (size_t i = 0; status == WSE_OK && i < count; i++) {
+		wse_text copy = { 0 };
+		if (copy_document(store, ids[i].text, &copy))
+			status = visit(ids[i].text, (wse_bytes){ copy.data, copy.size }, arg, err);
+		wse_text_free(&copy);
+	}
+	free(ids);
+	return status;
+}
+
+static wse_status probe(void *store WSE_UNUSED, wse_error *err WSE_UNUSED)
+{
+	return WSE_OK;
+}
+
+static wse_status open_shelf(const char *location WSE_UNUSED, void **store_r,
+                             wse_error *err WSE_UNUSED)
+{
+	struct shelf *shelf = WSE_NEW(struct shelf);
+	pthread_mutex_init(&shelf->lock, NULL);
+	*store_r = shelf;
+	return WSE_OK;
+}
+
+static void close_shelf(void *store)
+{
+	struct shelf *shelf = store;
+	struct document *document = shelf->documents;
+	HASH_CLEAR(hh, shelf->documents);
+	while (document) {
+		struct document *next = document->hh.next;
+		free(document);
+		document = next;
+	}
+	pthread_mutex_destroy(&shelf->lock);
+	free(shelf);
+}
+
+const struct wse_repository_backend wse_repository_in_memory = {
+	.version = WSE_STORE_VERSION,
+	.open = open_shelf,
+	.close = close_shelf,
+	.probe = probe,
+	.each = each,
+	.get = get,
+	.put = put,
+	.remove = remove_document,
+	.set_aside = set_aside,
+};

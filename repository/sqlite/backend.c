@@ -1,0 +1,96 @@
+/* The event pool on SQLite: the function table. */
+#include "repository/backends.h"
+#include "repository/sqlite/store.h"
+
+static wse_status open_store(const char *location, void **store_r, uint64_t *identity_r,
+                             wse_pool_extent *extent_r, wse_error *err)
+{
+	wse_db_store *store;
+	WSE_TRY(wse_db_store_open(location, &store, identity_r, extent_r, err));
+	*store_r = store;
+	return WSE_OK;
+}
+
+static void close_store(void *arg)
+{
+	wse_db_store *store = arg;
+	wse_db_store_close(&store);
+}
+
+static wse_status commit(void *store, const wse_pool_change *change, wse_pool_extent *extent_r,
+                         wse_error *err)
+{
+	return wse_db_store_commit(store, change, extent_r, err);
+}
+
+static wse_status probe(void *store, size_t size, wse_error *err)
+{
+	return wse_db_store_probe(store, size, err);
+}
+
+static wse_status read_record(void *store, uint64_t number, const char *source,
+                              wse_record_visitor *visit, void *arg, wse_error *err)
+{
+	struct wse_db_walk walk = { number, source, visit, arg };
+	return wse_db_store_read(store, wse_db_read_record, &walk, err);
+}
+
+static wse_status list(void *store, uint64_t number, wse_record_visitor *visit, void *arg,
+                       wse_error *err)
+{
+	struct wse_db_walk walk = { number, NULL, visit, arg };
+	return wse_db_store_read(store, wse_db_list_records, &walk, err);
+}
+
+static wse_status seek(void *store, int64_t time, uint64_t *number_r, wse_error *err)
+{
+	struct wse_db_seek search = { .time = time };
+	WSE_TRY(wse_db_store_read(store, wse_db_seek, &search, err));
+	*number_r = search.number;
+	return WSE_OK;
+}
+
+static wse_status run_scan(void *store, wse_db_operation *operation, struct wse_db_scan *scan,
+                           wse_error *err)
+{
+	wse_status status = wse_db_store_read(store, operation, scan, err);
+	wse_text_free(&scan->last);
+	return status;
+}
+
+static wse_status read_checkpoint(void *store, const char *source, wse_checkpoint_visitor *visit,
+                                  void *arg, wse_error *err)
+{
+	struct wse_db_scan scan = { .source = source, .visit.checkpoint = visit, .arg = arg };
+	return run_scan(store, wse_db_read_checkpoint, &scan, err);
+}
+
+static wse_status each_retained(void *store, const char *source, const char *from,
+                                wse_retained_visitor *visit, void *arg, wse_error *err)
+{
+	struct wse_db_scan scan = {
+		.source = source, .from = from, .visit.retained = visit, .arg = arg
+	};
+	return run_scan(store, wse_db_each_retained, &scan, err);
+}
+
+static wse_status each_mark(void *store, const char *from, wse_mark_visitor *visit, void *arg,
+                            wse_error *err)
+{
+	struct wse_db_scan scan = { .from = from, .visit.mark = visit, .arg = arg };
+	return run_scan(store, wse_db_each_mark, &scan, err);
+}
+
+const struct wse_pool_backend wse_pool_in_sqlite = {
+	.version = WSE_STORE_VERSION,
+	.open = open_store,
+	.close = close_store,
+	.commit = commit,
+	.probe = probe,
+	.read = read_record,
+	.list = list,
+	.seek = seek,
+	.read_checkpoint = read_checkpoint,
+	.each_retained = each_retained,
+	.each_mark = each_mark,
+};

@@ -1,0 +1,67 @@
+/* One connection to a pool's database. Functions that return an int give SQLite's result code. */
+#ifndef WSE_SQLITE_DATABASE_H
+#define WSE_SQLITE_DATABASE_H
+
+#include <sqlite3.h>
+#include <wse/store.h>
+
+#define WSE_DB_TRY(call)                \
+	do {                            \
+		int tried = (call);     \
+		if (tried != SQLITE_OK) \
+			return tried;   \
+	} while (0)
+
+#define WSE_DB_FORMAT 1
+
+typedef struct wse_db wse_db;
+
+/* The file must exist; NULL opens one in memory. Close the handle even if this fails. */
+int wse_db_open(const char *path, wse_db **db_r);
+void wse_db_close(wse_db **db);
+/* Closes it without writing anything more to the file, or removing the write-ahead log. */
+void wse_db_abandon(wse_db **db);
+sqlite3 *wse_db_handle(const wse_db *db);
+
+/* 0 for an empty database, and SQLITE_NOTADB for another program's. */
+int wse_db_read_format(wse_db *db, int64_t *format_r);
+/* Makes it the connection that writes, and gives an empty database its tables. */
+int wse_db_make_writer(wse_db *db, bool is_empty);
+
+/* A parameter of a statement. Text and bytes are borrowed until the statement is done. */
+typedef struct {
+	int type; /* as SQLITE_TEXT; 0 ends a list */
+	int64_t number;
+	const char *text;
+	wse_bytes bytes;
+} wse_db_value;
+
+#define WSE_DB_NUMBER(value) ((wse_db_value){ .type = SQLITE_INTEGER, .number = (int64_t)(value) })
+#define WSE_DB_TEXT(value) ((wse_db_value){ .type = SQLITE_TEXT, .text = (value) })
+#define WSE_DB_BYTES(value) ((wse_db_value){ .type = SQLITE_BLOB, .bytes = (value) })
+#define WSE_DB_WITH(...) ((const wse_db_value[]){ __VA_ARGS__, { 0 } })
+
+/* Returns SQLITE_OK for the next row, SQLITE_DONE to stop, or an error. */
+typedef int wse_db_row_visitor(sqlite3_stmt *row, void *arg);
+
+/* `sql` is a literal: it is compiled once and known by its address. `values` may be NULL. */
+int wse_db_query(wse_db *db, const char *sql, const wse_db_value *values, wse_db_row_visitor *visit,
+                 void *arg);
+int wse_db_run(wse_db *db, const char *sql, const wse_db_value *values);
+/* Reads the first row, with a number for each column. With no row, they stay as they are. */
+int wse_db_read_numbers(wse_db *db, const char *sql, const wse_db_value *values, int64_t *numbers);
+
+wse_bytes wse_db_column_bytes(sqlite3_stmt *row, int column);
+/* Never NULL. */
+const char *wse_db_column_text(sqlite3_stmt *row, int column);
+
+/* Commits if `result` is SQLITE_OK, and otherwise rolls back and returns it. */
+int wse_db_end_transaction(wse_db *db, int result);
+/* Words a result, with the system's own cause where there is one. */
+wse_status wse_db_fail(const wse_db *db, int result, wse_error *err);
+bool wse_db_is_damage(int result);
+
+/* SQLite notices damage to its own structures, but not to the bytes of a value. */
+int64_t wse_db_checksum(wse_bytes bytes);
+
+#endif

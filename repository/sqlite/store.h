@@ -1,0 +1,23 @@
+/*
+ * A pool's database, with one connection that writes and one that reads, so that neither waits for
+ * the other. It deals with damage by itself, wherever that is met.
+ */
+#ifndef WSE_SQLITE_STORE_H
+#define WSE_SQLITE_STORE_H
+
+#include "repository/sqlite/operations.h"
+
+typedef struct wse_db_store wse_db_store;
+
+/* A NULL path keeps it in memory. */
+wse_status wse_db_store_open(const char *path, wse_db_store **store_r, uint64_t *identity_r,
+                             wse_pool_extent *extent_r, wse_error *err);
+void wse_db_store_close(wse_db_store **store);
+
+wse_status wse_db_store_read(wse_db_store *store, wse_db_operation *operation, void *arg,
+                             wse_error *err);
+wse_status wse_db_store_commit(wse_db_store *store, const wse_pool_change *change,
+                               wse_pool_extent *extent_r, wse_error *err);
+wse_status wse_db_store_probe(wse_db_store *store, size_t size, wse_error *err);
+
+#endif
