@@ -13,7 +13,7 @@
 struct gathering {
 	wse_feed *feed;
 	const wse_plan *plan;
-	wse_batch *batch;
+	wse_feed_batch *batch;
 	wse_reader reader;
 	wse_message message;
 	wse_bookmark bookmark;
@@ -55,7 +55,7 @@ enum fit {
 static enum fit add_item(struct gathering *gathering, const wse_item *item, bool even_oversize)
 {
 	const wse_batching *limits = &gathering->plan->batching;
-	wse_batch *batch = gathering->batch;
+	wse_feed_batch *batch = gathering->batch;
 	if (!batch->count)
 		measure_frame(gathering, item);
 
@@ -129,7 +129,7 @@ static wse_status meet_oversize(struct gathering *gathering, bool *passed_r, wse
 static wse_status add_event(struct gathering *gathering, bool *passed_r, wse_error *err)
 {
 	const wse_event *event = &gathering->reader.event;
-	wse_batch *batch = gathering->batch;
+	wse_feed_batch *batch = gathering->batch;
 	bool even_oversize = gathering->plan->batching.oversize == WSE_OVERSIZE_SEND;
 	enum fit fit = add_item(gathering, &(wse_item){ .event = event }, even_oversize);
 	*passed_r = fit == ADDED;
@@ -161,7 +161,7 @@ static bool is_out_of_time(const struct gathering *gathering)
 static wse_status add_events(struct gathering *gathering, wse_position end, wse_error *err)
 {
 	wse_reader *reader = &gathering->reader;
-	wse_batch *batch = gathering->batch;
+	wse_feed_batch *batch = gathering->batch;
 	reader->position = batch->to.position;
 	reader->end = end;
 	while (!batch->full && !batch->unfinished && reader->position < end) {
@@ -185,7 +185,7 @@ static wse_status add_events(struct gathering *gathering, wse_position end, wse_
 
 static wse_status fill(struct gathering *gathering, wse_error *err)
 {
-	wse_batch *batch = gathering->batch;
+	wse_feed_batch *batch = gathering->batch;
 	wse_position sync_at = gathering->feed->sync_at;
 	if (batch->to.reported < batch->to.dropped) {
 		char *action = wse_feed_lost_action(gathering->feed);
@@ -229,11 +229,11 @@ static void write_message(struct gathering *gathering, wse_text *body, wse_text 
 			->dialect->add_headers(message, false, wse_text_span(body), headers);
 }
 
-wse_status wse_batch_gather(wse_feed *feed, const wse_plan *plan, wse_batch *batch_r,
-                            wse_text *body, wse_text *headers, wse_error *err)
+wse_status wse_feed_gather(wse_feed *feed, const wse_plan *plan, wse_feed_batch *batch_r,
+                           wse_text *body, wse_text *headers, wse_error *err)
 {
 	const wse_terms *terms = wse_feed_terms(feed);
-	*batch_r = (wse_batch){
+	*batch_r = (wse_feed_batch){
 		.from = plan->from,
 		.to = plan->from,
 		.id = plan->id ? *plan->id : wse_uuid_new(),

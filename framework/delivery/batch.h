@@ -18,7 +18,7 @@ typedef struct {
 	uint64_t sent;       /* events */
 	uint64_t tallied;    /* matches passed that are in the interest's tally */
 	wse_tally untallied; /* what it met that the notifier did not */
-} wse_batch;
+} wse_feed_batch;
 
 /* What to gather. wse_feed_plan fills in the first part; the caller, the rest. */
 typedef struct {
@@ -39,7 +39,7 @@ typedef struct {
  * headers of a push unless `headers` is NULL. WSE_TOO_LARGE: the next event does not fit, and the
  * terms say to refuse it.
  */
-wse_status wse_batch_gather(wse_feed *feed, const wse_plan *plan, wse_batch *batch_r,
-                            wse_text *body, wse_text *headers, wse_error *err);
+wse_status wse_feed_gather(wse_feed *feed, const wse_plan *plan, wse_feed_batch *batch_r,
+                           wse_text *body, wse_text *headers, wse_error *err);
 
 #endif

@@ -81,7 +81,7 @@ wse_plan wse_feed_plan(wse_feed *feed)
 	};
 }
 
-bool wse_feed_claim(wse_feed *feed, const wse_batch *batch)
+bool wse_feed_claim(wse_feed *feed, const wse_feed_batch *batch)
 {
 	if (feed->ended || !wse_progress_equals(&feed->progress, &batch->from))
 		return false;
@@ -95,7 +95,7 @@ void wse_feed_release(wse_feed *feed)
 	feed->spared = 0;
 }
 
-static void count_batch(wse_feed *feed, const wse_batch *batch)
+static void count_batch(wse_feed *feed, const wse_feed_batch *batch)
 {
 	feed->sent += batch->sent;
 	feed->passed += batch->tallied - WSE_MIN(batch->tallied, feed->spared);
@@ -123,7 +123,7 @@ static void log_losses(wse_feed *feed, uint64_t oversize)
 
 void wse_feed_advance(wse_feed *feed)
 {
-	const wse_batch *batch = feed->claim;
+	const wse_feed_batch *batch = feed->claim;
 	wse_progress *progress = &feed->progress;
 	wse_progress before = *progress;
 	uint64_t oversize = batch->to.dropped - batch->from.dropped;

@@ -60,8 +60,8 @@ struct wse_feed {
 	/* All the rest: lock. */
 	wse_interest *interest; /* NULL some time after the end */
 	wse_progress progress;
-	const wse_batch *claim; /* on its way to the subscriber */
-	uint64_t spared;        /* counted as dropped, but in the claim, which may yet arrive */
+	const wse_feed_batch *claim; /* on its way to the subscriber */
+	uint64_t spared; /* counted as dropped, but in the claim, which may yet arrive */
 	bool caught_up;
 	bool listening; /* among its interest's listeners: caught up, or filling a batch */
 	bool paused;
@@ -82,7 +82,7 @@ struct wse_feed {
 
 	/* A pulled feed. */
 	wse_waiter *waiters;
-	wse_batch *pulled;
+	wse_feed_batch *pulled;
 	bool pulling;
 
 	/* A pushed feed. */
@@ -134,7 +134,7 @@ void wse_feed_set_caught_up(wse_feed *feed, bool caught_up);
 void wse_feed_try_rest(wse_feed *feed);
 wse_plan wse_feed_plan(wse_feed *feed);
 /* False if the feed has moved or ended since the batch was planned. The batch is borrowed. */
-bool wse_feed_claim(wse_feed *feed, const wse_batch *batch);
+bool wse_feed_claim(wse_feed *feed, const wse_feed_batch *batch);
 void wse_feed_release(wse_feed *feed);
 /* The claimed batch has arrived, or held nothing. */
 void wse_feed_advance(wse_feed *feed);

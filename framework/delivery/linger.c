@@ -6,7 +6,7 @@
 /* The batch is due within its time, so it leaves a little before the end. */
 #define LEAD(max_wait) WSE_MIN((max_wait) / 20, 50)
 
-bool wse_linger_begin(wse_linger *linger, const wse_plan *plan, const wse_batch *batch)
+bool wse_linger_begin(wse_linger *linger, const wse_plan *plan, const wse_feed_batch *batch)
 {
 	bool has_waited = linger->over;
 	*linger = (wse_linger){ 0 };
@@ -35,9 +35,9 @@ static bool measure_more(wse_linger *linger, wse_feed *feed, wse_plan *plan)
 	plan->batching.max_size -= linger->size;
 	plan->batching.oversize = WSE_OVERSIZE_SEND;
 
-	wse_batch more;
+	wse_feed_batch more;
 	wse_error err;
-	if (wse_batch_gather(feed, plan, &more, NULL, NULL, &err) != WSE_OK)
+	if (wse_feed_gather(feed, plan, &more, NULL, NULL, &err) != WSE_OK)
 		return false;
 	linger->measured = more.to;
 	linger->count += more.count;

@@ -17,7 +17,7 @@ typedef struct {
 } wse_linger;
 
 /* Should this batch wait for more, rather than go now? */
-bool wse_linger_begin(wse_linger *linger, const wse_plan *plan, const wse_batch *batch);
+bool wse_linger_begin(wse_linger *linger, const wse_plan *plan, const wse_feed_batch *batch);
 bool wse_linger_is_on(const wse_linger *linger);
 /* Measures what has come since. True if it waits on, until `until_r` or the feed is roused. */
 bool wse_linger_continue(wse_linger *linger, wse_feed *feed, wse_plan *plan, int64_t *until_r);

@@ -31,7 +31,7 @@ static void forget_pulled(wse_feed *feed)
 /* For a receipt whose batch we no longer know, as after a restart. */
 static void advance_to(wse_feed *feed, const wse_progress *receipt)
 {
-	wse_batch taken = { .from = feed->progress, .to = *receipt };
+	wse_feed_batch taken = { .from = feed->progress, .to = *receipt };
 	taken.to.sync_due &= feed->progress.sync_due;
 	forget_pulled(feed);
 	wse_feed_claim(feed, &taken);
@@ -52,7 +52,7 @@ static wse_status acknowledge(wse_feed *feed, const char *text, wse_error *err)
 	if (receipt.serial == feed->progress.serial)
 		return WSE_OK;
 
-	const wse_batch *pulled = feed->pulled;
+	const wse_feed_batch *pulled = feed->pulled;
 	if (pulled && pulled->to.serial == receipt.serial &&
 	    pulled->to.position == receipt.position && pulled->to.sync_due == receipt.sync_due) {
 		wse_feed_advance(feed);
@@ -85,13 +85,13 @@ static wse_status take(wse_feed *feed, const wse_pull_request *request, wse_text
                        wse_error *err)
 {
 	size_t body_start = body->size;
-	wse_batch batch;
+	wse_feed_batch batch;
 	do {
 		WSE_TRY(check_pullable(feed, err));
 		wse_plan plan = make_plan(feed, request);
 		wse_engine_unlock(feed->notifier);
 		wse_text_resize(body, body_start);
-		wse_status status = wse_batch_gather(feed, &plan, &batch, body, NULL, err);
+		wse_status status = wse_feed_gather(feed, &plan, &batch, body, NULL, err);
 		wse_engine_lock(feed->notifier);
 		WSE_TRY(status);
 	} while (!wse_feed_claim(feed, &batch));
@@ -100,7 +100,7 @@ static wse_status take(wse_feed *feed, const wse_pull_request *request, wse_text
 		wse_feed_advance(feed);
 		return WSE_OK;
 	}
-	feed->pulled = WSE_NEW(wse_batch);
+	feed->pulled = WSE_NEW(wse_feed_batch);
 	*feed->pulled = batch;
 	feed->claim = feed->pulled;
 	return WSE_OK;

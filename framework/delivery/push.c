@@ -16,7 +16,8 @@
 struct wse_push {
 	wse_errand errand; /* first, for `abandon` */
 	wse_feed *feed;
-	wse_batch batch; /* the last one gathered; while there are failures, the one to repeat */
+	wse_feed_batch
+		batch; /* the last one gathered; while there are failures, the one to repeat */
 	wse_linger linger;
 	wse_failures failures;
 	bool backing_off;
@@ -87,7 +88,7 @@ static bool make_plan(struct wse_push *push, wse_plan *plan_r)
 }
 
 /* A retry is the same message, unless retention has taken some of it meanwhile. */
-static bool plan_repeat(const wse_batch *failed, wse_plan *plan)
+static bool plan_repeat(const wse_feed_batch *failed, wse_plan *plan)
 {
 	if (!failed->count || !wse_progress_equals(&failed->from, &plan->from))
 		return false;
@@ -136,14 +137,14 @@ static bool compose(void *arg, wse_text *headers, wse_text *body)
 	wse_error err;
 	wse_status status = WSE_OK;
 	if (make_plan(push, &plan)) {
-		wse_batch failed = push->batch;
+		wse_feed_batch failed = push->batch;
 		bool repeats = push->failures.count && plan_repeat(&failed, &plan);
-		status = wse_batch_gather(push->feed, &plan, &push->batch, body, headers, &err);
+		status = wse_feed_gather(push->feed, &plan, &push->batch, body, headers, &err);
 		bool lingers = status == WSE_OK && !repeats &&
 		               wse_linger_begin(&push->linger, &plan, &push->batch);
 		if (status == WSE_OK && !lingers && claim(push, plan.even_empty))
 			return true;
-		push->batch = status == WSE_OK ? (wse_batch){ 0 } : failed;
+		push->batch = status == WSE_OK ? (wse_feed_batch){ 0 } : failed;
 	}
 
 	if (status == WSE_TOO_LARGE)
