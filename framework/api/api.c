@@ -1,0 +1,20 @@
+#include "api/api.h"
+
+#include "api/routes.h"
+#include "base/memory.h"
+#include "server/http.h"
+
+static const wse_route routes[] = {
+	{ "GET", "/health", 0, false, wse_api_health },
+	{ "GET", "/sources", WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH, false, wse_api_list_sources },
+	{ "POST", "/sources/*/events", WSE_ROLE_PUBLISH, true, wse_api_publish },
+	{ "GET", "/subscriptions", WSE_ROLE_SUBSCRIBE, false, wse_api_list_subscriptions },
+	{ "GET", "/subscriptions/*", WSE_ROLE_SUBSCRIBE, false, wse_api_show_subscription },
+	{ "DELETE", "/subscriptions/*", WSE_ROLE_SUBSCRIBE, false, wse_api_cancel_subscription },
+	{ "PUT", "/admin/log", WSE_ROLE_ADMIN, false, wse_api_set_log_level },
+};
+
+void wse_api_add_routes(wse_service *service)
+{
+	wse_http_add_routes(service->http, routes, WSE_COUNT(routes), service);
+}

@@ -1,0 +1,74 @@
+/* POST /sources/NAME/events */
+#include "api/routes.h"
+#include "api/values.h"
+#include "core/intake/intake.h"
+#include "host/host.h"
+
+#define RETRY_AFTER_SECONDS "1"
+
+static wse_status find_inbox(const wse_request *request, const wse_service *service,
+                             wse_source **source_r, wse_error *err)
+{
+	const char *name = wse_request_segment(request, 0);
+	WSE_TRY(wse_catalog_find(service->reading.catalog, NULL, name, source_r, err));
+	if (!wse_host_takes_publications(service->host, *source_r))
+		return wse_fail(
+			err, WSE_CONFLICT,
+			"source \"%s\" takes no publications: its events come from the plugin "
+			"\"%s\"",
+			name, wse_host_plugin_name(service->host, *source_r));
+	return WSE_OK;
+}
+
+static wse_status read_draft(const wse_request *request, const wse_service *service,
+                             wse_draft **draft_r, wse_error *err)
+{
+	wse_source *source = NULL;
+	WSE_TRY(wse_api_check_query(request, WSE_PARAMETERS("subject", "action"), err));
+	WSE_TRY(find_inbox(request, service, &source, err));
+	wse_labels labels = { .subject = wse_request_query(request, "subject"),
+		              .action = wse_request_query(request, "action") };
+	const char *content_type = wse_request_header(request, "Content-Type");
+	return wse_intake_publication(wse_source_name(source), wse_source_retains(source),
+	                              service->reading.limits, content_type ? content_type : "",
+	                              &labels, wse_request_body(request), draft_r, err);
+}
+
+/* Takes the draft. */
+static wse_status commit(wse_pool *pool, wse_draft **draft, json_t **receipt_r, wse_error *err)
+{
+	json_int_t count = (json_int_t)wse_draft_count(*draft);
+	if (!count) {
+		wse_draft_free(draft);
+		*receipt_r = json_pack("{s:n, s:n, s:I}", "first", "last", "count", count);
+		return WSE_OK;
+	}
+	wse_position first = 0;
+	wse_position last = 0;
+	WSE_TRY(wse_pool_commit(pool, draft, &first, &last, err));
+	*receipt_r = json_pack("{s:I, s:I, s:I}", "first", (json_int_t)first, "last",
+	                       (json_int_t)last, "count", count);
+	return WSE_OK;
+}
+
+void wse_api_publish(wse_request *request, void *context)
+{
+	const wse_service *service = context;
+	wse_draft *draft = NULL;
+	json_t *receipt = NULL;
+	wse_error err;
+	wse_status status = read_draft(request, service, &draft, &err);
+	if (status == WSE_OK)
+		status = commit(service->pool, &draft, &receipt, &err);
+
+	if (status == WSE_OK) {
+		wse_reply_json(request, 200, &receipt);
+	} else if (status == WSE_UNSUPPORTED) {
+		wse_reply_problem_as(request, 415, &err);
+	} else if (status == WSE_FULL || status == WSE_FAILED || status == WSE_UNAVAILABLE) {
+		wse_reply_header(request, "Retry-After", RETRY_AFTER_SECONDS);
+		wse_reply_problem_as(request, 503, &err);
+	} else {
+		wse_reply_problem(request, &err);
+	}
+}

@@ -1,0 +1,18 @@
+/* The handlers in the route table. The context of each is the wse_service. */
+#ifndef WSE_API_ROUTES_H
+#define WSE_API_ROUTES_H
+
+#include "manager/service.h"
+#include "server/request.h"
+
+void wse_api_health(wse_request *request, void *context);
+void wse_api_set_log_level(wse_request *request, void *context);
+
+void wse_api_list_sources(wse_request *request, void *context);
+void wse_api_publish(wse_request *request, void *context);
+
+void wse_api_list_subscriptions(wse_request *request, void *context);
+void wse_api_show_subscription(wse_request *request, void *context);
+void wse_api_cancel_subscription(wse_request *request, void *context);
+
+#endif

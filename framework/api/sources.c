@@ -1,0 +1,42 @@
+/* GET /sources */
+#include "api/routes.h"
+#include "api/values.h"
+#include "host/host.h"
+
+static json_t *describe(wse_host *host, const wse_source *source)
+{
+	wse_error err;
+	bool is_available = wse_host_check_source(host, source, &err) == WSE_OK;
+	json_t *view = json_object();
+	json_object_set_new(view, "name", wse_api_text(wse_source_name(source)));
+	json_object_set_new(view, "uri", wse_api_text(wse_source_uri(source)));
+	json_object_set_new(view, "plugin", wse_api_text(wse_host_plugin_name(host, source)));
+	json_object_set_new(view, "takesPublications",
+	                    json_boolean(wse_host_takes_publications(host, source)));
+	json_object_set_new(view, "available", json_boolean(is_available));
+	json_object_set_new(view, "cause", wse_api_text(is_available ? NULL : err.text));
+	return view;
+}
+
+static bool is_usable(wse_host *host, const wse_source *source, const wse_caller *caller)
+{
+	wse_error denial;
+	return wse_source_check_reader(source, caller, &denial) == WSE_OK ||
+	       ((caller->roles & WSE_ROLE_PUBLISH) && wse_host_takes_publications(host, source));
+}
+
+void wse_api_list_sources(wse_request *request, void *context)
+{
+	const wse_service *service = context;
+	wse_error err;
+	if (wse_api_check_query(request, WSE_NO_PARAMETERS, &err) != WSE_OK) {
+		wse_reply_problem(request, &err);
+		return;
+	}
+	json_t *list = json_array();
+	const wse_source *source = NULL;
+	for (size_t i = 0; (source = wse_catalog_at(service->reading.catalog, i)); i++)
+		if (is_usable(service->host, source, wse_request_caller(request)))
+			json_array_append_new(list, describe(service->host, source));
+	wse_reply_json(request, 200, &list);
+}

@@ -1,0 +1,80 @@
+#include "api/subscription_view.h"
+
+#include "api/values.h"
+#include "base/memory.h"
+
+static json_t *sink_label(const wse_sink *sink)
+{
+	char *label = sink ? wse_sink_label(sink) : NULL;
+	json_t *value = wse_api_text(label);
+	free(label);
+	return value;
+}
+
+static json_t *scopes(const wse_selection *selection)
+{
+	json_t *list = json_array();
+	const wse_scope *scope = NULL;
+	for (size_t i = 0; (scope = wse_selection_scope(selection, i)); i++)
+		json_array_append_new(list,
+		                      json_pack("{s:o, s:o}", "source", wse_api_text(scope->source),
+		                                "subject", wse_api_text(scope->pattern)));
+	return list;
+}
+
+static const char *state(const wse_feed_report *report)
+{
+	if (report->paused)
+		return "paused";
+	return report->failing ? "failing" : "active";
+}
+
+static void set_count(json_t *view, const char *key, uint64_t count)
+{
+	json_object_set_new(view, key, json_integer((json_int_t)count));
+}
+
+static json_t *summary(wse_subscription *subscription, const wse_feed_report *report)
+{
+	const wse_terms *terms = wse_subscription_terms(subscription);
+	const wse_origin *origin = wse_subscription_origin(subscription);
+	wse_lease lease = wse_subscription_lease(subscription);
+
+	json_t *view = json_pack("{s:s, s:s}", "id", origin->id.text, "state", state(report));
+	json_object_set_new(view, "owner", wse_api_text(origin->owner));
+	json_object_set_new(view, "scopes", scopes(terms->selection));
+	json_object_set_new(view, "notifyTo", sink_label(terms->notify_to));
+	json_object_set_new(view, "expires", wse_api_time(lease.expires));
+	set_count(view, "sent", report->sent);
+	set_count(view, "dropped", report->dropped);
+	set_count(view, "waiting", report->waiting);
+	json_object_set_new(view, "moreWaiting", json_boolean(report->more_waiting));
+	return view;
+}
+
+json_t *wse_api_subscription_summary(wse_feed *feed)
+{
+	wse_feed_report report;
+	wse_feed_describe(feed, false, &report);
+	return summary(wse_feed_subscription(feed), &report);
+}
+
+json_t *wse_api_subscription_detail(wse_feed *feed)
+{
+	wse_feed_report report;
+	wse_feed_describe(feed, true, &report);
+	wse_subscription *subscription = wse_feed_subscription(feed);
+	const wse_terms *terms = wse_subscription_terms(subscription);
+	const wse_filter *filter = wse_selection_filter(terms->selection);
+
+	json_t *view = summary(subscription, &report);
+	json_object_set_new(view, "endTo", sink_label(terms->end_to));
+	json_object_set_new(view, "filter", wse_api_text(filter ? wse_filter_label(filter) : NULL));
+	set_count(view, "matched", report.matched);
+	set_count(view, "filteredOut", report.filtered_out);
+	set_count(view, "filterFailures", report.filter_failures);
+	json_object_set_new(view, "lastFilterError", wse_api_text(report.last_filter_error));
+	json_object_set_new(view, "lastError", wse_api_text(report.last_error));
+	json_object_set_new(view, "nextAttempt", wse_api_time(report.next_attempt));
+	return view;
+}

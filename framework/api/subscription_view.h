@@ -1,0 +1,14 @@
+/* A subscription as JSON. No view holds a password, or the query or user of a sink's URL. */
+#ifndef WSE_API_SUBSCRIPTION_VIEW_H
+#define WSE_API_SUBSCRIPTION_VIEW_H
+
+#include <jansson.h>
+
+#include "delivery/feed.h"
+
+/* From memory alone, for listings. */
+json_t *wse_api_subscription_summary(wse_feed *feed);
+/* The summary and more. It may read the pool, to count every waiting event. */
+json_t *wse_api_subscription_detail(wse_feed *feed);
+
+#endif

@@ -1,0 +1,133 @@
+/* GET /subscriptions, and GET and DELETE /subscriptions/UUID */
+#include <stdio.h>
+
+#include "api/routes.h"
+#include "api/subscription_view.h"
+#include "api/values.h"
+
+/* The list is written entry by entry: as one JSON tree it would take ten times the memory. */
+struct page {
+	size_t skip;
+	size_t room;
+	size_t total;
+	wse_text body;
+};
+
+static int add_json(const char *bytes, size_t size, void *text)
+{
+	wse_text_add_span(text, (wse_span){ bytes, size });
+	return 0;
+}
+
+static void add_entry(wse_feed *feed, void *arg)
+{
+	struct page *page = arg;
+	size_t index = page->total++;
+	if (index < page->skip || index - page->skip >= page->room)
+		return;
+	if (index > page->skip)
+		wse_text_add(&page->body, ",\n");
+	json_t *entry = wse_api_subscription_summary(feed);
+	json_dump_callback(entry, add_json, &page->body, JSON_COMPACT);
+	json_decref(entry);
+}
+
+static wse_status read_page(const wse_request *request, struct page *page_r, wse_error *err)
+{
+	*page_r = (struct page){ .room = SIZE_MAX };
+	WSE_TRY(wse_api_check_query(request, WSE_PARAMETERS("offset", "limit"), err));
+	WSE_TRY(wse_api_query_count(request, "offset", &page_r->skip, err));
+	return wse_api_query_count(request, "limit", &page_r->room, err);
+}
+
+void wse_api_list_subscriptions(wse_request *request, void *context)
+{
+	const wse_service *service = context;
+	struct page page;
+	wse_error err;
+	if (read_page(request, &page, &err) != WSE_OK) {
+		wse_reply_problem(request, &err);
+		return;
+	}
+	wse_text_add(&page.body, "[");
+	wse_manager_each(service->manager, wse_request_caller(request), add_entry, &page);
+	wse_text_add(&page.body, "]\n");
+
+	char total[24];
+	snprintf(total, sizeof(total), "%zu", page.total);
+	wse_reply_header(request, "X-Total-Count", total);
+	wse_reply(request, 200, "application/json", wse_text_span(&page.body));
+	wse_text_free(&page.body);
+}
+
+/* The usual 404, with members that a program can read. */
+static void reply_ended(wse_request *request, const wse_error *problem, const wse_ending *ending)
+{
+	json_t *ended = json_pack("{s:o, s:s, s:o}", "time", wse_api_time(ending->time), "cause",
+	                          wse_end_cause_name(ending->cause), "reason",
+	                          wse_api_text(ending->reason));
+	json_t *answer = json_pack("{s:s, s:i, s:o, s:o}", "title", "Not Found", "status", 404,
+	                           "detail", wse_api_text(problem->text), "ended", ended);
+	wse_text body = { 0 };
+	json_dump_callback(answer, add_json, &body, JSON_COMPACT);
+	wse_reply(request, 404, "application/problem+json", wse_text_span(&body));
+	wse_text_free(&body);
+	json_decref(answer);
+}
+
+static wse_status read_id(const wse_request *request, wse_uuid *id_r, wse_error *err)
+{
+	WSE_TRY(wse_api_check_query(request, WSE_NO_PARAMETERS, err));
+	const char *text = wse_request_segment(request, 0);
+	if (!wse_uuid_parse(wse_span_of(text), id_r))
+		return wse_fail(err, WSE_NOT_FOUND, "\"%s\" is not a subscription's UUID", text);
+	return WSE_OK;
+}
+
+/* A reference to the subscription in the path. With NULL, the request has been answered. */
+static wse_feed *find_or_refuse(wse_request *request, wse_manager *manager)
+{
+	wse_error err;
+	wse_uuid id;
+	if (read_id(request, &id, &err) != WSE_OK) {
+		wse_reply_problem(request, &err);
+		return NULL;
+	}
+	const wse_caller *caller = wse_request_caller(request);
+	wse_feed *feed = NULL;
+	if (wse_manager_find(manager, &id, caller, &feed, &err) == WSE_OK)
+		return feed;
+
+	wse_ending ending;
+	if (err.status == WSE_NOT_FOUND && wse_manager_find_ending(manager, &id, caller, &ending))
+		reply_ended(request, &err, &ending);
+	else
+		wse_reply_problem(request, &err);
+	return NULL;
+}
+
+void wse_api_show_subscription(wse_request *request, void *context)
+{
+	const wse_service *service = context;
+	wse_feed *feed = find_or_refuse(request, service->manager);
+	if (!feed)
+		return;
+	json_t *view = wse_api_subscription_detail(feed);
+	wse_feed_unref(&feed);
+	wse_reply_json(request, 200, &view);
+}
+
+void wse_api_cancel_subscription(wse_request *request, void *context)
+{
+	const wse_service *service = context;
+	wse_feed *feed = find_or_refuse(request, service->manager);
+	if (!feed)
+		return;
+	wse_error err;
+	if (wse_manager_end(service->manager, feed, WSE_END_CANCELLED, "cancelled on request",
+	                    &err) == WSE_OK)
+		wse_reply(request, 204, NULL, wse_span_of(""));
+	else
+		wse_reply_problem(request, &err);
+	wse_feed_unref(&feed);
+}

@@ -1,0 +1,67 @@
+#include "api/values.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/xsd/xsd.h"
+
+static wse_status check_known(const char *name, const char *const *known, wse_error *err)
+{
+	for (size_t i = 0; known[i]; i++)
+		if (wse_same(name, known[i]))
+			return WSE_OK;
+	wse_text choices = { 0 };
+	for (size_t i = 0; known[i]; i++)
+		wse_text_addf(&choices, "%s%s", i ? ", " : "", known[i]);
+	wse_fail(err, WSE_INVALID, "this route has no parameter \"%.100s\" (it has: %s)", name,
+	         choices.size ? choices.data : "none");
+	wse_text_free(&choices);
+	return WSE_INVALID;
+}
+
+wse_status wse_api_check_query(const wse_request *request, const char *const *known, wse_error *err)
+{
+	const char *name = NULL;
+	for (size_t i = 0; (name = wse_request_query_name(request, i)); i++) {
+		WSE_TRY(check_known(name, known, err));
+		for (size_t earlier = 0; earlier < i; earlier++)
+			if (wse_same(name, wse_request_query_name(request, earlier)))
+				return wse_fail(err, WSE_INVALID, "\"%s\" is given twice", name);
+	}
+	return WSE_OK;
+}
+
+wse_status wse_api_query_count(const wse_request *request, const char *name, size_t *count,
+                               wse_error *err)
+{
+	const char *text = wse_request_query(request, name);
+	if (!text)
+		return WSE_OK;
+	if (!*text || text[strspn(text, "0123456789")])
+		return wse_fail(err, WSE_INVALID, "%s is \"%.100s\", not a whole number", name,
+		                text);
+	*count = strtoul(text, NULL, 10);
+	return WSE_OK;
+}
+
+json_t *wse_api_text(const char *text)
+{
+	if (!text || !*text)
+		return json_null();
+	json_t *value = json_string(text);
+	if (value)
+		return value;
+	/* JSON holds only UTF-8, but a file's name or a sink's answer may be in any encoding. */
+	char *ascii = wse_strdup(text);
+	for (char *at = ascii; *at; at++)
+		if (*at & 0x80)
+			*at = '?';
+	value = json_string(ascii);
+	free(ascii);
+	return value;
+}
+
+json_t *wse_api_time(int64_t time)
+{
+	return time ? json_string(wse_xsd_time(time).text) : json_null();
+}

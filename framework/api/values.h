@@ -1,0 +1,22 @@
+/* Values on their way in from a query, and out as JSON. */
+#ifndef WSE_API_VALUES_H
+#define WSE_API_VALUES_H
+
+#include "server/request.h"
+
+#define WSE_PARAMETERS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define WSE_NO_PARAMETERS ((const char *const[]){ NULL })
+
+/* Refuses a parameter that is repeated, or is not among `known`, which ends with NULL. */
+wse_status wse_api_check_query(const wse_request *request, const char *const *known,
+                               wse_error *err);
+/* Leaves `count` alone if the parameter is absent. */
+wse_status wse_api_query_count(const wse_request *request, const char *name, size_t *count,
+                               wse_error *err);
+
+/* A string, whatever the bytes; null for NULL and for "". */
+json_t *wse_api_text(const char *text);
+/* A dateTime in UTC; null for 0. */
+json_t *wse_api_time(int64_t time);
+
+#endif
