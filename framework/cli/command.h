@@ -1,0 +1,24 @@
+#ifndef WSE_CLI_COMMAND_H
+#define WSE_CLI_COMMAND_H
+
+#include "cli/arguments.h"
+
+typedef struct {
+	const char *name;
+	const char *operands; /* as the help shows them */
+	size_t least_operands;
+	size_t most_operands;
+	unsigned options;
+	const char *summary;
+	/* Finds wrong usage before anything is done. May be NULL. */
+	wse_status (*check)(const cli_arguments *arguments, wse_error *err);
+	wse_status (*run)(const cli_arguments *arguments, wse_error *err);
+} cli_command;
+
+extern const cli_command cli_publish, cli_listen, cli_status, cli_sources, cli_subscriptions,
+	cli_explain, cli_cancel, cli_import_openwsman, cli_passwd;
+
+/* All of wsevent; returns its exit status. */
+int cli_main(int argc, char **argv);
+
+#endif

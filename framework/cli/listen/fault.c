@@ -1,0 +1,60 @@
+#include "cli/listen/fault.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "cli/listen/envelope.h"
+#include "cli/names.h"
+
+static wse_status status_of(const char *subcode)
+{
+	static const struct {
+		const char *name;
+		wse_status status;
+	} kinds[] = {
+		{ "TimedOut", WSE_TIMED_OUT },
+		{ "InvalidBookmark", WSE_EXPIRED },
+		{ "UnsupportedFeature", WSE_UNSUPPORTED },
+		{ "DestinationUnreachable", WSE_NOT_FOUND },
+		{ "InvalidEnumerationContext", WSE_NOT_FOUND },
+		{ "EndpointUnavailable", WSE_UNAVAILABLE },
+		{ "InternalError", WSE_UNAVAILABLE },
+	};
+	const char *colon = strchr(subcode, ':');
+	for (size_t i = 0; i < WSE_COUNT(kinds); i++)
+		if (wse_same(colon ? colon + 1 : subcode, kinds[i].name))
+			return kinds[i].status;
+	return WSE_FAILED;
+}
+
+static wse_status read_fault(const xmlNode *fault, wse_error *err)
+{
+	const xmlNode *code = wse_xml_child(fault, CLI_SOAP, "Code");
+	const xmlNode *subcode = wse_xml_child(code, CLI_SOAP, "Subcode");
+	char *name = wse_xml_text(wse_xml_child(subcode ? subcode : code, CLI_SOAP, "Value"));
+	char *reason = wse_xml_text(wse_xml_first(wse_xml_child(fault, CLI_SOAP, "Reason")));
+	wse_fail(err, name ? status_of(name) : WSE_FAILED, "%s (%s)", reason ? reason : "no reason",
+	         name ? name : "no code");
+	free(name);
+	free(reason);
+	return err->status;
+}
+
+wse_status cli_check_reply(long http_status, const xmlNode *envelope, wse_error *err)
+{
+	const xmlNode *fault = wse_xml_child(cli_body(envelope), CLI_SOAP, "Fault");
+	if (fault)
+		return read_fault(fault, err);
+	if (http_status == 401)
+		return wse_fail(err, WSE_FAILED,
+		                "the credentials are missing or wrong (HTTP 401); see --user and "
+		                "--digest");
+	if (http_status / 100 != 2)
+		return wse_fail(err,
+		                http_status >= 500 || http_status == 429 ? WSE_UNAVAILABLE
+		                                                         : WSE_FAILED,
+		                "the answer has HTTP status %ld", http_status);
+	if (!cli_body(envelope))
+		return wse_fail(err, WSE_FAILED, "the answer is not a SOAP 1.2 envelope");
+	return WSE_OK;
+}

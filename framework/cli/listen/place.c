@@ -1,0 +1,86 @@
+#include "cli/listen/place.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/xml.h"
+#include "cli/input.h"
+#include "cli/listen/envelope.h"
+#include "core/pool/bookmark.h"
+
+#define UTF8_BOM "\xEF\xBB\xBF"
+#define POOL_IDENTITY_SIZE 16
+
+static wse_status read_bookmark(cli_place *place, const char *content, wse_error *err)
+{
+	size_t mark = wse_starts_with(content, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
+	char *xml = wse_strf("<Bookmark>%s</Bookmark>", content + mark);
+	xmlDoc *doc = NULL;
+	wse_status status = wse_xml_parse(wse_span_of(xml), NULL, WSE_XML_MAX_DEPTH, &doc, err);
+	place->bookmark = cli_opaque(xmlDocGetRootElement(doc));
+	xmlFreeDoc(doc);
+	free(xml);
+	if (status != WSE_OK)
+		return wse_fail(err, status, "%s does not hold a bookmark", place->file);
+	return WSE_OK;
+}
+
+wse_status cli_place_load(const char *file, cli_place *place_r, wse_error *err)
+{
+	*place_r = (cli_place){ .file = file };
+	if (!file || (access(file, F_OK) != 0 && errno == ENOENT))
+		return WSE_OK;
+	wse_text content = { 0 };
+	wse_status status = cli_read_file(file, &content, err);
+	if (status == WSE_OK)
+		status = read_bookmark(place_r, wse_text_span(&content).data, err);
+	wse_text_free(&content);
+	return status;
+}
+
+void cli_place_free(cli_place *place)
+{
+	free(place->bookmark);
+	place->bookmark = NULL;
+}
+
+static wse_status save(const cli_place *place, wse_error *err)
+{
+	char *draft = wse_strf("%s.XXXXXX", place->file);
+	int fd = mkostemp(draft, O_CLOEXEC);
+	bool is_written = fd >= 0 && dprintf(fd, "%s\n", place->bookmark) > 0;
+	bool is_saved = fd >= 0 && close(fd) == 0 && is_written && rename(draft, place->file) == 0;
+	if (!is_saved)
+		wse_fail_errno(err, "cannot write %s", place->file);
+	if (!is_saved && fd >= 0)
+		unlink(draft);
+	free(draft);
+	return is_saved ? WSE_OK : err->status;
+}
+
+wse_status cli_place_move(cli_place *place, const char *bookmark, wse_error *err)
+{
+	if (wse_same(place->bookmark, bookmark))
+		return WSE_OK;
+	free(place->bookmark);
+	place->bookmark = wse_strdup(bookmark);
+	return place->file ? save(place, err) : WSE_OK;
+}
+
+bool cli_place_has_passed(const cli_place *place, const char *bookmark)
+{
+	if (!place->bookmark || !bookmark)
+		return false;
+	char pool[POOL_IDENTITY_SIZE + 1];
+	snprintf(pool, sizeof(pool), "%.*s", POOL_IDENTITY_SIZE, place->bookmark);
+	wse_position reached = 0;
+	wse_position offered = 0;
+	wse_error foreign;
+	return wse_bookmark_read(place->bookmark, pool, &reached, &foreign) == WSE_OK &&
+	       wse_bookmark_read(bookmark, pool, &offered, &foreign) == WSE_OK &&
+	       offered <= reached;
+}

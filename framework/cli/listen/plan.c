@@ -1,0 +1,124 @@
+#include "cli/listen/plan.h"
+
+#include <libxml/tree.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "base/settings/value.h"
+#include "cli/names.h"
+#include "cli/url.h"
+
+#define WQL "http://schemas.microsoft.com/wbem/wsman/1/WQL"
+
+static wse_status read_mode(const char *name, cli_plan *plan, wse_error *err)
+{
+	static const cli_mode modes[] = {
+		{ .name = "push", .uri = CLI_WSE "/DeliveryModes/Push" },
+		{ .name = "pushwithack", .uri = CLI_WSMAN_STEM "/PushWithAck" },
+		{ .name = "events", .uri = CLI_WSMAN_STEM "/Events", .batches = true },
+		{ .name = "pull", .uri = CLI_WSMAN_STEM "/Pull", .pulls = true },
+	};
+	for (size_t i = 0; i < WSE_COUNT(modes); i++) {
+		plan->mode = &modes[i];
+		if (!name || strcasecmp(name, modes[i].name) == 0)
+			return WSE_OK;
+	}
+	return wse_fail(err, WSE_INVALID, "--mode is \"%s\", not push, pushwithack, events or pull",
+	                name);
+}
+
+static bool is_query(const char *filter)
+{
+	const char *start = wse_span_trim(wse_span_of(filter)).data;
+	size_t size = strlen("select");
+	return strncasecmp(start, "select", size) == 0 && strspn(start + size, " \t\r\n*");
+}
+
+static wse_status read_dialect(const char *name, cli_plan *plan, wse_error *err)
+{
+	static const struct {
+		const char *name, *uri;
+	} dialects[] = {
+		{ "xpath", "http://www.w3.org/TR/1999/REC-xpath-19991116" },
+		{ "event", CLI_WSMAN_STEM "/filter/eventRootXPath" },
+		{ "wql", WQL },
+		{ "cql", "http://schemas.dmtf.org/wbem/cql/1/dsp0202.pdf" },
+	};
+	if (!name) {
+		plan->dialect = plan->filter && is_query(plan->filter) ? WQL : NULL;
+		return WSE_OK;
+	}
+	plan->dialect = name;
+	for (size_t i = 0; i < WSE_COUNT(dialects); i++)
+		if (strcasecmp(name, dialects[i].name) == 0)
+			plan->dialect = dialects[i].uri;
+	if (strchr(plan->dialect, ':'))
+		return WSE_OK;
+	return wse_fail(err, WSE_INVALID,
+	                "--dialect is \"%s\", not xpath, event, wql, cql or a URI", name);
+}
+
+static wse_status check_namespace(const char *const *bindings, size_t index, wse_error *err)
+{
+	const char *binding = bindings[index];
+	size_t size = strcspn(binding, "=");
+	char *prefix = wse_strndup(binding, size);
+	bool is_valid =
+		binding[size] && binding[size + 1] && !xmlValidateNCName(BAD_CAST prefix, 0);
+	/* The declarations go on wsman:Filter itself. */
+	bool is_taken = wse_same(prefix, "wsman");
+	free(prefix);
+	if (!is_valid)
+		return wse_fail(err, WSE_INVALID, "--namespace is \"%s\", not PREFIX=URI", binding);
+	for (size_t i = 0; i < index; i++)
+		is_taken |= strncmp(bindings[i], binding, size + 1) == 0;
+	if (is_taken)
+		return wse_fail(err, WSE_INVALID, "the prefix \"%.*s\" is taken", (int)size,
+		                binding);
+	return WSE_OK;
+}
+
+static wse_status read_since(const char *text, cli_plan *plan, wse_error *err)
+{
+	plan->from_earliest = wse_same(text, "earliest");
+	if (!text || plan->from_earliest)
+		return WSE_OK;
+	int64_t ms = 0;
+	if (wse_value_number(WSE_DURATION, text, &ms) ||
+	    wse_xsd_read_duration(text, &ms, err) == WSE_OK)
+		plan->since = wse_xsd_duration(llabs(ms));
+	else if (wse_xsd_read_time(text, &ms, err) == WSE_OK)
+		plan->since = wse_xsd_time(ms);
+	else
+		return wse_fail(
+			err, WSE_INVALID,
+			"--since is \"%s\", not a time like 2030-01-31T08:00:00Z, a duration "
+			"like 10m or PT10M, or earliest",
+			text);
+	return WSE_OK;
+}
+
+wse_status cli_plan_read(const cli_arguments *arguments, cli_plan *plan_r, wse_error *err)
+{
+	const char *const *options = arguments->options;
+	*plan_r = (cli_plan){
+		.resource = arguments->operands[1],
+		.subject = options[CLI_SUBJECT],
+		.filter = options[CLI_FILTER],
+		.namespaces = arguments->namespaces,
+		.bookmark_file = options[CLI_BOOKMARK_FILE],
+		.text_only = options[CLI_TEXT] != NULL,
+	};
+	WSE_TRY(cli_url_check(arguments->operands[0], err));
+	WSE_TRY(read_mode(options[CLI_MODE], plan_r, err));
+	WSE_TRY(read_dialect(options[CLI_DIALECT], plan_r, err));
+	for (size_t i = 0; i < arguments->namespace_count; i++)
+		WSE_TRY(check_namespace(arguments->namespaces, i, err));
+	WSE_TRY(read_since(options[CLI_SINCE], plan_r, err));
+	WSE_TRY(cli_option_number(arguments, CLI_COUNT, INT64_MAX, &plan_r->count, err));
+	WSE_TRY(cli_option_number(arguments, CLI_SINK_PORT, UINT16_MAX, &plan_r->sink_port, err));
+	if (plan_r->mode->pulls && plan_r->sink_port)
+		return wse_fail(err, WSE_INVALID, "--mode pull has no use for --sink-port");
+	return WSE_OK;
+}

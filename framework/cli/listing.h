@@ -1,0 +1,22 @@
+/* What the commands that show sources and subscriptions share. */
+#ifndef WSE_CLI_LISTING_H
+#define WSE_CLI_LISTING_H
+
+#include "cli/arguments.h"
+#include "cli/output.h"
+
+/* Gets an array from the daemon, and prints it as a table or, with --json, as it is. */
+wse_status cli_list(const cli_arguments *arguments, const char *path, const cli_column *columns,
+                    size_t count, wse_error *err);
+
+/* The first operand is a UUID. */
+wse_status cli_check_uuid(const cli_arguments *arguments, wse_error *err);
+/* As cli_remote_ask, for the subscription that the first operand names. */
+wse_status cli_ask_subscription(const cli_arguments *arguments, const char *method,
+                                json_t **answer_r, wse_error *err);
+
+/* Cells of a subscription. */
+void cli_describe_scopes(const json_t *subscription, wse_text *out);
+void cli_describe_delivery(const json_t *subscription, wse_text *out);
+
+#endif

@@ -1,0 +1,33 @@
+/* The daemon's JSON routes, reached by its control socket or by a URL. */
+#ifndef WSE_CLI_REMOTE_H
+#define WSE_CLI_REMOTE_H
+
+#include <jansson.h>
+
+#include "base/text.h"
+#include "cli/arguments.h"
+
+typedef struct cli_remote cli_remote;
+
+typedef struct {
+	const char *method;
+	const char *path; /* with its query */
+	const char *content_type;
+	wse_span body;
+} cli_call;
+
+wse_status cli_remote_open(const cli_arguments *arguments, cli_remote **remote_r, wse_error *err);
+void cli_remote_close(cli_remote **remote);
+
+/*
+ * The answer is the caller's, also after a refusal; NULL if there was no JSON. WSE_UNAVAILABLE: the
+ * daemon was not reached. WSE_FAILED: nobody knows whether it acted. Otherwise it refused:
+ * WSE_DENIED, WSE_CONFLICT, WSE_FULL for a failure on its side, or else WSE_INVALID.
+ */
+wse_status cli_remote_call(cli_remote *remote, const cli_call *call, json_t **answer_r,
+                           wse_error *err);
+/* The same for one request with no body, on a connection of its own. */
+wse_status cli_remote_ask(const cli_arguments *arguments, const char *method, const char *path,
+                          json_t **answer_r, wse_error *err);
+
+#endif
