@@ -1,0 +1,112 @@
+/*
+ * One SOAP request, from its envelope to its reply, and what a dialect provides to serve it.
+ *
+ * To add a dialect: a folder with a wse_soap_dialect and a WSE_SOAP_SERVE for each operation, a
+ * contract in wsdl/, and a line in dialects.c.
+ */
+#ifndef WSE_SOAP_CALL_H
+#define WSE_SOAP_CALL_H
+
+#include "manager/service.h"
+#include "server/request.h"
+#include "soap/fault.h"
+
+typedef struct wse_call wse_call;
+
+typedef struct {
+	const char *actions[2];   /* the request's, and another spelling; with none, any will do */
+	const char *reply_action; /* NULL: one-way, answered with HTTP 202 */
+	bool unaddressed;         /* it needs no addressing headers */
+	bool anonymous;           /* it is served without credentials, too */
+	/* Adds the reply's content to call->body, or fails with the reason in call->err. */
+	wse_status (*handle)(wse_call *call);
+} wse_operation;
+
+/* The usual kind, whose reply has the request's action followed by "Response". */
+#define WSE_OPERATION(action, handler)                                                        \
+	{                                                                                     \
+		.actions = { action }, .reply_action = action "Response", .handle = (handler) \
+	}
+
+typedef struct wse_soap_dialect {
+	wse_dialect core;                       /* first: wse_soap_dialects holds its address */
+	const struct wse_soap_dialect *base;    /* whose operations it has as well; or NULL */
+	const wse_operation *const *operations; /* ends with NULL */
+	const wse_addressing *addressing;       /* for a request that shows none */
+	const char *namespaces;                 /* declarations for a reply's Envelope */
+	const char *event_action;               /* for events that have none */
+
+	/* Is the request in this dialect? The first in wse_soap_dialects to say so gets it. */
+	bool (*claims)(const wse_call *call);
+	/* Does it obey this header? The addressing headers are seen to. May be NULL. */
+	bool (*understands)(const wse_call *call, const xmlNode *header);
+	/* Reads the headers that all its operations share. May be NULL. */
+	wse_status (*read_headers)(wse_call *call);
+	/* Reads a Subscribe, new or stored. On failure the caller frees the terms. */
+	wse_status (*read_terms)(wse_call *call, wse_terms *terms);
+	/* The fault for a failure that named none, by call->err.status. It may add call->detail. */
+	wse_fault (*fault_for)(wse_call *call);
+	const wse_fault *bad_outline; /* for a body that the contract rules out; NULL: fault_for */
+	const wse_fault *not_anonymous; /* for a ReplyTo elsewhere; NULL: an invalid header */
+} wse_soap_dialect;
+
+struct wse_call {
+	/* The first two are NULL while a Subscribe is only being read. */
+	wse_request *request;
+	wse_service *service;
+	const wse_reading *reading;
+	const char *source; /* named by the URL, or stored; else NULL */
+	bool restoring;     /* the request is a stored one */
+
+	xmlDoc *doc; /* with the envelope, gone once the call is parked */
+	wse_envelope envelope;
+	wse_soap_form form;
+	bool utf16;
+	char *action; /* NULL if it has none */
+	char *message_id;
+	const wse_soap_dialect *dialect;
+	const wse_operation *operation;
+
+	wse_text reply_to; /* ReplyTo's references, as headers */
+	wse_text fault_to; /* likewise, for a fault */
+	wse_text headers;  /* more headers for the reply or the fault */
+	wse_text body;
+	size_t max_size;           /* of the reply, if the request gave one; else 0 */
+	struct wse_puller *puller; /* set by wse_call_pull, which takes the answer over */
+
+	wse_error err;
+	wse_fault fault; /* without a code, the dialect chooses */
+	wse_text detail;
+};
+
+/* Fails with that fault, and returns WSE_INVALID. */
+wse_status wse_call_refuse(wse_call *call, wse_fault fault, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+/* Returns `status`. If that is a failure, already worded in call->err, it gets that fault. */
+wse_status wse_call_blame(wse_call *call, wse_status status, wse_fault fault);
+/* Fails with WS-Addressing's fault for a bad header; `problem` follows the header's name. */
+wse_status wse_call_refuse_header(wse_call *call, const xmlNode *header, const char *problem);
+
+/* NULL if the request has no such header block. */
+const xmlNode *wse_call_header(const wse_call *call, const char *ns, const char *name);
+/* Is the Body's element in that namespace, or the action below it? */
+bool wse_call_speaks(const wse_call *call, const char *ns);
+
+/* Reads the element's xs:duration, or its whole number, of at least `least`; if it is there. */
+wse_status wse_call_read_duration(wse_call *call, const xmlNode *element, int64_t least,
+                                  int64_t *ms);
+wse_status wse_call_read_number(wse_call *call, const xmlNode *element, int64_t least,
+                                int64_t *number);
+
+/* Starts as { .reading = ... }, with the request and the service if there are any. */
+wse_status wse_call_parse(wse_call *call, wse_span bytes);
+/* The same for an envelope in a tree, which is borrowed. */
+wse_status wse_call_open(wse_call *call, const xmlNode *envelope);
+void wse_call_clear(wse_call *call);
+
+/* The SOAP dialect that `core` is part of; NULL if it belongs to another front end. */
+const wse_soap_dialect *wse_soap_dialect_of(const wse_dialect *core);
+/* The dialect that claims the call, else the one that words faults for strangers. */
+const wse_soap_dialect *wse_soap_dialect_for(const wse_call *call);
+
+#endif

@@ -1,0 +1,157 @@
+#include "soap/eventing/filter.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+static wse_status read_xpath(const wse_filter_source *source, const wse_filter_envelope *envelope,
+                             wse_filter **filter_r)
+{
+	wse_call *call = source->call;
+	return wse_filter_xpath(source->text, source->element, envelope, call->reading->limits,
+	                        filter_r, &call->err);
+}
+
+wse_status wse_read_event_xpath(const wse_filter_source *source, wse_filter **filter_r)
+{
+	return read_xpath(source, NULL, filter_r);
+}
+
+static wse_status read_envelope_xpath(const wse_filter_source *source, wse_filter **filter_r)
+{
+	const wse_style *style = source->style;
+	char *headers = NULL;
+	/* They start with <wsa:To>, which outside an envelope has to declare its prefix. */
+	if (style->notify_headers)
+		headers = wse_strf("<wsa:To xmlns:wsa=\"%s\"%s", style->form.addressing->ns,
+		                   strchr(style->notify_headers, '>'));
+	wse_filter_envelope envelope = {
+		.soap_ns = style->form.soap->ns,
+		.addressing_ns = style->form.addressing->ns,
+		.default_action = style->event_action,
+		.headers = headers,
+	};
+	wse_status status = read_xpath(source, &envelope, filter_r);
+	free(headers);
+	return status;
+}
+
+static wse_status read_query(const wse_filter_source *source, wse_filter **filter_r)
+{
+	wse_call *call = source->call;
+	return wse_filter_query(source->text, call->reading->limits, filter_r, &call->err);
+}
+
+wse_status wse_read_action_list(const wse_filter_source *source, wse_filter **filter_r)
+{
+	static const wse_fault no_action = { WSE_SENDER,           "dpws",
+		                             WSE_DPWS_NS,          "FilterActionNotSupported",
+		                             WSE_DPWS_NS "/fault", NULL };
+	wse_call *call = source->call;
+	return wse_call_blame(call,
+	                      wse_filter_actions(source->text, source->style->event_action,
+	                                         call->reading->limits, filter_r, &call->err),
+	                      no_action);
+}
+
+static wse_status read_selector(wse_call *call, const xmlNode *selector, char **name_r,
+                                char **value_r)
+{
+	*name_r = wse_xml_attribute(selector, NULL, "Name");
+	*value_r = wse_xml_text(selector);
+	if (!*name_r || !wse_xml_is(selector, WSE_WSMAN_NS, "Selector") || wse_xml_first(selector))
+		return wse_fail(&call->err, WSE_INVALID,
+		                "each child of the filter's SelectorSet must be a Selector with a "
+		                "Name, holding text");
+	return WSE_OK;
+}
+
+static wse_status read_selectors(const wse_filter_source *source, wse_filter **filter_r)
+{
+	wse_call *call = source->call;
+	xmlNode *set = wse_xml_child(source->element, WSE_WSMAN_NS, "SelectorSet");
+	size_t count = xmlChildElementCount(set);
+	if (!count)
+		return wse_fail(&call->err, WSE_INVALID,
+		                "the filter holds no SelectorSet with a Selector");
+
+	char **names = (char **)wse_alloc(2 * count * sizeof(*names));
+	char **values = names + count;
+	wse_status status = WSE_OK;
+	const xmlNode *selector = wse_xml_first(set);
+	for (size_t i = 0; i < count && status == WSE_OK; i++, selector = wse_xml_next(selector))
+		status = read_selector(call, selector, &names[i], &values[i]);
+	if (status == WSE_OK)
+		status = wse_filter_selectors((const char *const *)names,
+		                              (const char *const *)values, count,
+		                              call->reading->limits, filter_r, &call->err);
+	for (size_t i = 0; i < 2 * count; i++)
+		free(names[i]);
+	free((void *)names);
+	return status;
+}
+
+const wse_filter_language wse_filter_languages_2004[] = {
+	{ "http://www.w3.org/TR/1999/REC-xpath-19991116", read_envelope_xpath },
+	{ WSE_WSMAN_URI "/filter/eventRootXPath", wse_read_event_xpath },
+	{ WSE_WSMAN_URI "/SelectorFilter", read_selectors },
+	{ "http://schemas.microsoft.com/wbem/wsman/1/WQL", read_query },
+	{ "http://schemas.dmtf.org/wbem/cql/1/dsp0202.pdf", read_query },
+	{ WSE_DPWS_NS "/Action", wse_read_action_list },
+	{ "http://schemas.xmlsoap.org/ws/2006/02/devprof/Action", wse_read_action_list },
+	{ 0 },
+};
+
+static const wse_filter_language *find_language(wse_call *call, const wse_filtering *filtering,
+                                                const xmlNode *element)
+{
+	char *uri = wse_xml_attribute(element, NULL, "Dialect");
+	const wse_filter_language *language = filtering->languages;
+	while (uri && language->uri && !wse_same(uri, language->uri))
+		language++;
+	if (!language->uri) {
+		wse_call_refuse(call, filtering->unknown_language,
+		                "the filter dialect \"%s\" is not offered", uri);
+		for (language = filtering->languages; language->uri; language++)
+			wse_xml_add_leaf(&call->detail, "wse:SupportedDialect", language->uri);
+		language = NULL;
+	}
+	free(uri);
+	return language;
+}
+
+static bool has_mixed_content(const xmlNode *element)
+{
+	size_t elements = xmlChildElementCount((xmlNode *)element);
+	for (const xmlNode *child = element->children; child && elements; child = child->next) {
+		if ((child->type == XML_TEXT_NODE || child->type == XML_CDATA_SECTION_NODE) &&
+		    !xmlIsBlankNode(child))
+			return true;
+	}
+	return elements > 1;
+}
+
+wse_status wse_eventing_read_filter(wse_call *call, const wse_filtering *filtering,
+                                    const wse_style *style, const xmlNode *element,
+                                    wse_filter **filter_r)
+{
+	*filter_r = NULL;
+	if (!element)
+		return WSE_OK;
+	const wse_filter_language *language = find_language(call, filtering, element);
+	if (!language)
+		return WSE_INVALID;
+	if (has_mixed_content(element))
+		return wse_call_refuse(call, filtering->mixed_content,
+		                       "a Filter holds either text or one element");
+	if (wse_xml_first(element) && language->read != read_selectors)
+		return wse_call_refuse(call, filtering->unusable,
+		                       "a Filter in this dialect holds text, not the element %s",
+		                       wse_xml_first(element)->name);
+
+	char *text = wse_xml_text(element);
+	wse_status status =
+		language->read(&(wse_filter_source){ call, style, element, text }, filter_r);
+	free(text);
+	return call->fault.code ? status : wse_call_blame(call, status, filtering->unusable);
+}

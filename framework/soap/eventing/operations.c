@@ -1,0 +1,167 @@
+/* Subscribe, Renew, GetStatus and Unsubscribe, for the whole family. */
+#include "base/memory.h"
+#include "base/xsd/xsd.h"
+#include "soap/eventing/eventing.h"
+#include "soap/style.h"
+#include "soap/subscriptions.h"
+
+static const wse_eventing_dialect *dialect_of(const wse_call *call)
+{
+	return (const wse_eventing_dialect *)call->dialect;
+}
+
+wse_status wse_eventing_find_delivery(wse_call *call, const xmlNode **delivery_r)
+{
+	const char *ns = dialect_of(call)->ns;
+	*delivery_r = wse_xml_child(call->envelope.content, ns, "Delivery");
+	if (!*delivery_r || !wse_xml_is(call->envelope.content, ns, "Subscribe"))
+		return wse_fail(&call->err, WSE_INVALID,
+		                "the Body holds no Subscribe with a Delivery");
+	return WSE_OK;
+}
+
+wse_status wse_eventing_start_push(wse_call *call, const xmlNode *delivery, wse_terms *terms)
+{
+	const char *ns = dialect_of(call)->ns;
+	const xmlNode *notify_to = wse_xml_child(delivery, ns, "NotifyTo");
+	if (!notify_to)
+		return wse_fail(&call->err, WSE_INVALID,
+		                "Delivery has no NotifyTo, so there is nowhere to push events to");
+	return wse_style_start(call, notify_to, wse_xml_child(delivery->parent, ns, "EndTo"),
+	                       terms);
+}
+
+wse_status wse_eventing_read_lease(wse_call *call, const xmlNode *expires,
+                                   wse_lease_request *lease_r)
+{
+	char *text = wse_xml_text(expires);
+	wse_status status = wse_lease_read(text, lease_r, &call->err);
+	free(text);
+	return status;
+}
+
+static wse_status read_lease(wse_call *call, wse_lease_request *lease_r)
+{
+	const wse_eventing_dialect *dialect = dialect_of(call);
+	return dialect->read_lease(
+		call, wse_xml_child(call->envelope.content, dialect->ns, "Expires"), lease_r);
+}
+
+/* A lease is stated in the type that was asked for; `duration` is what to say if that is one. */
+static void add_lease(wse_call *call, const wse_lease *lease, int64_t duration)
+{
+	wse_xsd_text text = lease->kind == WSE_LEASE_TIME ? wse_xsd_time(lease->expires)
+	                                                  : wse_xsd_duration(duration);
+	wse_xml_add_leaf(&call->body, dialect_of(call)->granted, text.text);
+}
+
+void wse_eventing_add_manager(wse_text *out, const wse_subscription *subscription)
+{
+	const wse_terms *terms = wse_subscription_terms(subscription);
+	const wse_eventing_dialect *dialect = (const wse_eventing_dialect *)terms->dialect;
+	wse_text_add(out, "<wse:SubscriptionManager>");
+	wse_soap_add_manager_address(out, subscription);
+	/* Some clients of WS-Addressing 1.0 cannot echo wse:Identifier; the URL is enough. */
+	if (wse_style_of(subscription)->form.addressing == &wse_wsa04 &&
+	    wse_same(dialect->ns, WSE_EVENTING_NS))
+		wse_text_addf(out,
+		              "<wsa:ReferenceParameters><wse:Identifier>uuid:%s</wse:Identifier>"
+		              "</wsa:ReferenceParameters>",
+		              wse_subscription_id(subscription));
+	wse_text_add(out, "</wse:SubscriptionManager>");
+}
+
+/* What the dialect put in the body goes last, where the schema has room for extensions. */
+static void write_subscribe_response(wse_call *call, wse_subscription *subscription)
+{
+	wse_text extensions = call->body;
+	wse_lease lease = wse_subscription_lease(subscription);
+	call->body = (wse_text){ 0 };
+	wse_text_add(&call->body, "<wse:SubscribeResponse>");
+	wse_eventing_add_manager(&call->body, subscription);
+	add_lease(call, &lease, lease.length);
+	wse_text_add_span(&call->body, wse_text_span(&extensions));
+	wse_text_add(&call->body, "</wse:SubscribeResponse>");
+	wse_text_free(&extensions);
+}
+
+wse_status wse_eventing_subscribe(wse_call *call)
+{
+	const wse_eventing_dialect *dialect = dialect_of(call);
+	wse_application application = { 0 };
+	wse_terms terms = { 0 };
+	wse_status status = dialect->soap.read_terms(call, &terms);
+	if (status == WSE_OK)
+		status = read_lease(call, &application.lease);
+	if (status != WSE_OK) {
+		wse_terms_free(&terms);
+		return status;
+	}
+	wse_feed *feed = NULL;
+	WSE_TRY((dialect->subscribe ? dialect->subscribe : wse_call_subscribe)(call, application,
+	                                                                       &terms, &feed));
+	write_subscribe_response(call, wse_feed_subscription(feed));
+	wse_feed_unref(&feed);
+	return WSE_OK;
+}
+
+static wse_status manage(wse_call *call, wse_status (*act)(wse_call *call, wse_feed *feed))
+{
+	wse_feed *feed = NULL;
+	char *identifier = wse_xml_text(wse_call_header(call, WSE_EVENTING_NS, "Identifier"));
+	wse_status status = wse_call_find(call, identifier, &feed);
+	free(identifier);
+	WSE_TRY(status);
+	status = act(call, feed);
+	wse_feed_unref(&feed);
+	return status;
+}
+
+static wse_status renew(wse_call *call, wse_feed *feed)
+{
+	const wse_fault *unable = dialect_of(call)->unable_to_renew;
+	wse_lease_request request;
+	wse_lease lease;
+	WSE_TRY(read_lease(call, &request));
+	wse_status status =
+		wse_manager_renew(call->service->manager, feed, &request, &lease, &call->err);
+	if (status == WSE_BAD_LEASE || status == WSE_NOT_FOUND || !unable)
+		WSE_TRY(status);
+	else
+		WSE_TRY(wse_call_blame(call, status, *unable));
+	wse_text_add(&call->body, "<wse:RenewResponse>");
+	add_lease(call, &lease, lease.length);
+	wse_text_add(&call->body, "</wse:RenewResponse>");
+	return WSE_OK;
+}
+
+static wse_status get_status(wse_call *call, wse_feed *feed)
+{
+	wse_lease lease = wse_subscription_lease(wse_feed_subscription(feed));
+	wse_text_add(&call->body, "<wse:GetStatusResponse>");
+	/* In the W3C version, zero would mean that it never expires. */
+	add_lease(call, &lease, WSE_MAX(wse_lease_left(&lease), 1));
+	wse_text_add(&call->body, "</wse:GetStatusResponse>");
+	return WSE_OK;
+}
+
+static wse_status unsubscribe(wse_call *call, wse_feed *feed)
+{
+	return wse_manager_end(call->service->manager, feed, WSE_END_UNSUBSCRIBED,
+	                       "the subscriber sent Unsubscribe", &call->err);
+}
+
+wse_status wse_eventing_renew(wse_call *call)
+{
+	return manage(call, renew);
+}
+
+wse_status wse_eventing_get_status(wse_call *call)
+{
+	return manage(call, get_status);
+}
+
+wse_status wse_eventing_unsubscribe(wse_call *call)
+{
+	return manage(call, unsubscribe);
+}

@@ -1,0 +1,79 @@
+#include "soap/fault.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+static const struct {
+	const char *soap12;
+	const char *soap11;
+} codes[] = {
+	[WSE_SENDER] = { "Sender", "Client" },
+	[WSE_RECEIVER] = { "Receiver", "Server" },
+	[WSE_MUST_UNDERSTAND] = { "MustUnderstand", "MustUnderstand" },
+	[WSE_VERSION_MISMATCH] = { "VersionMismatch", "VersionMismatch" },
+};
+
+int wse_fault_http_status(const wse_fault *fault, const wse_soap_version *soap)
+{
+	return soap == &wse_soap12 && fault->code == WSE_SENDER ? 400 : 500;
+}
+
+const char *wse_fault_action(const wse_fault *fault, const wse_addressing *addressing)
+{
+	if (fault->action)
+		return fault->action;
+	return fault->prefix ? addressing->fault_action : addressing->soap_fault_action;
+}
+
+static void add_soap12_cause(wse_text *out, const wse_fault *fault, const char *reason)
+{
+	wse_text_addf(out, "<s:Code><s:Value>s:%s</s:Value>", codes[fault->code].soap12);
+	if (fault->prefix)
+		wse_text_addf(out, "<s:Subcode><s:Value>%s:%s</s:Value></s:Subcode>", fault->prefix,
+		              fault->subcode);
+	wse_text_add(out, "</s:Code><s:Reason><s:Text xml:lang=\"en\">");
+	wse_xml_add_text(out, wse_span_of(reason));
+	wse_text_add(out, "</s:Text></s:Reason>");
+}
+
+static void add_soap11_cause(wse_text *out, const wse_fault *fault, const char *reason)
+{
+	wse_text_addf(out, "<faultcode>%s:%s</faultcode>", fault->prefix ? fault->prefix : "s",
+	              fault->prefix ? fault->subcode : codes[fault->code].soap11);
+	wse_xml_add_leaf(out, "faultstring", reason);
+}
+
+void wse_fault_write(wse_text *out, const wse_fault *fault, const wse_soap_version *soap,
+                     const char *reason, wse_span detail)
+{
+	wse_text_add(out, "<s:Fault");
+	if (fault->ns)
+		wse_text_addf(out, " xmlns:%s=\"%s\"", fault->prefix, fault->ns);
+	wse_text_add(out, ">");
+	if (soap == &wse_soap12)
+		add_soap12_cause(out, fault, reason);
+	else
+		add_soap11_cause(out, fault, reason);
+	if (detail.size || fault->detail) {
+		const char *name = soap == &wse_soap12 ? "s:Detail" : "detail";
+		wse_text_addf(out, "<%s>%.*s%s</%s>", name, (int)detail.size, detail.data,
+		              fault->detail ? fault->detail : "", name);
+	}
+	wse_text_add(out, "</s:Fault>");
+}
+
+char *wse_fault_name(const wse_envelope *envelope)
+{
+	const char *ns = envelope->soap->ns;
+	if (!wse_xml_is(envelope->content, ns, "Fault"))
+		return NULL;
+	const xmlNode *code = wse_xml_child(envelope->content, ns, "Code");
+	const xmlNode *subcode = wse_xml_child(code, ns, "Subcode");
+	char *qname = wse_xml_text(code ? wse_xml_child(subcode ? subcode : code, ns, "Value")
+	                                : wse_xml_child(envelope->content, NULL, "faultcode"));
+	const char *colon = qname ? strchr(qname, ':') : NULL;
+	if (colon)
+		memmove(qname, colon + 1, strlen(colon));
+	return qname;
+}

@@ -1,0 +1,15 @@
+/* Answering a call, in the versions and the encoding that it came in. */
+#ifndef WSE_SOAP_REPLY_H
+#define WSE_SOAP_REPLY_H
+
+#include "soap/call.h"
+
+/* wse_envelope_open, with every header of a reply to the call. */
+void wse_call_open_reply(const wse_call *call, const char *id, wse_text *out);
+const char *wse_call_content_type(const wse_call *call);
+
+/* Sends call->body, or the fault for a failure, which is logged. Frees the call. */
+void wse_call_finish(wse_call **call, wse_status status);
+void wse_call_free(wse_call **call);
+
+#endif

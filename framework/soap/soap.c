@@ -1,0 +1,119 @@
+/* The routes, and the way of a request through the shared steps. */
+#include "soap/soap.h"
+
+#include "base/memory.h"
+#include "server/http.h"
+#include "soap/admit.h"
+#include "soap/contract.h"
+#include "soap/pull.h"
+#include "soap/reply.h"
+#include "soap/wsman/faults.h"
+#include "soap/wsman/import.h"
+
+/* Anything else could be a form that some web page made a browser post. */
+static bool check_media_type(wse_request *request)
+{
+	const char *type = wse_request_media_type(request);
+	if (wse_same(type, "application/soap+xml") || wse_same(type, "text/xml") ||
+	    wse_same(type, "application/xml"))
+		return true;
+	wse_error err;
+	wse_fail(&err, WSE_UNSUPPORTED,
+	         "Content-Type must be application/soap+xml or text/xml, not \"%s\"", type);
+	wse_reply_problem_as(request, 415, &err);
+	return false;
+}
+
+static wse_status check_charset(wse_call *call)
+{
+	const char *charset = wse_request_charset(call->request);
+	if (!charset ||
+	    (call->utf16 ? wse_starts_with(charset, "utf-16") : wse_same(charset, "utf-8")))
+		return WSE_OK;
+	const char *found = call->utf16 ? "is UTF-16" : "has no UTF-16 byte order mark";
+	call->utf16 = false;
+	wse_text_free(&call->headers);
+	if (wse_same(charset, "utf-8") || wse_starts_with(charset, "utf-16"))
+		return wse_call_refuse(call, WSE_ENCODING_LIMIT("CharacterSet"),
+		                       "Content-Type says %s, but the body %s", charset, found);
+	return wse_call_refuse(call, WSE_ENCODING_LIMIT("CharacterSet"),
+	                       "the charset must be UTF-8 or UTF-16, not %s", charset);
+}
+
+static wse_status run(wse_call *call, bool anonymous)
+{
+	wse_status parsed = wse_call_parse(call, wse_request_body(call->request));
+	/* A wrong charset is the better explanation of a body that cannot be read. */
+	WSE_TRY(check_charset(call));
+	WSE_TRY(parsed);
+	WSE_TRY(wse_call_admit(call, wse_request_header(call->request, "SOAPAction")));
+	if (anonymous && !call->operation->anonymous)
+		return wse_fail(&call->err, WSE_DENIED, "%s is not served at %s; use /wsman",
+		                call->envelope.content->name, wse_request_path(call->request));
+	return call->operation->handle(call);
+}
+
+static void serve(wse_request *request, wse_service *service, const char *source, bool anonymous)
+{
+	if (!check_media_type(request))
+		return;
+	wse_call *call = WSE_NEW(wse_call);
+	call->request = request;
+	call->service = service;
+	call->reading = &service->reading;
+	call->source = source;
+	/* Until the envelope says. */
+	call->form.soap =
+		wse_same(wse_request_media_type(request), "text/xml") ? &wse_soap11 : &wse_soap12;
+	wse_status status = run(call, anonymous);
+	if (call->puller)
+		wse_call_start_pulling(&call);
+	else
+		wse_call_finish(&call, status);
+}
+
+static void serve_any(wse_request *request, void *service)
+{
+	serve(request, service, NULL, false);
+}
+
+static void serve_source(wse_request *request, void *service)
+{
+	serve(request, service, wse_request_segment(request, 0), false);
+}
+
+static void serve_anonymous(wse_request *request, void *service)
+{
+	serve(request, service, NULL, true);
+}
+
+void wse_soap_add_routes(wse_service *service)
+{
+	static const wse_route routes[] = {
+		{ "POST", "/wsman", WSE_ROLE_SUBSCRIBE, .handle = serve_any },
+		{ "POST", "/sources/*", WSE_ROLE_SUBSCRIBE, .handle = serve_source },
+		{ "POST", "/subscriptions/*", WSE_ROLE_SUBSCRIBE, .handle = serve_any },
+		{ "POST", "/wsman-anon/identify", 0, .handle = serve_anonymous },
+		{ "GET", "/wsman", WSE_ROLE_SUBSCRIBE, .handle = wse_contract_serve },
+		{ "POST", "/admin/import-openwsman", WSE_ROLE_ADMIN, .handle = wse_wsman_import },
+	};
+	wse_http_add_routes(service->http, routes, WSE_COUNT(routes), service);
+}
+
+wse_status wse_soap_read_terms(const wse_reading *reading, wse_span request, wse_terms *terms_r,
+                               wse_error *err)
+{
+	wse_call call = { .reading = reading };
+	*terms_r = (wse_terms){ 0 };
+	wse_status status = wse_call_parse(&call, request);
+	if (status == WSE_OK)
+		status = wse_call_admit(&call, NULL);
+	if (status == WSE_OK)
+		status = call.dialect->read_terms(&call, terms_r);
+	if (status != WSE_OK) {
+		wse_terms_free(terms_r);
+		*err = call.err;
+	}
+	wse_call_clear(&call);
+	return status;
+}

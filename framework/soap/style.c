@@ -1,0 +1,127 @@
+#include "soap/style.h"
+
+#include <libxml/uri.h>
+
+#include "base/memory.h"
+#include "soap/endpoint.h"
+
+static wse_status read_address(wse_call *call, const xmlNode *reference, wse_sink **sink_r)
+{
+	char *address = wse_endpoint_address(reference);
+	wse_status status = WSE_OK;
+	if (wse_endpoint_is_anonymous(address))
+		status = wse_fail(&call->err, WSE_BAD_SINK,
+		                  "%s needs an Address that messages can be sent to",
+		                  reference->name);
+	else
+		*sink_r = wse_sink_new(address);
+	free(address);
+	return status;
+}
+
+static wse_status read_sink(wse_call *call, const xmlNode *reference, wse_sink **sink_r,
+                            char **headers_r)
+{
+	if (!reference)
+		return WSE_OK;
+	WSE_TRY(read_address(call, reference, sink_r));
+	wse_text headers = { 0 };
+	wse_xml_add_leaf(&headers, "wsa:To", (*sink_r)->url);
+	wse_status status = wse_endpoint_echo(reference, call->form.addressing,
+	                                      call->reading->limits, &headers, &call->err);
+	/* A copy has no room to spare, which counts with thousands of subscriptions. */
+	*headers_r = wse_strdup(headers.data);
+	wse_text_free(&headers);
+	if (status == WSE_INVALID)
+		return call->err.status = WSE_BAD_SINK;
+	return status;
+}
+
+wse_status wse_style_start(wse_call *call, const xmlNode *notify_to, const xmlNode *end_to,
+                           wse_terms *terms)
+{
+	wse_style *style = WSE_NEW(wse_style);
+	*style = (wse_style){ .form = call->form, .event_action = call->dialect->event_action };
+	terms->dialect = &call->dialect->core;
+	terms->style = style;
+	terms->batching = (wse_batching){
+		.max_events = 1,
+		.max_size = WSE_SOAP_SAFE_SIZE,
+		.oversize = WSE_OVERSIZE_SEND,
+		.utf16 = call->utf16,
+	};
+	WSE_TRY(read_sink(call, notify_to, &terms->notify_to, &style->notify_headers));
+	return read_sink(call, end_to, &terms->end_to, &style->end_headers);
+}
+
+void wse_style_free(void *style)
+{
+	wse_style *own = style;
+	if (!own)
+		return;
+	free(own->notify_headers);
+	free(own->end_headers);
+	free(own);
+}
+
+const wse_style *wse_style_of(const wse_subscription *subscription)
+{
+	return wse_subscription_terms(subscription)->style;
+}
+
+const char *wse_style_event_action(const wse_message *message)
+{
+	if (message->action && *message->action)
+		return message->action;
+	return wse_style_of(message->subscription)->event_action;
+}
+
+void wse_style_open(const wse_message *message, const char *namespaces, const char *action,
+                    wse_text *out)
+{
+	const wse_style *style = wse_style_of(message->subscription);
+	wse_envelope_open(out, style->form, namespaces, action, message->id);
+	wse_text_add(out, style->notify_headers);
+}
+
+void wse_style_open_end(const wse_message *message, const char *namespaces, const char *action,
+                        wse_text *out)
+{
+	const wse_style *style = wse_style_of(message->subscription);
+	wse_envelope_open(out, style->form, namespaces, action, message->id);
+	wse_text_add(out, style->end_headers);
+}
+
+static void add_soap_action(wse_text *out, const char *action)
+{
+	/* Whatever a URI may hold stays; a quote or a space is escaped. */
+	xmlChar *escaped = xmlURIEscapeStr(BAD_CAST action, BAD_CAST ":/?#[]@$&+,;=%");
+	wse_text_addf(out, "SOAPAction: \"%s\"\n", escaped);
+	xmlFree(escaped);
+}
+
+void wse_style_add_http_headers(const wse_message *message, const char *action, wse_text *out)
+{
+	const wse_terms *terms = wse_subscription_terms(message->subscription);
+	const wse_style *style = terms->style;
+	wse_text_add(out, "Content-Type: ");
+	wse_text_add(out, style->form.soap->content_type[terms->batching.utf16]);
+	wse_text_add(out, "\n");
+	if (style->form.soap == &wse_soap11)
+		add_soap_action(out, action);
+}
+
+void wse_style_add_event(const wse_message *message WSE_UNUSED, const wse_item *item, wse_text *out)
+{
+	wse_text_add_span(out, item->event->xml);
+}
+
+wse_outcome wse_style_judge_status(const wse_subscription *subscription WSE_UNUSED,
+                                   const char *message_id WSE_UNUSED, int http_status,
+                                   wse_span body WSE_UNUSED, wse_error *err)
+{
+	if (http_status / 100 == 2)
+		return WSE_DELIVERED;
+	wse_fail(err, WSE_FAILED, "the sink answered HTTP %d", http_status);
+	return WSE_NOT_DELIVERED;
+}

@@ -1,0 +1,40 @@
+/* What a SOAP subscription keeps for writing its messages, and the parts that they all share. */
+#ifndef WSE_SOAP_STYLE_H
+#define WSE_SOAP_STYLE_H
+
+#include "soap/call.h"
+
+typedef struct {
+	wse_soap_form form;
+	const char *event_action; /* for events that have none */
+	char *notify_headers;     /* wsa:To and the echoed references; NULL if it is pulled */
+	char *end_headers;        /* the same for EndTo */
+	unsigned options;         /* the dialect's own flags */
+} wse_style;
+
+/*
+ * Starts the terms of a subscription in the call's dialect, versions and encoding, with one event
+ * to a message. `notify_to` and `end_to` are endpoint references, or NULL. Fails with WSE_BAD_SINK.
+ */
+wse_status wse_style_start(wse_call *call, const xmlNode *notify_to, const xmlNode *end_to,
+                           wse_terms *terms);
+void wse_style_free(void *style);
+const wse_style *wse_style_of(const wse_subscription *subscription);
+
+/* The action of the message's first event. */
+const char *wse_style_event_action(const wse_message *message);
+/* wse_envelope_open for a message to NotifyTo, or to EndTo, with the headers that address it. */
+void wse_style_open(const wse_message *message, const char *namespaces, const char *action,
+                    wse_text *out);
+void wse_style_open_end(const wse_message *message, const char *namespaces, const char *action,
+                        wse_text *out);
+/* Adds Content-Type, and the SOAPAction that SOAP 1.1 requires. */
+void wse_style_add_http_headers(const wse_message *message, const char *action, wse_text *out);
+
+/* For a wse_format: the event as it is. */
+void wse_style_add_event(const wse_message *message, const wse_item *item, wse_text *out);
+/* For a wse_dialect: any 2xx status is a delivery. */
+wse_outcome wse_style_judge_status(const wse_subscription *subscription, const char *message_id,
+                                   int http_status, wse_span body, wse_error *err);
+
+#endif

@@ -1,0 +1,134 @@
+#include "soap/subscriptions.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+#define MANAGER_PATH "/subscriptions/"
+/* An attribute on the stored Envelope, since the repository keeps everything in UTF-8. */
+#define CAME_IN_UTF16 "cameInUTF16"
+
+wse_status wse_call_select(wse_call *call, const char *uri, const char *pattern,
+                           wse_filter **filter, wse_terms *terms)
+{
+	wse_source *source = NULL;
+	wse_status status = wse_catalog_find(call->reading->catalog, call->restoring ? NULL : uri,
+	                                     call->source, &source, &call->err);
+	if (status != WSE_OK) {
+		wse_filter_free(filter);
+		return status;
+	}
+	wse_scope scope = { .source = wse_source_name(source), .pattern = pattern };
+	terms->selection = wse_selection_new(&scope, 1, filter);
+	return WSE_OK;
+}
+
+static void add_for_storage(wse_text *out, const wse_call *call)
+{
+	xmlNode *envelope = xmlDocGetRootElement(call->doc);
+	if (call->utf16)
+		xmlSetProp(envelope, BAD_CAST CAME_IN_UTF16, BAD_CAST "true");
+	else
+		xmlUnsetProp(envelope, BAD_CAST CAME_IN_UTF16);
+	wse_xml_add_element(out, envelope);
+}
+
+wse_status wse_call_subscribe(wse_call *call, wse_application application, wse_terms *terms,
+                              wse_feed **feed_r)
+{
+	wse_text request = { 0 };
+	add_for_storage(&request, call);
+	application.request = wse_text_span(&request);
+	if (!application.caller)
+		application.caller = wse_request_caller(call->request);
+	application.base_url = wse_request_base_url(call->request);
+	wse_status status = wse_manager_subscribe(call->service->manager, &application, terms,
+	                                          feed_r, &call->err);
+	wse_text_free(&request);
+	return status;
+}
+
+wse_status wse_soap_restore(const wse_reading *reading, const xmlNode *stored, const char *source,
+                            wse_terms *terms_r, wse_error *err)
+{
+	const xmlNode *envelope = wse_xml_first(stored);
+	wse_call call = {
+		.reading = reading,
+		.source = source,
+		.restoring = true,
+		.utf16 = wse_soap_is_true(envelope, NULL, CAME_IN_UTF16),
+	};
+	*terms_r = (wse_terms){ 0 };
+	wse_status status = wse_call_open(&call, envelope);
+	if (status == WSE_OK)
+		status = call.dialect->read_terms(&call, terms_r);
+	if (status != WSE_OK) {
+		wse_terms_free(terms_r);
+		*err = call.err;
+	}
+	wse_call_clear(&call);
+	return status;
+}
+
+/* The UUID's text in the manager's URL, as posted to or as wsa:To has it; or NULL. */
+static char *id_in_address(const wse_call *call)
+{
+	if (wse_starts_with(wse_request_path(call->request), MANAGER_PATH))
+		return wse_strdup(wse_request_segment(call->request, 0));
+	char *to = wse_xml_text(wse_addressing_child(call->envelope.header, "To"));
+	const char *path = to ? strstr(to, MANAGER_PATH) : NULL;
+	char *id = path ? wse_strdup(path + strlen(MANAGER_PATH)) : NULL;
+	free(to);
+	return id;
+}
+
+static wse_status parse_id(const char *text, wse_uuid *id_r, wse_error *err)
+{
+	if (wse_uuid_parse(wse_span_of(text), id_r))
+		return WSE_OK;
+	return wse_fail(err, WSE_NOT_FOUND, "\"%s\" is not a subscription's identifier", text);
+}
+
+static wse_status agree_on_id(const char *in_address, const char *identifier, wse_uuid *id_r,
+                              wse_error *err)
+{
+	if (!in_address && !identifier)
+		return wse_fail(err, WSE_NOT_FOUND,
+		                "the request names no subscription: send it to the address that "
+		                "Subscribe returned, or with the Identifier");
+	WSE_TRY(parse_id(identifier ? identifier : in_address, id_r, err));
+	if (!in_address || !identifier)
+		return WSE_OK;
+	wse_uuid other;
+	WSE_TRY(parse_id(in_address, &other, err));
+	if (!wse_same(other.text, id_r->text))
+		return wse_fail(err, WSE_NOT_FOUND,
+		                "the address names subscription %s, but the request names %s",
+		                other.text, id_r->text);
+	return WSE_OK;
+}
+
+wse_status wse_call_find(wse_call *call, const char *identifier, wse_feed **feed_r)
+{
+	wse_uuid id;
+	char *in_address = id_in_address(call);
+	wse_status status = agree_on_id(in_address, identifier, &id, &call->err);
+	free(in_address);
+	WSE_TRY(status);
+	WSE_TRY(wse_manager_find(call->service->manager, &id, wse_request_caller(call->request),
+	                         feed_r, &call->err));
+
+	const wse_terms *terms = wse_subscription_terms(wse_feed_subscription(*feed_r));
+	const wse_soap_dialect *made_in = wse_soap_dialect_of(terms->dialect);
+	if (made_in && made_in->base == call->dialect)
+		call->dialect = made_in;
+	return WSE_OK;
+}
+
+void wse_soap_add_manager_address(wse_text *out, const wse_subscription *subscription)
+{
+	const wse_origin *origin = wse_subscription_origin(subscription);
+	wse_text_add(out, "<wsa:Address>");
+	wse_xml_add_text(out, wse_span_of(origin->base_url));
+	wse_text_addf(out, MANAGER_PATH "%s</wsa:Address>", origin->id.text);
+}

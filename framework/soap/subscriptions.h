@@ -1,0 +1,33 @@
+/* Making, finding and restoring subscriptions, in whichever dialect the call is. */
+#ifndef WSE_SOAP_SUBSCRIPTIONS_H
+#define WSE_SOAP_SUBSCRIPTIONS_H
+
+#include "soap/call.h"
+
+/*
+ * Gives the terms a selection: the subjects matching `pattern` that pass `filter`, which is taken.
+ * The source is the one with that `uri`, else the call's, else the default one. WSE_NOT_FOUND.
+ */
+wse_status wse_call_select(wse_call *call, const char *uri, const char *pattern,
+                           wse_filter **filter, wse_terms *terms);
+
+/*
+ * wse_manager_subscribe, storing the call's envelope. It takes the terms, also when it fails. The
+ * application's request and base URL are filled in, as is its caller unless that is set.
+ */
+wse_status wse_call_subscribe(wse_call *call, wse_application application, wse_terms *terms,
+                              wse_feed **feed_r);
+/* For a wse_dialect: reads what wse_call_subscribe stored, with the dialect's read_terms. */
+wse_status wse_soap_restore(const wse_reading *reading, const xmlNode *stored, const char *source,
+                            wse_terms *terms_r, wse_error *err);
+
+/*
+ * Finds the subscription that the URL or `identifier` names; where both do, they have to agree. If
+ * it was made in a dialect that extends the call's, the call goes on in that one. WSE_NOT_FOUND or
+ * WSE_DENIED.
+ */
+wse_status wse_call_find(wse_call *call, const char *identifier, wse_feed **feed_r);
+/* Adds a wsa:Address with the URL at which the subscription is managed. */
+void wse_soap_add_manager_address(wse_text *out, const wse_subscription *subscription);
+
+#endif

@@ -1,0 +1,195 @@
+#include "soap/w3c/w3c.h"
+
+#include "base/memory.h"
+#include "base/xsd/xsd.h"
+#include "core/filter/subject.h"
+#include "soap/eventing/filter.h"
+#include "soap/skeleton.h"
+#include "soap/subscriptions.h"
+
+#define NS "http://www.w3.org/2011/03/ws-evt"
+#define XMLNS " xmlns:wse=\"" NS "\""
+#define UNWRAP NS "/DeliveryFormats/Unwrap"
+#define WRAP NS "/DeliveryFormats/Wrap"
+#define END_ACTION NS "/SubscriptionEnd"
+#define FAULT(subcode)                                              \
+	{                                                           \
+		WSE_SENDER, "wse", NS, (subcode), NS "/fault", NULL \
+	}
+
+enum {
+	WRAPPED = 1
+};
+
+static const wse_fault no_mechanism = FAULT("NoDeliveryMechanismEstablished");
+static const wse_fault unknown_format = FAULT("DeliveryFormatRequestedUnavailable");
+static const wse_fault unusable_reference = FAULT("UnusableEPR");
+static const wse_fault unsupported_expiry = FAULT("UnsupportedExpirationValue");
+static const wse_fault unknown_subscription = FAULT("UnknownSubscription");
+
+static const wse_filter_language languages[] = {
+	{ NS "/Dialects/XPath10", wse_read_event_xpath },
+	{ WSE_DPWS_NS "/Action", wse_read_action_list },
+	{ 0 },
+};
+
+static const wse_filtering filtering = {
+	.languages = languages,
+	.unknown_language = FAULT("FilteringRequestedUnavailable"),
+	.unusable = FAULT("CannotProcessFilter"),
+	.mixed_content = FAULT("CannotProcessFilter"),
+};
+
+static wse_fault fault_for(wse_call *call)
+{
+	switch (call->err.status) {
+	case WSE_BAD_LEASE:
+		return unsupported_expiry;
+	case WSE_BAD_SINK:
+		return unusable_reference;
+	case WSE_NOT_FOUND:
+		return unknown_subscription;
+	case WSE_INVALID:
+	case WSE_TOO_LARGE:
+	case WSE_DENIED:
+		return (wse_fault){ .code = WSE_SENDER, .action = NS "/fault" };
+	default:
+		return (wse_fault){ .code = WSE_RECEIVER, .action = NS "/fault" };
+	}
+}
+
+static bool claims(const wse_call *call)
+{
+	return wse_call_speaks(call, NS);
+}
+
+static wse_status read_format(wse_call *call, const xmlNode *format, wse_style *style)
+{
+	char *name = wse_xml_attribute(format, NULL, "Name");
+	wse_status status = WSE_OK;
+	if (wse_same(name, WRAP)) {
+		style->options |= WRAPPED;
+	} else if (name && !wse_same(name, UNWRAP)) {
+		wse_xml_add_leaf(&call->detail, "wse:SupportedDeliveryFormat", UNWRAP);
+		wse_xml_add_leaf(&call->detail, "wse:SupportedDeliveryFormat", WRAP);
+		status = wse_call_refuse(call, unknown_format,
+		                         "the delivery format \"%s\" is not offered", name);
+	}
+	free(name);
+	return status;
+}
+
+static wse_status read_terms(wse_call *call, wse_terms *terms)
+{
+	const xmlNode *request = call->envelope.content;
+	const xmlNode *delivery = NULL;
+	wse_filter *filter = NULL;
+	WSE_TRY(wse_eventing_find_delivery(call, &delivery));
+	wse_status status = wse_eventing_start_push(call, delivery, terms);
+	WSE_TRY(status == WSE_INVALID ? wse_call_blame(call, status, no_mechanism) : status);
+	WSE_TRY(read_format(call, wse_xml_child(request, NS, "Format"), terms->style));
+	WSE_TRY(wse_eventing_read_filter(call, &filtering, terms->style,
+	                                 wse_xml_child(request, NS, "Filter"), &filter));
+	return wse_call_blame(call, wse_call_select(call, NULL, WSE_EVERY_SUBJECT, &filter, terms),
+	                      WSE_UNREACHABLE_FAULT);
+}
+
+static wse_status read_lease(wse_call *call, const xmlNode *expires, wse_lease_request *lease_r)
+{
+	WSE_TRY(wse_eventing_read_lease(call, expires, lease_r));
+	lease_r->exact = expires && !wse_soap_is_true(expires, NULL, "BestEffort");
+	if (lease_r->kind != WSE_LEASE_DURATION || lease_r->ms != 0)
+		return WSE_OK;
+	lease_r->ms = WSE_XSD_LONGEST;
+	if (lease_r->exact)
+		return wse_fail(
+			&call->err, WSE_BAD_LEASE,
+			"a zero Expires asks for a lease without end, which is not granted; "
+			"with BestEffort=\"true\" it gets the longest one");
+	return WSE_OK;
+}
+
+static bool is_wrapped(const wse_message *message)
+{
+	return wse_style_of(message->subscription)->options & WRAPPED;
+}
+
+static const char *action_of(const wse_message *message)
+{
+	return is_wrapped(message) ? NS "/WrappedSinkPortType/NotifyEvent"
+	                           : wse_style_event_action(message);
+}
+
+static void wrap(const wse_message *message, wse_span items, wse_text *out)
+{
+	wse_style_open(message, "", action_of(message), out);
+	if (!is_wrapped(message)) {
+		wse_envelope_close(out, items);
+		return;
+	}
+	wse_envelope_open_body(out);
+	wse_text_add(out, "<wse:Notify" XMLNS " actionURI=\"");
+	wse_xml_add_value(out, wse_span_of(wse_style_event_action(message)));
+	wse_text_add(out, "\">");
+	wse_text_add_span(out, items);
+	wse_text_add(out, "</wse:Notify>");
+	wse_envelope_close_body(out);
+}
+
+static void write_end(const wse_message *message, wse_end_cause cause, const char *reason,
+                      wse_text *out)
+{
+	wse_style_open_end(message, XMLNS, END_ACTION, out);
+	wse_envelope_open_body(out);
+	wse_text_add(out, "<wse:SubscriptionEnd>");
+	wse_eventing_add_ending(out, NS, cause, reason);
+	wse_text_add(out, "</wse:SubscriptionEnd>");
+	wse_envelope_close_body(out);
+}
+
+static void add_headers(const wse_message *message, bool is_end, wse_span body WSE_UNUSED,
+                        wse_text *out)
+{
+	wse_style_add_http_headers(message, is_end ? END_ACTION : action_of(message), out);
+}
+
+static wse_status handle_unsubscribe(wse_call *call)
+{
+	wse_text_add(&call->body, "<wse:UnsubscribeResponse/>");
+	return wse_eventing_unsubscribe(call);
+}
+
+static const wse_operation subscribe = WSE_OPERATION(NS "/Subscribe", wse_eventing_subscribe);
+static const wse_operation renew = WSE_OPERATION(NS "/Renew", wse_eventing_renew);
+static const wse_operation get_status = WSE_OPERATION(NS "/GetStatus", wse_eventing_get_status);
+static const wse_operation unsubscribe = WSE_OPERATION(NS "/Unsubscribe", handle_unsubscribe);
+
+WSE_SOAP_SERVE(w3c, evt, Subscribe, subscribe)
+WSE_SOAP_SERVE(w3c, evt, Renew, renew)
+WSE_SOAP_SERVE(w3c, evt, GetStatus, get_status)
+WSE_SOAP_SERVE(w3c, evt, Unsubscribe, unsubscribe)
+
+static const wse_operation *const operations[] = { &subscribe, &renew, &get_status, &unsubscribe,
+	                                           NULL };
+
+const wse_eventing_dialect wse_w3c = {
+	.soap.core = {
+		.name = "w3c-eventing",
+		.restore = wse_soap_restore,
+		.free_style = wse_style_free,
+		.push = { .item = wse_style_add_event, .wrap = wrap },
+		.write_end = write_end,
+		.add_headers = add_headers,
+		.judge = wse_style_judge_status,
+	},
+	.soap.operations = operations,
+	.soap.addressing = &wse_wsa10,
+	.soap.namespaces = XMLNS,
+	.soap.event_action = WSE_NS "/Event",
+	.soap.claims = claims,
+	.soap.read_terms = read_terms,
+	.soap.fault_for = fault_for,
+	.ns = NS,
+	.granted = "wse:GrantedExpires",
+	.read_lease = read_lease,
+};

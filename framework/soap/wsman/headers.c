@@ -1,0 +1,211 @@
+#include "soap/wsman/headers.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "core/filter/subject.h"
+#include "soap/subscriptions.h"
+#include "soap/wsman/credentials.h"
+#include "soap/wsman/faults.h"
+
+#define SMALLEST_ENVELOPE 8192
+#define LONGEST_URI 2048
+/* Characters that any reply but a Pull's stays within, apart from what it quotes. */
+#define OWN_REPLY_SIZE 2000
+
+static const xmlNode *header_named(const wse_call *call, const char *name)
+{
+	return wse_call_header(call, WSE_WSMAN_NS, name);
+}
+
+static bool is_subscribe(const wse_call *call)
+{
+	return wse_xml_is(call->envelope.content, WSE_EVENTING_NS, "Subscribe");
+}
+
+bool wse_wsman_understands(const wse_call *call, const xmlNode *header)
+{
+	static const char *const names[] = { "ResourceURI",      "SelectorSet",     "OptionSet",
+		                             "OperationTimeout", "MaxEnvelopeSize", "Locale",
+		                             "RequestEPR" };
+	for (size_t i = 0; i < WSE_COUNT(names); i++) {
+		if (wse_xml_is(header, WSE_WSMAN_NS, names[i]))
+			return true;
+	}
+	return wse_xml_is(header, WSE_EVENTING_NS, "Identifier") ||
+	       (wse_xml_is(header, WSE_TRUST_NS, "IssuedTokens") && is_subscribe(call));
+}
+
+static bool is_named(const xmlNode *element, const char *name)
+{
+	char *own = wse_xml_attribute(element, NULL, "Name");
+	bool same = strcasecmp(own ? own : "", name) == 0;
+	free(own);
+	return same;
+}
+
+const xmlNode *wse_wsman_option(const wse_call *call, const char *name)
+{
+	const xmlNode *found = NULL;
+	WSE_EACH_ELEMENT(option, header_named(call, "OptionSet")) {
+		if (is_named(option, name))
+			found = option;
+	}
+	return found;
+}
+
+static wse_status check_option(wse_call *call, const xmlNode *option)
+{
+	if (is_named(option, ""))
+		return wse_call_refuse(call, WSE_INVALID_OPTIONS("InvalidName"),
+		                       "an Option has no Name");
+	if (!wse_soap_is_true(option, NULL, "MustComply") || is_named(option, "Since") ||
+	    is_named(option, "AcknowledgedPull"))
+		return WSE_OK;
+	char *name = wse_xml_attribute(option, NULL, "Name");
+	wse_call_refuse(call, WSE_INVALID_OPTIONS("NotSupported"),
+	                "the option \"%s\" is not offered (Since and AcknowledgedPull are)", name);
+	free(name);
+	return WSE_INVALID;
+}
+
+static wse_status check_locale(wse_call *call)
+{
+	const xmlNode *locale = header_named(call, "Locale");
+	if (!wse_envelope_demands(&call->envelope, locale))
+		return WSE_OK;
+	char *language = wse_xml_attribute(locale, (const char *)XML_XML_NAMESPACE, "lang");
+	bool english =
+		language && (!strcasecmp(language, "en") || !strncasecmp(language, "en-", 3));
+	free(language);
+	if (english)
+		return WSE_OK;
+	return wse_call_refuse(call, WSE_UNSUPPORTED_FEATURE("Locale"),
+	                       "Locale is marked mustUnderstand, but only English is offered");
+}
+
+wse_status wse_wsman_read_timeout(wse_call *call, int64_t *ms)
+{
+	const xmlNode *timeout = header_named(call, "OperationTimeout");
+	if (wse_call_read_duration(call, timeout, 0, ms) == WSE_OK)
+		return WSE_OK;
+	return wse_call_refuse_header(call, timeout, "must be a duration, such as PT60S");
+}
+
+wse_status wse_wsman_read_size(wse_call *call, const xmlNode *element, size_t *size)
+{
+	int64_t asked = 0;
+	if (!element)
+		return WSE_OK;
+	WSE_TRY(wse_call_read_number(call, element, 0, &asked));
+	if (asked < SMALLEST_ENVELOPE)
+		return wse_call_refuse(call, WSE_ENCODING_LIMIT("MinimumEnvelopeLimit"),
+		                       "MaxEnvelopeSize is %d, but must be at least %d", (int)asked,
+		                       SMALLEST_ENVELOPE);
+	/* Any one event fits in this, even in UTF-16, so the cap only makes batches smaller. */
+	const wse_limits *limits = call->reading->limits;
+	size_t largest = 2 * (limits->event + limits->request + WSE_SOAP_SAFE_SIZE);
+	*size = WSE_MIN((size_t)asked, largest);
+	return WSE_OK;
+}
+
+/* Known beforehand, so that no work is done whose success could not be reported. */
+static wse_status check_reply_fits(wse_call *call)
+{
+	wse_text quoted = { 0 };
+	wse_xml_add_text(&quoted, wse_span_of(call->message_id ? call->message_id : ""));
+	size_t size = (call->utf16 ? 2 : 1) * (OWN_REPLY_SIZE + call->reply_to.size + quoted.size);
+	wse_text_free(&quoted);
+	if (!call->max_size || size <= call->max_size)
+		return WSE_OK;
+	return wse_call_refuse(call, WSE_ENCODING_LIMIT("MaxEnvelopeSize"),
+	                       "with MessageID and ReplyTo's references, the reply may not fit in "
+	                       "the MaxEnvelopeSize of %zu bytes",
+	                       call->max_size);
+}
+
+wse_status wse_wsman_read_headers(wse_call *call)
+{
+	int64_t timeout = 0;
+	WSE_TRY(wse_wsman_read_timeout(call, &timeout));
+	const xmlNode *size = header_named(call, "MaxEnvelopeSize");
+	wse_status status = wse_wsman_read_size(call, size, &call->max_size);
+	if (status != WSE_OK)
+		return call->fault.code ? status
+		                        : wse_call_refuse_header(call, size, "must be a number");
+	WSE_TRY(check_reply_fits(call));
+	WSE_TRY(check_locale(call));
+	WSE_EACH_ELEMENT(option, header_named(call, "OptionSet"))
+		WSE_TRY(check_option(call, option));
+	if (header_named(call, "RequestEPR"))
+		wse_text_add(&call->headers,
+		             "<wsman:RequestedEPR><wsman:EPRUnknown/></wsman:RequestedEPR>");
+	return WSE_OK;
+}
+
+static wse_status refuse_selector(wse_call *call, const xmlNode *selector, wse_fault fault,
+                                  const char *problem)
+{
+	char *name = wse_xml_attribute(selector, NULL, "Name");
+	wse_call_refuse(call, fault, "the selector \"%s\" %s", name ? name : "", problem);
+	free(name);
+	return WSE_INVALID;
+}
+
+/* CIM clients always name a namespace, which means nothing here. */
+static wse_status find_subject(wse_call *call, const xmlNode **subject_r)
+{
+	const xmlNode *cim_namespace = NULL;
+	WSE_EACH_ELEMENT(selector, header_named(call, "SelectorSet")) {
+		bool is_subject = is_named(selector, "Subject");
+		const xmlNode **slot = is_subject ? subject_r : &cim_namespace;
+		if (!is_subject && !is_named(selector, "__cimnamespace"))
+			return refuse_selector(call, selector,
+			                       WSE_INVALID_SELECTORS("UnexpectedSelectors"),
+			                       "is not offered (Subject is)");
+		if (*slot)
+			return refuse_selector(call, selector,
+			                       WSE_INVALID_SELECTORS("DuplicateSelectors"),
+			                       "is repeated");
+		if (wse_xml_first(selector))
+			return refuse_selector(call, selector,
+			                       WSE_INVALID_SELECTORS("TypeMismatch"),
+			                       "must hold text");
+		*slot = selector;
+	}
+	return WSE_OK;
+}
+
+static wse_status read_pattern(wse_call *call, char **pattern_r)
+{
+	const xmlNode *subject = NULL;
+	WSE_TRY(find_subject(call, &subject));
+	*pattern_r = subject ? wse_xml_text(subject) : wse_strdup(WSE_EVERY_SUBJECT);
+	return wse_call_blame(call, wse_pattern_check(*pattern_r, &call->err),
+	                      WSE_INVALID_SELECTORS("InvalidValue"));
+}
+
+static wse_status select_by(wse_call *call, const char *uri, const char *pattern,
+                            wse_filter **filter, wse_terms *terms)
+{
+	if (uri && strlen(uri) > LONGEST_URI)
+		return wse_call_refuse(call, WSE_ENCODING_LIMIT("URILimitExceeded"),
+		                       "ResourceURI is longer than %d bytes", LONGEST_URI);
+	return wse_call_blame(call, wse_call_select(call, uri, pattern, filter, terms),
+	                      WSE_ADDRESSING_FAULT(WSE_SENDER, "DestinationUnreachable",
+	                                           WSE_FAULT_DETAIL("InvalidResourceURI")));
+}
+
+wse_status wse_wsman_select(wse_call *call, wse_filter **filter, wse_terms *terms)
+{
+	char *uri = wse_xml_text(header_named(call, "ResourceURI"));
+	char *pattern = NULL;
+	wse_status status = read_pattern(call, &pattern);
+	if (status == WSE_OK)
+		status = select_by(call, uri, pattern, filter, terms);
+	wse_filter_free(filter);
+	free(pattern);
+	free(uri);
+	return status;
+}

@@ -1,0 +1,20 @@
+/* WS-Management's control headers (clauses 5 and 6). */
+#ifndef WSE_SOAP_WSMAN_HEADERS_H
+#define WSE_SOAP_WSMAN_HEADERS_H
+
+#include "soap/call.h"
+
+/* For the wse_soap_dialect. */
+bool wse_wsman_understands(const wse_call *call, const xmlNode *header);
+wse_status wse_wsman_read_headers(wse_call *call);
+
+/* The last Option of that name, in any letter case; NULL if there is none. */
+const xmlNode *wse_wsman_option(const wse_call *call, const char *name);
+/* Leaves `ms` alone if the request has no OperationTimeout. */
+wse_status wse_wsman_read_timeout(wse_call *call, int64_t *ms);
+/* Reads a MaxEnvelopeSize, in a header or in Delivery. Leaves `size` alone if `element` is NULL. */
+wse_status wse_wsman_read_size(wse_call *call, const xmlNode *element, size_t *size);
+/* wse_call_select, by the ResourceURI and the selectors. */
+wse_status wse_wsman_select(wse_call *call, wse_filter **filter, wse_terms *terms);
+
+#endif

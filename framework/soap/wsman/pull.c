@@ -1,0 +1,132 @@
+/* Pull (clauses 8.4 and 10.2.9.5). A context is "uuid:ID", or "uuid:ID/RECEIPT". */
+#include "soap/pull.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "soap/reply.h"
+#include "soap/skeleton.h"
+#include "soap/subscriptions.h"
+#include "soap/wsman/faults.h"
+#include "soap/wsman/headers.h"
+#include "soap/wsman/push.h"
+
+#define DEFAULT_WAIT WSE_SECONDS(60)
+
+static const wse_fault invalid_context = {
+	.code = WSE_RECEIVER,
+	.prefix = "wsen",
+	.ns = WSE_ENUMERATION_NS,
+	.subcode = "InvalidEnumerationContext",
+	.action = WSE_ENUMERATION_NS "/fault",
+};
+
+static void add_context(const wse_message *message, wse_text *out)
+{
+	wse_text_addf(out, "<wsen:EnumerationContext>uuid:%s",
+	              wse_subscription_id(message->subscription));
+	if (message->receipt) {
+		wse_text_add(out, "/");
+		wse_xml_add_text(out, wse_span_of(message->receipt));
+	}
+	wse_text_add(out, "</wsen:EnumerationContext>");
+}
+
+/* A heartbeat is a reply without Items: WinRM unsubscribes when it gets a Heartbeat action. */
+static void wrap(const wse_message *message, wse_span items, wse_text *out)
+{
+	wse_call_open_reply(message->context, message->id, out);
+	wse_wsman_add_bookmark(message, out);
+	wse_envelope_open_body(out);
+	wse_text_add(out, "<wsen:PullResponse" WSE_ENUMERATION_XMLNS ">");
+	add_context(message, out);
+	if (message->count) {
+		wse_text_add(out, "<wsen:Items>");
+		wse_text_add_span(out, items);
+		wse_text_add(out, "</wsen:Items>");
+	}
+	wse_text_add(out, "</wsen:PullResponse>");
+	wse_envelope_close_body(out);
+}
+
+static const wse_format format = {
+	.reports_loss = true,
+	.item = wse_wsman_add_bare_item,
+	.wrap = wrap,
+};
+
+static wse_fault fault_for(wse_call *call)
+{
+	switch (call->err.status) {
+	case WSE_NOT_FOUND:
+	case WSE_EXPIRED:
+	case WSE_INVALID:
+		return invalid_context;
+	case WSE_TOO_LARGE:
+		return WSE_ENCODING_LIMIT("MaxEnvelopeSize");
+	default:
+		return wse_wsman_fault_for(call);
+	}
+}
+
+static const xmlNode *field(const wse_call *call, const char *name)
+{
+	return wse_xml_child(call->envelope.content, WSE_ENUMERATION_NS, name);
+}
+
+static wse_status read_limits(wse_call *call, wse_soap_pull *pull)
+{
+	int64_t elements = 1;
+	int64_t characters = 0;
+	WSE_TRY(wse_call_read_number(call, field(call, "MaxElements"), 1, &elements));
+	WSE_TRY(wse_call_read_number(call, field(call, "MaxCharacters"), 1, &characters));
+	pull->max_events = (size_t)WSE_MIN(elements, WSE_SOAP_MOST_EVENTS);
+	pull->size_hint = (size_t)WSE_MIN(characters, WSE_SOAP_SAFE_SIZE) * (call->utf16 ? 2 : 1);
+	WSE_TRY(wse_call_read_duration(call, field(call, "MaxTime"), 0, &pull->wait));
+	return wse_wsman_read_timeout(call, &pull->wait);
+}
+
+static wse_status check_identifier(wse_call *call, const char *identifier, const wse_feed *feed)
+{
+	wse_uuid id;
+	if (!identifier || (wse_uuid_parse(wse_span_of(identifier), &id) &&
+	                    wse_same(id.text, wse_subscription_id(wse_feed_subscription(feed)))))
+		return WSE_OK;
+	return wse_fail(&call->err, WSE_NOT_FOUND,
+	                "the context belongs to another subscription than the Identifier");
+}
+
+static wse_status find(wse_call *call, const char *context, wse_feed **feed_r)
+{
+	char *identifier = wse_xml_text(wse_call_header(call, WSE_EVENTING_NS, "Identifier"));
+	wse_status status = wse_call_find(call, context ? context : identifier, feed_r);
+	if (status == WSE_OK)
+		status = check_identifier(call, identifier, *feed_r);
+	free(identifier);
+	return status == WSE_OK ? WSE_OK : wse_call_blame(call, status, fault_for(call));
+}
+
+static wse_status handle(wse_call *call)
+{
+	wse_soap_pull pull = { .format = &format, .wait = DEFAULT_WAIT, .fault_for = fault_for };
+	WSE_TRY(read_limits(call, &pull));
+
+	char *context = wse_xml_text(field(call, "EnumerationContext"));
+	char *slash = context ? strchr(context, '/') : NULL;
+	if (slash) {
+		*slash = '\0';
+		pull.receipt = slash + 1;
+	}
+	wse_feed *feed = NULL;
+	wse_status status = find(call, context, &feed);
+	if (status == WSE_OK)
+		wse_call_pull(call, &feed, &pull);
+	wse_feed_unref(&feed);
+	free(context);
+	return status;
+}
+
+const wse_operation wse_wsman_pull = WSE_OPERATION(WSE_ENUMERATION_NS "/Pull", handle);
+
+WSE_SOAP_SERVE(management, wsen, Pull, wse_wsman_pull)

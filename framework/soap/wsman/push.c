@@ -1,0 +1,89 @@
+#include "soap/wsman/push.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "soap/style.h"
+#include "soap/wsman/wsman.h"
+
+#define DROPPED_ACTION WSE_WSMAN_URI "/DroppedEvents"
+
+static bool has_option(const wse_subscription *subscription, unsigned option)
+{
+	return wse_style_of(subscription)->options & option;
+}
+
+static void open_with_action(wse_text *out, const char *start, const char *action)
+{
+	wse_text_add(out, start);
+	wse_xml_add_value(out, wse_span_of(*action ? action : wse_wsman.soap.event_action));
+	wse_text_add(out, "\">");
+}
+
+void wse_wsman_add_bare_item(const wse_message *message WSE_UNUSED, const wse_item *item,
+                             wse_text *out)
+{
+	if (item->event) {
+		wse_text_add_span(out, item->event->xml);
+		return;
+	}
+	open_with_action(out, "<wsman:DroppedEvents Action=\"", item->lost_action);
+	/* The total is an xs:int. */
+	wse_text_addf(out, "%" PRIu64 "</wsman:DroppedEvents>", WSE_MIN(item->dropped, INT32_MAX));
+}
+
+void wse_wsman_add_item(const wse_message *message, const wse_item *item, wse_text *out)
+{
+	bool batched = has_option(message->subscription, WSE_WSMAN_BATCHED);
+	if (batched)
+		open_with_action(out, "<wsman:Event Action=\"",
+		                 item->event ? item->event->action : DROPPED_ACTION);
+	wse_wsman_add_bare_item(message, item, out);
+	if (batched)
+		wse_text_add(out, "</wsman:Event>");
+}
+
+void wse_wsman_add_bookmark(const wse_message *message, wse_text *out)
+{
+	/* Pull also serves subscriptions made in JSON, whose style is not ours. */
+	if (wse_subscription_terms(message->subscription)->dialect == &wse_wsman.soap.core &&
+	    has_option(message->subscription, WSE_WSMAN_BOOKMARKS))
+		wse_xml_add_leaf(out, "wsman:Bookmark", message->bookmark);
+}
+
+static const char *action_of(const wse_message *message)
+{
+	if (!message->count)
+		return WSE_WSMAN_URI "/Heartbeat";
+	if (has_option(message->subscription, WSE_WSMAN_BATCHED))
+		return WSE_WSMAN_URI "/Events";
+	return message->action ? wse_style_event_action(message) : DROPPED_ACTION;
+}
+
+static void ask_for_ack(const wse_style *style, wse_text *out)
+{
+	wse_text_add(out, "<wsa:ReplyTo><wsa:Address>");
+	wse_text_add(out, style->form.addressing->anonymous);
+	wse_text_add(out, "</wsa:Address></wsa:ReplyTo><wsman:AckRequested/>");
+}
+
+void wse_wsman_wrap(const wse_message *message, wse_span items, wse_text *out)
+{
+	const wse_style *style = wse_style_of(message->subscription);
+	bool batch = message->count && (style->options & WSE_WSMAN_BATCHED);
+	wse_style_open(message, WSE_WSMAN_XMLNS, action_of(message), out);
+	wse_wsman_add_bookmark(message, out);
+	if (style->options & WSE_WSMAN_ACKNOWLEDGED)
+		ask_for_ack(style, out);
+	wse_envelope_open_body(out);
+	wse_text_add(out, batch ? "<wsman:Events>" : "");
+	wse_text_add_span(out, items);
+	wse_text_add(out, batch ? "</wsman:Events>" : "");
+	wse_envelope_close_body(out);
+}
+
+void wse_wsman_add_headers(const wse_message *message, bool is_end, wse_span body WSE_UNUSED,
+                           wse_text *out)
+{
+	wse_style_add_http_headers(message, is_end ? WSE_END_ACTION : action_of(message), out);
+}

@@ -1,0 +1,86 @@
+/* Where a new subscription starts. A restored one has its cursor, and never comes here. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/xsd/xsd.h"
+#include "soap/subscriptions.h"
+#include "soap/wsman/faults.h"
+#include "soap/wsman/headers.h"
+#include "soap/wsman/subscribe.h"
+
+static wse_status read_time_or_age(const char *text, int64_t *time_r, wse_error *err)
+{
+	if (!wse_xsd_looks_like_duration(text))
+		return wse_xsd_read_time(text, time_r, err);
+	int64_t age = 0;
+	WSE_TRY(wse_xsd_read_duration(text, &age, err));
+	/* "PT5M" and "-PT5M" can both only mean five minutes ago. */
+	*time_r = wse_wall() - llabs(age);
+	return WSE_OK;
+}
+
+static wse_status read_since(wse_call *call, const xmlNode *option, wse_start *start)
+{
+	char *text = wse_xml_text(option);
+	wse_status status = read_time_or_age(text, &start->since, &call->err);
+	free(text);
+	if (status != WSE_OK)
+		return wse_call_refuse(call, WSE_INVALID_OPTIONS("InvalidValue"),
+		                       "the option Since takes a dateTime or a duration: %s",
+		                       call->err.text);
+	start->kind = WSE_START_SINCE;
+	return WSE_OK;
+}
+
+static wse_status read_start(wse_call *call, const xmlNode *bookmark, wse_start *start)
+{
+	const xmlNode *since = wse_wsman_option(call, "Since");
+	if (since && bookmark)
+		return wse_call_refuse(call, WSE_INVALID_OPTIONS("InvalidValue"),
+		                       "give either a Bookmark or the option Since, not both");
+	if (wse_xml_first(bookmark))
+		return wse_call_refuse(call, WSE_INVALID_BOOKMARK("InvalidFormat"),
+		                       "this source's bookmarks are text, with no element");
+	if (bookmark)
+		start->kind = wse_same(start->bookmark, WSE_WSMAN_URI "/bookmark/earliest")
+		                      ? WSE_START_EARLIEST
+		                      : WSE_START_BOOKMARK;
+	return since ? read_since(call, since, start) : WSE_OK;
+}
+
+static wse_status subscribe_at(wse_call *call, wse_application application, wse_terms *terms,
+                               wse_feed **feed_r)
+{
+	wse_status status = wse_call_subscribe(call, application, terms, feed_r);
+	if (status == WSE_EXPIRED)
+		return wse_call_blame(call, status, WSE_INVALID_BOOKMARK("Expired"));
+	if (status == WSE_INVALID && application.start.kind == WSE_START_BOOKMARK)
+		return wse_call_blame(call, status, WSE_INVALID_BOOKMARK("InvalidFormat"));
+	return status;
+}
+
+static void add_to_reply(wse_call *call, wse_feed *feed)
+{
+	const wse_subscription *subscription = wse_feed_subscription(feed);
+	if (!wse_subscription_terms(subscription)->notify_to)
+		wse_text_addf(&call->body,
+		              "<wsen:EnumerationContext" WSE_ENUMERATION_XMLNS
+		              ">uuid:%s</wsen:EnumerationContext>",
+		              wse_subscription_id(subscription));
+}
+
+wse_status wse_wsman_subscribe(wse_call *call, wse_application application, wse_terms *terms,
+                               wse_feed **feed_r)
+{
+	const xmlNode *element = wse_xml_child(call->envelope.content, WSE_WSMAN_NS, "Bookmark");
+	char *bookmark = wse_xml_text(element);
+	application.start.bookmark = bookmark;
+	wse_status status = read_start(call, element, &application.start);
+	if (status == WSE_OK)
+		status = subscribe_at(call, application, terms, feed_r);
+	else
+		wse_terms_free(terms);
+	free(bookmark);
+	if (status == WSE_OK)
+		add_to_reply(call, *feed_r);
+	return status;
+}

@@ -1,0 +1,208 @@
+#include <strings.h>
+
+#include "base/memory.h"
+#include "soap/eventing/filter.h"
+#include "soap/wsman/credentials.h"
+#include "soap/wsman/faults.h"
+#include "soap/wsman/headers.h"
+#include "soap/wsman/subscribe.h"
+
+/* Anything shorter is more likely a mistake in the unit, and would keep a sender busy. */
+#define SHORTEST_INTERVAL 100
+
+static const struct mode {
+	const char *uri;
+	unsigned options;
+	bool pulled;
+} modes[] = {
+	{ WSE_PUSH_MODE, 0, false },
+	{ WSE_WSMAN_URI "/PushWithAck", WSE_WSMAN_ACKNOWLEDGED, false },
+	{ WSE_WSMAN_URI "/Events", WSE_WSMAN_ACKNOWLEDGED | WSE_WSMAN_BATCHED, false },
+	{ WSE_WSMAN_URI "/Pull", 0, true },
+};
+
+static const wse_filtering filtering = {
+	.languages = wse_filter_languages_2004,
+	.unknown_language = WSE_WSMAN_EVENTING_FAULT(WSE_SENDER, "FilteringRequestedUnavailable"),
+	.unusable = WSE_WSMAN_FAULT(WSE_SENDER, "CannotProcessFilter", NULL),
+	.mixed_content = WSE_WSMAN_EVENTING_FAULT(WSE_RECEIVER, "EventSourceUnableToProcess"),
+};
+
+static const xmlNode *child(const xmlNode *parent, const char *name)
+{
+	return wse_xml_child(parent, WSE_WSMAN_NS, name);
+}
+
+static void refuse_mode(wse_call *call, const char *uri)
+{
+	for (size_t i = 0; i < WSE_COUNT(modes); i++)
+		wse_xml_add_leaf(&call->detail, "wse:SupportedDeliveryMode", modes[i].uri);
+	wse_call_refuse(
+		call,
+		(wse_fault)WSE_WSMAN_EVENTING_FAULT(WSE_SENDER, "DeliveryModeRequestedUnavailable"),
+		"the delivery mode \"%s\" is not offered", uri);
+}
+
+static const struct mode *read_mode(wse_call *call, const xmlNode *delivery)
+{
+	char *uri = wse_xml_attribute(delivery, NULL, "Mode");
+	const struct mode *mode = uri ? NULL : &modes[0];
+	for (size_t i = 0; i < WSE_COUNT(modes); i++) {
+		if (wse_same(uri, modes[i].uri))
+			mode = &modes[i];
+	}
+	if (!mode)
+		refuse_mode(call, uri);
+	free(uri);
+	return mode;
+}
+
+static wse_status read_size(wse_call *call, const xmlNode *size, wse_batching *batching)
+{
+	if (!size)
+		return WSE_OK;
+	WSE_TRY(wse_wsman_read_size(call, size, &batching->max_size));
+	char *policy = wse_xml_attribute(size, NULL, "Policy");
+	wse_status status = WSE_OK;
+	if (!policy || wse_same(policy, "Notify"))
+		batching->oversize = WSE_OVERSIZE_NOTIFY;
+	else if (wse_same(policy, "Skip"))
+		batching->oversize = WSE_OVERSIZE_SKIP;
+	else if (wse_same(policy, "CancelSubscription"))
+		batching->oversize = WSE_OVERSIZE_REFUSE;
+	else
+		status = wse_call_refuse(
+			call, WSE_UNSUPPORTED_FEATURE("MaxEnvelopePolicy"),
+			"Policy must be Notify, Skip or CancelSubscription, not \"%s\"", policy);
+	free(policy);
+	return status;
+}
+
+static wse_status read_batch(wse_call *call, const xmlNode *delivery, wse_batching *batching)
+{
+	int64_t most = WSE_SOAP_MOST_EVENTS;
+	WSE_TRY(wse_call_read_number(call, child(delivery, "MaxElements"), 1, &most));
+	batching->max_events = (size_t)WSE_MIN(most, WSE_SOAP_MOST_EVENTS);
+	return wse_call_read_duration(call, child(delivery, "MaxTime"), 0, &batching->max_wait);
+}
+
+static wse_status read_retry(wse_call *call, const xmlNode *element, wse_retry *retry)
+{
+	if (!element)
+		return WSE_OK;
+	WSE_TRY(wse_call_read_duration(call, element, 0, &retry->pause));
+	retry->pause = WSE_MAX(retry->pause, SHORTEST_INTERVAL);
+	retry->total = -1;
+	const xmlAttr *total = xmlHasNsProp(element, BAD_CAST "Total", NULL);
+	return wse_call_read_number(call, (const xmlNode *)total, 0, &retry->total);
+}
+
+/* Only a hint (R10.2.1-7): an encoding that is not offered leaves the request's. */
+static void read_encoding(const xmlNode *element, wse_batching *batching)
+{
+	char *encoding = wse_xml_text(element);
+	if (encoding && !strncasecmp(encoding, "UTF-16", 6))
+		batching->utf16 = true;
+	if (encoding && !strcasecmp(encoding, "UTF-8"))
+		batching->utf16 = false;
+	free(encoding);
+}
+
+static wse_status read_push(wse_call *call, const xmlNode *delivery, const struct mode *mode,
+                            wse_terms *terms)
+{
+	WSE_TRY(wse_eventing_start_push(call, delivery, terms));
+	read_encoding(child(delivery, "ContentEncoding"), &terms->batching);
+	WSE_TRY(read_size(call, child(delivery, "MaxEnvelopeSize"), &terms->batching));
+	if (mode->options & WSE_WSMAN_BATCHED)
+		WSE_TRY(read_batch(call, delivery, &terms->batching));
+	WSE_TRY(read_retry(call, child(delivery, "ConnectionRetry"), &terms->retry));
+	return wse_wsman_read_credentials(call, child(delivery, "Auth"), terms);
+}
+
+static wse_status read_flag(wse_call *call, const char *name, bool *flag_r)
+{
+	char *value = wse_xml_text(wse_wsman_option(call, name));
+	wse_status status = WSE_OK;
+	*flag_r = value && (!*value || !strcasecmp(value, "true") || wse_same(value, "1"));
+	if (value && !*flag_r && strcasecmp(value, "false") != 0 && !wse_same(value, "0"))
+		status = wse_call_refuse(call, WSE_INVALID_OPTIONS("InvalidValue"),
+		                         "the option %s must be true or false, not \"%s\"", name,
+		                         value);
+	free(value);
+	return status;
+}
+
+static wse_status read_pull(wse_call *call, const xmlNode *delivery, wse_terms *terms)
+{
+	static const char *const batch_settings[] = { "MaxElements", "MaxTime", "MaxEnvelopeSize" };
+	for (size_t i = 0; i < WSE_COUNT(batch_settings); i++) {
+		if (child(delivery, batch_settings[i]))
+			return wse_call_refuse(
+				call, WSE_UNSUPPORTED_FEATURE("FormatMismatch"),
+				"in Pull mode, %s belongs in each Pull, not in Delivery",
+				batch_settings[i]);
+	}
+	WSE_TRY(wse_style_start(call, NULL, NULL, terms));
+	return read_flag(call, "AcknowledgedPull", &terms->acknowledged_pull);
+}
+
+static wse_status check_not_acknowledged_pull(wse_call *call)
+{
+	if (!wse_soap_is_true(wse_wsman_option(call, "AcknowledgedPull"), NULL, "MustComply"))
+		return WSE_OK;
+	return wse_call_refuse(call, WSE_INVALID_OPTIONS("NotSupported"),
+	                       "the option AcknowledgedPull is for Pull mode only");
+}
+
+static wse_status read_heartbeats(wse_call *call, const xmlNode *delivery, int64_t *interval)
+{
+	const xmlNode *element = child(delivery, "Heartbeats");
+	/* openwsman's clients put it inside Auth, when there is one. */
+	if (!element)
+		element = child(child(delivery, "Auth"), "Heartbeats");
+	WSE_TRY(wse_call_read_duration(call, element, 0, interval));
+	if (element && *interval < SHORTEST_INTERVAL)
+		return wse_call_refuse(call, WSE_UNSUPPORTED_FEATURE("Heartbeats"),
+		                       "Heartbeats must be at least %d ms apart",
+		                       SHORTEST_INTERVAL);
+	return WSE_OK;
+}
+
+static wse_status read_filter(wse_call *call, const wse_style *style, wse_filter **filter_r)
+{
+	const xmlNode *found = NULL;
+	WSE_EACH_ELEMENT(element, call->envelope.content) {
+		if (!wse_xml_is(element, WSE_WSMAN_NS, "Filter") &&
+		    !wse_xml_is(element, WSE_EVENTING_NS, "Filter"))
+			continue;
+		if (found)
+			return wse_fail(
+				&call->err, WSE_INVALID,
+				"Subscribe takes one Filter, either wse:Filter or wsman:Filter");
+		found = element;
+	}
+	return wse_eventing_read_filter(call, &filtering, style, found, filter_r);
+}
+
+wse_status wse_wsman_read_terms(wse_call *call, wse_terms *terms)
+{
+	const xmlNode *delivery = NULL;
+	WSE_TRY(wse_eventing_find_delivery(call, &delivery));
+	const struct mode *mode = read_mode(call, delivery);
+	if (!mode)
+		return WSE_INVALID;
+	if (!mode->pulled)
+		WSE_TRY(check_not_acknowledged_pull(call));
+	WSE_TRY(mode->pulled ? read_pull(call, delivery, terms)
+	                     : read_push(call, delivery, mode, terms));
+	WSE_TRY(read_heartbeats(call, delivery, &terms->heartbeat));
+
+	wse_style *style = terms->style;
+	style->options = mode->options;
+	if (child(delivery->parent, "SendBookmarks"))
+		style->options |= WSE_WSMAN_BOOKMARKS;
+	wse_filter *filter = NULL;
+	WSE_TRY(read_filter(call, style, &filter));
+	return wse_wsman_select(call, &filter, terms);
+}
