@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/xsd/xsd.h"
+#include "soap/style.h"
 #include "soap/subscriptions.h"
 #include "soap/wsman/faults.h"
 #include "soap/wsman/headers.h"
@@ -61,6 +62,9 @@ static wse_status subscribe_at(wse_call *call, wse_application application, wse_
 static void add_to_reply(wse_call *call, wse_feed *feed)
 {
 	const wse_subscription *subscription = wse_feed_subscription(feed);
+	/* With it, a subscriber that stops before its first event can still resume with no gap. */
+	if (wse_style_of(subscription)->options & WSE_WSMAN_BOOKMARKS)
+		wse_xml_add_leaf(&call->headers, "wsman:Bookmark", wse_feed_bookmark(feed).text);
 	if (!wse_subscription_terms(subscription)->notify_to)
 		wse_text_addf(&call->body,
 		              "<wsen:EnumerationContext" WSE_ENUMERATION_XMLNS
