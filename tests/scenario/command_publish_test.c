@@ -127,7 +127,7 @@ TEST(a_failure_midway_says_which_lines_were_committed)
 TEST(a_lost_answer_is_not_passed_off_as_a_refusal)
 {
 	wse_rig_sink *daemon = rig_sink();
-	sink_answer(daemon, RIG_RESET);
+	sink_answer(daemon, .manner = RIG_RESET);
 
 	EXPECT_EXIT(run_bare(WORDS("publish", "app", "--url", sink_url(daemon)), .input = "a\nb\n"),
 	            1, "lines 1 to 2 were committed either all or not at all");
