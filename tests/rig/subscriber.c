@@ -182,3 +182,26 @@ const wse_rig_message *rig_pull(const rig_pulling *pulling)
 		sub->context = context;
 	return reply;
 }
+
+json_int_t rig_count(const wse_rig_sub *sub, const char *name)
+{
+	json_t *view = rig_get_json(sub->rig, test_format("/subscriptions/%s", sub->id));
+	json_t *count = json_object_get(view, name);
+
+	if (!json_is_integer(count))
+		FAIL("a subscription has no count called %s", name);
+	return json_integer_value(count);
+}
+
+const char *rig_ending(const wse_rig_sub *sub)
+{
+	const char *path = test_format("/subscriptions/%s", sub->id);
+	json_t *view = rig_json(rig_http(sub->rig, "GET", path, .as.control = true));
+
+	return json_string_value(json_object_get(json_object_get(view, "ended"), "cause"));
+}
+
+const char *rig_file(const wse_rig_sub *sub)
+{
+	return rig_state(sub->rig, test_format("subscriptions/%s.xml", sub->id));
+}

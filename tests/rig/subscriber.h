@@ -74,6 +74,13 @@ typedef struct {
 /* The subscription is no more, and the reason says why in these words. */
 #define EXPECT_GONE(sub, reason) EXPECT_FAULT(get_status(sub), "wsa:DestinationUnreachable", reason)
 
+/* A count that GET /subscriptions/UUID shows, such as "dropped" or "waiting". */
+json_int_t rig_count(const wse_rig_sub *sub, const char *name);
+/* The cause of its end that is shown there, such as "expired"; else NULL. */
+const char *rig_ending(const wse_rig_sub *sub);
+/* Its file in the repository. */
+const char *rig_file(const wse_rig_sub *sub);
+
 /* A request with To, Action, MessageID and ReplyTo, then `headers`; and `body`. Both are XML. */
 const char *rig_envelope(const wse_rig *rig, const char *action, const char *headers,
                          const char *body);

@@ -1,0 +1,110 @@
+/* Whose a subscription is, and how many there may be. */
+#include "tests/rig/rig.h"
+
+#include <crypt.h>
+
+static const rig_caller ann = { .user = "ann", .password = "secret" };
+static const rig_caller bob = { .user = "bob", .password = "secret" };
+static const rig_caller boss = { .user = "boss", .password = "secret" };
+
+static wse_rig *start_with_users(const char *settings)
+{
+	const char *hash = crypt("secret", "$6$rounds=1000$salt");
+
+	test_write(test_scratch("users"),
+	           test_format("ann:%s\nbob:%s\nboss:%s\n", hash, hash, hash));
+	return rig_start(test_format("[server]\nusers = users\nadmins = boss\n%s", settings));
+}
+
+static wse_rig_sub *as(rig_caller caller, const wse_rig_sub *sub)
+{
+	wse_rig_sub *copy = test_keep(WSE_NEW(wse_rig_sub));
+
+	*copy = *sub;
+	copy->as = caller;
+	return copy;
+}
+
+static size_t count_listed(wse_rig *rig, rig_caller caller)
+{
+	return json_array_size(rig_json(rig_http(rig, "GET", "/subscriptions", .as = caller)));
+}
+
+TEST(only_the_owner_or_an_admin_may_touch_a_subscription_even_after_a_restart)
+{
+	wse_rig *rig = start_with_users("");
+	wse_rig_sub *sub = subscribe(rig, "app", .as = ann);
+
+	publish_numbers(rig, "app", 1, 1);
+	rig_restart(rig, NULL);
+	EXPECT_FAULT(get_status(as(bob, sub)), "wsman:AccessDenied", "");
+	EXPECT_FAULT(renew(as(bob, sub), "PT1M"), "wsman:AccessDenied", "");
+	EXPECT_FAULT(pull(as(bob, sub)), "wsman:AccessDenied", "");
+	EXPECT_FAULT(unsubscribe(as(bob, sub)), "wsman:AccessDenied", "");
+
+	EXPECT_STR(rig_event_texts(pull(sub)), "1");
+	EXPECT_STATUS(unsubscribe(as(boss, sub)), 200);
+}
+
+TEST(a_user_is_shown_only_their_own)
+{
+	wse_rig *rig = start_with_users("");
+	wse_rig_sub *ended = subscribe(rig, "app", .as = ann);
+
+	subscribe(rig, "app", .as = ann);
+	subscribe(rig, "app", .as = bob);
+	EXPECT_INT(count_listed(rig, ann), 2);
+	EXPECT_INT(count_listed(rig, bob), 1);
+	EXPECT_INT(count_listed(rig, boss), 3);
+
+	EXPECT_STATUS(unsubscribe(ended), 200);
+	EXPECT_GONE(ended, "unsubscribed");
+	EXPECT_LACKS(get_status(as(bob, ended))->body, "unsubscribed");
+}
+
+TEST(an_anonymous_caller_cannot_touch_a_users_subscription)
+{
+	wse_rig *rig = start_with_users("anonymous = subscribe\n");
+	wse_rig_sub *sub = subscribe(rig, "app", .as = ann);
+
+	EXPECT(unsubscribe(as((rig_caller){ 0 }, sub))->status != 200);
+	EXPECT_STATUS(get_status(sub), 200);
+}
+
+TEST(a_source_with_readers_is_for_them_and_for_admins)
+{
+	wse_rig *rig = start_with_users("[source app]\nplugin = inbox\nreaders = ann\n");
+
+	EXPECT_STATUS(try_subscribe(rig, "app", .as = ann), 200);
+	EXPECT_STATUS(try_subscribe(rig, "app", .as = boss), 200);
+	EXPECT_FAULT(try_subscribe(rig, "app", .as = bob), "wsman:AccessDenied", "app");
+}
+
+TEST(a_users_quota_is_their_own_and_is_freed_by_an_ending)
+{
+	wse_rig *rig = start_with_users("[limits]\nsubscriptions_per_user = 2\n");
+
+	subscribe(rig, "app", .as = ann, .expires = "PT1H");
+	wse_rig_sub *second = subscribe(rig, "app", .as = ann);
+	rig_restart(rig, NULL);
+	EXPECT_FAULT(try_subscribe(rig, "app", .as = ann), "wsman:QuotaLimit",
+	             "limits.subscriptions_per_user");
+	EXPECT_STATUS(try_subscribe(rig, "app", .as = bob), 200);
+
+	EXPECT_STATUS(unsubscribe(second), 200);
+	EXPECT_STATUS(try_subscribe(rig, "app", .as = ann), 200);
+}
+
+TEST(the_total_is_limited_and_a_refused_subscribe_uses_none_of_it)
+{
+	wse_rig *rig = rig_start("[limits]\nsubscriptions = 2\n");
+
+	subscribe(rig, "app", .expires = "PT1M");
+	EXPECT_FAULT(try_subscribe(rig, "app", .bookmark = "nonsense"), "wsman:InvalidBookmark",
+	             "");
+	subscribe(rig, "app");
+	EXPECT_FAULT(try_subscribe(rig, "app"), "wsman:QuotaLimit", "limits.subscriptions");
+
+	advance(rig, WSE_MINUTES(1));
+	AWAIT(try_subscribe(rig, "app")->status == 200);
+}
