@@ -211,7 +211,7 @@ void wse_connection_open(wse_site *site, int fd, const wse_peer *peer, bool tls,
 	*connection = (wse_connection){
 		.site = site,
 		.peer = *peer,
-		.stream = wse_stream_open(fd, tls ? site->credentials.tls : NULL),
+		.stream = wse_stream_open(fd, tls ? site->keyring.tls : NULL),
 		.deadline = wse_now() + site->limits.transfer_time,
 		.hurried = refusal != NULL,
 		.event = event_new(wse_loop_events(site->loop), fd, 0, on_socket, connection),

@@ -4,7 +4,7 @@
 
 #include "server/body.h"
 #include "server/login.h"
-#include "server/routes.h"
+#include "server/router.h"
 
 typedef struct wse_connection wse_connection;
 

@@ -45,7 +45,7 @@ wse_status wse_http_new(const wse_settings *settings, wse_http **http_r, wse_err
 		wse_http_free(&http);
 		return err->status;
 	}
-	site->logins = wse_logins_new(&site->credentials);
+	site->logins = wse_logins_new(&site->keyring);
 	site->parser = wse_head_parser_new();
 	site->handlers = wse_workers_new("http worker", site->loop, FEW_WORKERS, MOST_WORKERS);
 	site->hashers = wse_workers_new("http hasher", site->loop, 1, 1);
@@ -57,7 +57,7 @@ wse_status wse_http_new(const wse_settings *settings, wse_http **http_r, wse_err
 void wse_http_add_routes(wse_http *http, const wse_route *routes, size_t count, void *context)
 {
 	WSE_ASSERT(!http->started);
-	wse_routes_add(&http->site.routes, routes, count, context);
+	wse_router_add(&http->site.router, routes, count, context);
 }
 
 wse_status wse_http_bind(wse_http *http, const char *state, wse_error *err)
@@ -83,27 +83,27 @@ wse_status wse_http_start(wse_http *http, wse_error *err)
 
 typedef struct {
 	wse_site *site;
-	wse_credentials credentials;
+	wse_keyring keyring;
 } swap;
 
-static void swap_credentials(void *arg)
+static void swap_keyring(void *arg)
 {
 	swap *offer = arg;
-	wse_credentials old = offer->site->credentials;
-	offer->site->credentials = offer->credentials;
-	offer->credentials = old;
+	wse_keyring old = offer->site->keyring;
+	offer->site->keyring = offer->keyring;
+	offer->keyring = old;
 }
 
 wse_status wse_http_reload(wse_http *http, wse_error *err)
 {
 	swap offer = { .site = &http->site };
-	WSE_TRY(wse_credentials_read(http->settings, &offer.credentials, err));
-	wse_roles_warn_of_strangers(&http->site.roles, &offer.credentials);
+	WSE_TRY(wse_keyring_read(http->settings, &offer.keyring, err));
+	wse_roles_warn_of_strangers(&http->site.roles, &offer.keyring);
 	if (http->started)
-		wse_loop_call(http->site.loop, swap_credentials, &offer);
+		wse_loop_call(http->site.loop, swap_keyring, &offer);
 	else
-		swap_credentials(&offer);
-	wse_credentials_free(&offer.credentials);
+		swap_keyring(&offer);
+	wse_keyring_free(&offer.keyring);
 	return WSE_OK;
 }
 
@@ -129,10 +129,10 @@ static void free_site(wse_site *site)
 	wse_loop_free(&site->loop);
 	wse_head_parser_free(&site->parser);
 	wse_logins_free(&site->logins);
-	wse_credentials_free(&site->credentials);
+	wse_keyring_free(&site->keyring);
 	wse_hosts_free(&site->hosts);
 	wse_roles_free(&site->roles);
-	wse_routes_free(&site->routes);
+	wse_router_free(&site->router);
 	sem_destroy(&site->emptied);
 }
 

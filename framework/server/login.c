@@ -10,18 +10,18 @@
 #include "server/throttle.h"
 
 struct wse_logins {
-	const wse_credentials *credentials;
+	const wse_keyring *keyring;
 	wse_proofs *proofs;
 	wse_nonces *nonces;
 	wse_throttle *throttle;
 };
 
-wse_logins *wse_logins_new(const wse_credentials *credentials)
+wse_logins *wse_logins_new(const wse_keyring *keyring)
 {
 	wse_logins *logins = WSE_NEW(wse_logins);
-	*logins = (wse_logins){ .credentials = credentials,
+	*logins = (wse_logins){ .keyring = keyring,
 		                .proofs = wse_proofs_new(),
-		                .nonces = credentials->digest ? wse_nonces_new() : NULL,
+		                .nonces = keyring->digest ? wse_nonces_new() : NULL,
 		                .throttle = wse_throttle_new() };
 	return logins;
 }
@@ -69,8 +69,8 @@ static wse_login_stage read_login(wse_logins *logins, wse_request *request)
 	wse_span scheme;
 	if (request->connection->peer.control || !wse_list_next(&header, " \t", &scheme))
 		return WSE_LOGIN_ABSENT;
-	bool basic = logins->credentials->basic && wse_word_equals(scheme, "Basic");
-	bool digest = logins->credentials->digest && wse_word_equals(scheme, "Digest");
+	bool basic = logins->keyring->basic && wse_word_equals(scheme, "Basic");
+	bool digest = logins->keyring->digest && wse_word_equals(scheme, "Digest");
 	if (!basic && !digest)
 		return WSE_LOGIN_ABSENT;
 	if (!(basic ? read_basic(login, header) : read_digest(login, header)))
@@ -85,7 +85,7 @@ static wse_login_stage read_login(wse_logins *logins, wse_request *request)
 /* A stranger's password is hashed too, so that the time taken does not tell who exists. */
 static wse_login_stage try_basic(wse_logins *logins, wse_login *login)
 {
-	const wse_users *users = logins->credentials->basic;
+	const wse_users *users = logins->keyring->basic;
 	const char *hash = wse_users_hash(users, login->user);
 	if (hash && wse_proofs_recall(logins->proofs, login->password, hash))
 		return WSE_LOGIN_PASSED;
@@ -104,7 +104,7 @@ void wse_login_hash(wse_logins *logins, wse_login *login)
 static wse_login_stage try_digest(wse_logins *logins, const wse_request *request)
 {
 	const wse_login *login = &request->login;
-	const char *hash = wse_users_hash(logins->credentials->digest, login->user);
+	const char *hash = wse_users_hash(logins->keyring->digest, login->user);
 	if (!wse_digest_matches(&login->answer, &request->head, hash ? hash : "") || !hash)
 		return WSE_LOGIN_FAILED;
 	return wse_digest_spend(logins->nonces, &login->answer) ? WSE_LOGIN_PASSED
@@ -132,18 +132,18 @@ wse_login_stage wse_login_check(wse_logins *logins, wse_request *request)
 
 bool wse_login_challenge(wse_logins *logins, wse_request *request)
 {
-	const wse_credentials *credentials = logins->credentials;
-	if (credentials->digest) {
+	const wse_keyring *keyring = logins->keyring;
+	if (keyring->digest) {
 		char *challenge =
-			wse_digest_challenge(logins->nonces, wse_users_realm(credentials->digest),
+			wse_digest_challenge(logins->nonces, wse_users_realm(keyring->digest),
 		                             request->login.stage == WSE_LOGIN_STALE);
 		wse_reply_header(request, "WWW-Authenticate", challenge);
 		free(challenge);
 	}
-	if (credentials->basic)
+	if (keyring->basic)
 		wse_reply_header(request, "WWW-Authenticate",
 		                 "Basic realm=\"wsevent\", charset=\"UTF-8\"");
-	return credentials->digest || credentials->basic;
+	return keyring->digest || keyring->basic;
 }
 
 void wse_login_free(wse_login *login)

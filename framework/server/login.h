@@ -2,8 +2,8 @@
 #ifndef WSE_SERVER_LOGIN_H
 #define WSE_SERVER_LOGIN_H
 
-#include "server/credentials.h"
 #include "server/head.h"
+#include "server/keyring.h"
 #include "server/request.h"
 
 typedef struct wse_logins wse_logins;
@@ -32,8 +32,8 @@ typedef struct {
 	bool user_exists, matches;
 } wse_login;
 
-/* The credentials are borrowed, and may be replaced between calls. */
-wse_logins *wse_logins_new(const wse_credentials *credentials);
+/* The keyring is borrowed, and may be replaced between calls. */
+wse_logins *wse_logins_new(const wse_keyring *keyring);
 void wse_logins_free(wse_logins **logins);
 
 wse_login_stage wse_login_check(wse_logins *logins, wse_request *request);

@@ -141,7 +141,7 @@ static wse_need read_head(wse_connection *connection)
 		return refuse(connection, &refusal);
 	wse_stream_take(&connection->stream, size);
 	connection->phase = WSE_PHASE_ADMISSION;
-	if (!wse_routes_find(&site->routes, request, &refusal) ||
+	if (!wse_router_find(&site->router, request, &refusal) ||
 	    !wse_hosts_check(&site->hosts, request, &refusal))
 		return refuse(connection, &refusal);
 	return WSE_NEEDS_NOTHING;
@@ -160,7 +160,7 @@ static wse_need start_body(wse_connection *connection)
 
 	wse_stream *stream = &connection->stream;
 	/* After a reload, the client's certificate has to meet the new authorities. */
-	request->last = stream->tls && SSL_get_SSL_CTX(stream->tls) != site->credentials.tls;
+	request->last = stream->tls && SSL_get_SSL_CTX(stream->tls) != site->keyring.tls;
 	if (request->head.expects_continue)
 		wse_text_add(&stream->output, "HTTP/1.1 100 Continue\r\n\r\n");
 	connection->phase = WSE_PHASE_BODY;

@@ -82,14 +82,14 @@ void wse_roles_free(wse_roles *roles)
 	wse_fields_free(&roles->granted);
 }
 
-void wse_roles_warn_of_strangers(const wse_roles *roles, const wse_credentials *credentials)
+void wse_roles_warn_of_strangers(const wse_roles *roles, const wse_keyring *keyring)
 {
-	if (credentials->tls && SSL_CTX_get_verify_mode(credentials->tls) != SSL_VERIFY_NONE)
+	if (keyring->tls && SSL_CTX_get_verify_mode(keyring->tls) != SSL_VERIFY_NONE)
 		return; /* a certificate can bring any name */
 	for (size_t i = 0; i < roles->granted.count; i++) {
 		const wse_field *grant = &roles->granted.items[i];
-		if (!(credentials->basic && wse_users_hash(credentials->basic, grant->name)) &&
-		    !(credentials->digest && wse_users_hash(credentials->digest, grant->name)))
+		if (!(keyring->basic && wse_users_hash(keyring->basic, grant->name)) &&
+		    !(keyring->digest && wse_users_hash(keyring->digest, grant->name)))
 			wse_log_line(WSE_WARNING, "\"%s\" has the role %s, but is not a user",
 			             grant->name, grant->value);
 	}

@@ -4,8 +4,8 @@
 
 #include "base/settings/settings.h"
 #include "core/caller.h"
-#include "server/credentials.h"
 #include "server/fields.h"
+#include "server/keyring.h"
 
 #define WSE_EVERY_ROLE (WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH | WSE_ROLE_ADMIN)
 
@@ -18,7 +18,7 @@ typedef struct {
 wse_status wse_roles_read(const wse_settings *settings, wse_roles *roles_r, wse_error *err);
 void wse_roles_free(wse_roles *roles);
 /* Logs each role that is granted to a name with no password: it is likely misspelt. */
-void wse_roles_warn_of_strangers(const wse_roles *roles, const wse_credentials *credentials);
+void wse_roles_warn_of_strangers(const wse_roles *roles, const wse_keyring *keyring);
 
 /* For a caller whose other fields are known. */
 unsigned wse_roles_of(const wse_roles *roles, const wse_caller *caller);

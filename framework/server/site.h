@@ -9,15 +9,15 @@
 #include "server/login.h"
 #include "server/options.h"
 #include "server/roles.h"
-#include "server/routes.h"
+#include "server/router.h"
 #include "server/workers.h"
 
 typedef struct {
 	wse_http_limits limits;
-	wse_routes routes;
+	wse_router router;
 	wse_hosts hosts;
 	wse_roles roles;
-	wse_credentials credentials;
+	wse_keyring keyring;
 	wse_logins *logins;
 	struct soap *parser;
 

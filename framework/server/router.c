@@ -1,21 +1,21 @@
-#include "server/routes.h"
+#include "server/router.h"
 
 #include <string.h>
 
 #include "base/memory.h"
 #include "server/exchange.h"
 
-void wse_routes_add(wse_routes *routes, const wse_route *table, size_t count, void *context)
+void wse_router_add(wse_router *router, const wse_route *table, size_t count, void *context)
 {
-	routes->bindings = wse_resize(routes->bindings, routes->count + count, sizeof(wse_binding));
+	router->bindings = wse_resize(router->bindings, router->count + count, sizeof(wse_binding));
 	for (size_t i = 0; i < count; i++)
-		routes->bindings[routes->count++] = (wse_binding){ &table[i], context };
+		router->bindings[router->count++] = (wse_binding){ &table[i], context };
 }
 
-void wse_routes_free(wse_routes *routes)
+void wse_router_free(wse_router *router)
 {
-	free(routes->bindings);
-	*routes = (wse_routes){ 0 };
+	free(router->bindings);
+	*router = (wse_router){ 0 };
 }
 
 static void add_segment(wse_fields *segments, wse_span encoded)
@@ -39,12 +39,12 @@ static bool matches(const char *pattern, const char *path, wse_fields *segments)
 	return !*path || strcmp(path, "/") == 0;
 }
 
-static bool refuse(const wse_routes *routes, wse_request *request, wse_refusal *refusal)
+static bool refuse(const wse_router *router, wse_request *request, wse_refusal *refusal)
 {
 	const wse_head *head = &request->head;
 	wse_text allowed = { 0 };
-	for (size_t i = 0; i < routes->count; i++) {
-		const wse_route *route = routes->bindings[i].route;
+	for (size_t i = 0; i < router->count; i++) {
+		const wse_route *route = router->bindings[i].route;
 		if (matches(route->path, head->path, NULL))
 			wse_text_addf(&allowed, "%s%s%s", allowed.size ? ", " : "", route->method,
 			              wse_same(route->method, "GET") ? ", HEAD" : "");
@@ -57,16 +57,16 @@ static bool refuse(const wse_routes *routes, wse_request *request, wse_refusal *
 	return false;
 }
 
-bool wse_routes_find(const wse_routes *routes, wse_request *request, wse_refusal *refusal)
+bool wse_router_find(const wse_router *router, wse_request *request, wse_refusal *refusal)
 {
 	const wse_head *head = &request->head;
 	const char *method = wse_same(head->method, "HEAD") ? "GET" : head->method;
-	for (size_t i = 0; i < routes->count; i++) {
-		const wse_route *route = routes->bindings[i].route;
+	for (size_t i = 0; i < router->count; i++) {
+		const wse_route *route = router->bindings[i].route;
 		if (wse_same(route->method, method) && matches(route->path, head->path, NULL)) {
-			request->binding = routes->bindings[i];
+			request->binding = router->bindings[i];
 			return matches(route->path, head->path, &request->segments);
 		}
 	}
-	return refuse(routes, request, refusal);
+	return refuse(router, request, refusal);
 }

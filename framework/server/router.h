@@ -1,6 +1,6 @@
 /* Finds the handler for a method and a path. */
-#ifndef WSE_SERVER_ROUTES_H
-#define WSE_SERVER_ROUTES_H
+#ifndef WSE_SERVER_ROUTER_H
+#define WSE_SERVER_ROUTER_H
 
 #include "server/http.h"
 #include "server/refusal.h"
@@ -14,12 +14,12 @@ typedef struct {
 typedef struct {
 	wse_binding *bindings;
 	size_t count;
-} wse_routes;
+} wse_router;
 
-void wse_routes_add(wse_routes *routes, const wse_route *table, size_t count, void *context);
-void wse_routes_free(wse_routes *routes);
+void wse_router_add(wse_router *router, const wse_route *table, size_t count, void *context);
+void wse_router_free(wse_router *router);
 
 /* Gives the request its binding and its segments, or refuses it with 404 or 405. */
-bool wse_routes_find(const wse_routes *routes, wse_request *request, wse_refusal *refusal);
+bool wse_router_find(const wse_router *router, wse_request *request, wse_refusal *refusal);
 
 #endif

@@ -1,0 +1,20 @@
+/* What a reload replaces: the certificates, and the users. */
+#ifndef WSE_SERVER_KEYRING_H
+#define WSE_SERVER_KEYRING_H
+
+#include <openssl/ssl.h>
+
+#include "base/settings/settings.h"
+#include "server/users.h"
+
+/* Each is NULL unless it is configured. */
+typedef struct {
+	SSL_CTX *tls;
+	wse_users *basic;
+	wse_users *digest;
+} wse_keyring;
+
+wse_status wse_keyring_read(const wse_settings *settings, wse_keyring *keyring_r, wse_error *err);
+void wse_keyring_free(wse_keyring *keyring);
+
+#endif
