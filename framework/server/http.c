@@ -22,6 +22,13 @@ struct wse_http {
 	bool started;
 };
 
+static wse_status read_keyring(const wse_http *http, wse_keyring *keyring_r, wse_error *err)
+{
+	WSE_TRY(wse_keyring_read(http->settings, keyring_r, err));
+	wse_roles_warn_of_strangers(&http->site.roles, keyring_r);
+	return WSE_OK;
+}
+
 static wse_status configure(wse_http *http, wse_error *err)
 {
 	wse_site *site = &http->site;
@@ -31,7 +38,7 @@ static wse_status configure(wse_http *http, wse_error *err)
 	WSE_TRY(wse_listeners_read(http->settings, &http->listeners, err));
 	for (size_t i = 0; i < http->listeners.count; i++)
 		wse_hosts_add(&site->hosts, wse_span_of(http->listeners.items[i].endpoint.host));
-	WSE_TRY(wse_http_reload(http, err));
+	WSE_TRY(read_keyring(http, &site->keyring, err));
 	return wse_loop_new("http", &site->loop, err);
 }
 
@@ -97,13 +104,16 @@ static void swap_keyring(void *arg)
 wse_status wse_http_reload(wse_http *http, wse_error *err)
 {
 	swap offer = { .site = &http->site };
-	WSE_TRY(wse_keyring_read(http->settings, &offer.keyring, err));
-	wse_roles_warn_of_strangers(&http->site.roles, &offer.keyring);
+	if (read_keyring(http, &offer.keyring, err) != WSE_OK) {
+		wse_log_line(WSE_ERROR, "the old certificates and users stay: %s", err->text);
+		return err->status;
+	}
 	if (http->started)
 		wse_loop_call(http->site.loop, swap_keyring, &offer);
 	else
 		swap_keyring(&offer);
 	wse_keyring_free(&offer.keyring);
+	wse_log_line(WSE_INFO, "reloaded certificates and users");
 	return WSE_OK;
 }
 

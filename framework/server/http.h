@@ -25,7 +25,7 @@ void wse_http_add_routes(wse_http *http, const wse_route *routes, size_t count, 
 wse_status wse_http_bind(wse_http *http, const char *state, wse_error *err);
 /* Starts answering, and logs "listening on URL" for each listener. */
 wse_status wse_http_start(wse_http *http, wse_error *err);
-/* Reads certificates and users again. If that fails, the old ones stay. */
+/* Reads certificates and users again, and logs the outcome. If that fails, the old ones stay. */
 wse_status wse_http_reload(wse_http *http, wse_error *err);
 /* Finishes the requests under way and resumes the parked ones, with WSE_RESUME_STOPPING. */
 void wse_http_free(wse_http **http);
