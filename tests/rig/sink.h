@@ -32,7 +32,7 @@ typedef struct {
 	unsigned times; /* for this many requests, after those scripted before; 0: for all others */
 } rig_answer;
 
-/* The strings are borrowed. sink_answer(sink, RIG_REPLY) makes it well again. */
+/* The strings are borrowed. sink_answer(sink, .manner = RIG_REPLY) makes it well again. */
 #define sink_answer(sink, ...) rig_script_sink((sink), &(rig_answer){ __VA_ARGS__ })
 void rig_script_sink(wse_rig_sink *sink, const rig_answer *answer);
 /* Closes its connections and refuses new ones, until it comes up again on the same port. */

@@ -104,12 +104,12 @@ TEST(an_event_that_was_on_its_way_is_not_counted_as_lost)
 	wse_rig_sink *sink = rig_sink();
 
 	subscribe(rig, "app", .notify_to = sink);
-	sink_answer(sink, RIG_HOLD);
+	sink_answer(sink, .manner = RIG_HOLD);
 	publish_numbers(rig, "app", 0, 0);
 	EXPECT_NUMBERS(sink, 0, 0);
 	for (long batch = 0; batch < BATCHES; batch++)
 		EXPECT_STATUS(publish_bulky(rig, batch), 200);
-	sink_answer(sink, RIG_REPLY);
+	sink_answer(sink, .manner = RIG_REPLY);
 
 	long dropped = 0;
 	for (long received = 0; dropped + received < TOTAL;) {

@@ -61,7 +61,7 @@ TEST(the_next_event_waits_for_the_last_ones_ack)
 	wse_rig_sink *slow = rig_sink();
 	wse_rig_sink *quick = rig_sink();
 
-	sink_answer(slow, RIG_HOLD);
+	sink_answer(slow, .manner = RIG_HOLD);
 	subscribe(rig, "app", .notify_to = slow, .mode = RIG_PUSH_WITH_ACK);
 	subscribe(rig, "app", .notify_to = quick, .mode = RIG_PUSH_WITH_ACK);
 	publish_numbers(rig, "app", 1, 20);
@@ -69,7 +69,7 @@ TEST(the_next_event_waits_for_the_last_ones_ack)
 	EXPECT_NUMBERS(quick, 1, 20);
 	EXPECT_INT(sink_count(slow), 1);
 
-	sink_answer(slow, RIG_REPLY);
+	sink_answer(slow, .manner = RIG_REPLY);
 	EXPECT_NUMBERS(slow, 2, 20);
 }
 

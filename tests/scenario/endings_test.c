@@ -76,12 +76,12 @@ TEST(unsubscribing_does_not_wait_for_a_delivery_under_way)
 	wse_rig_sink *sink = rig_sink();
 	wse_rig_sub *sub = subscribe(rig, "app", .notify_to = sink);
 
-	sink_answer(sink, RIG_HOLD);
+	sink_answer(sink, .manner = RIG_HOLD);
 	publish_numbers(rig, "app", 1, 5);
 	EXPECT_NUMBERS(sink, 1, 1);
 	EXPECT_STATUS(unsubscribe(sub), 200);
 
-	sink_answer(sink, RIG_REPLY);
+	sink_answer(sink, .manner = RIG_REPLY);
 	EXPECT_NO_EVENT(rig, sink);
 }
 

@@ -25,13 +25,13 @@ TEST(a_clean_stop_waits_for_the_answer_to_a_delivery_under_way)
 	wse_rig_sink *sink = rig_sink();
 
 	subscribe(rig, "app", .notify_to = sink);
-	sink_answer(sink, RIG_HOLD);
+	sink_answer(sink, .manner = RIG_HOLD);
 	publish_numbers(rig, "app", 1, 2);
 	EXPECT_NUMBERS(sink, 1, 1);
 
 	kill(rig_pid(rig), SIGTERM);
 	AWAIT(rig_http(rig, "GET", "/health")->status == 0);
-	sink_answer(sink, RIG_REPLY);
+	sink_answer(sink, .manner = RIG_REPLY);
 	rig_restart(rig, NULL);
 	EXPECT_NUMBERS(sink, 2, 2);
 	EXPECT_NO_EVENT(rig, sink);
@@ -43,12 +43,12 @@ TEST(a_sink_that_never_answers_cannot_keep_it_from_stopping)
 	wse_rig_sink *sink = rig_sink();
 
 	subscribe(rig, "app", .notify_to = sink);
-	sink_answer(sink, RIG_HOLD);
+	sink_answer(sink, .manner = RIG_HOLD);
 	publish_numbers(rig, "app", 1, 2);
 	EXPECT_NUMBERS(sink, 1, 1);
 
 	rig_stop(rig);
-	sink_answer(sink, RIG_REPLY);
+	sink_answer(sink, .manner = RIG_REPLY);
 	rig_restart(rig, NULL);
 	EXPECT_NUMBERS(sink, 1, 2);
 }
