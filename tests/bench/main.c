@@ -65,7 +65,7 @@ static const char *path_in(const char *variable)
 static void prepare(void)
 {
 	options.wseventd = path_in("BENCH_WSEVENTD");
-	options.nats_server = path_in("BENCH_NATS_SERVER");
+	options.plugins = path_in("BENCH_PLUGINS");
 	options.curl_meter = path_in("BENCH_CURL_METER");
 	signal(SIGPIPE, SIG_IGN);
 	struct rlimit descriptors;

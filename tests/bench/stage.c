@@ -20,7 +20,7 @@ static void write_settings(const stage *scene)
 	check_call(file != NULL, SETTINGS);
 	fprintf(file,
 	        "[server]\nlisten = http://127.0.0.1:%d\nstate = " STATE "\n"
-	        "anonymous = subscribe, publish\nplugins = %s\n"
+	        "anonymous = subscribe, publish\nplugin_dir = %s\n"
 	        "[source " SOURCE_NAME "]\nplugin = inbox\nuri = " SOURCE_URI "\n",
 	        scene->port, options.plugins);
 	if (scene->plan.tls)

@@ -14,7 +14,6 @@
 typedef struct {
 	const char *wseventd;
 	const char *plugins;
-	const char *nats_server;
 	const char *curl_meter;
 	const char *wrapper; /* a command to run wseventd under, or NULL */
 	unsigned percent;    /* of the full size of each trial */
