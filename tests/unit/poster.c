@@ -152,12 +152,3 @@ void pass_time(int64_t ms)
 	wse_clock_shift(ms, ms);
 	wse_loop_settle_all();
 }
-
-const char *thumbprint_of(const wse_rig_certificate *certificate)
-{
-	rig_need_program("openssl");
-	const char *printed = rig_stdout(rig_run(WORDS("openssl", "x509", "-noout", "-fingerprint",
-	                                               "-sha1", "-in", certificate->cert)));
-	REQUIRE(strchr(printed, '='));
-	return test_replace(test_replace(strchr(printed, '=') + 1, ":", ""), "\n", "");
-}

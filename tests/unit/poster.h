@@ -49,7 +49,4 @@ void cancel_post(posted *attempt);
 /* Moves the clock, and runs what is then due. */
 void pass_time(int64_t ms);
 
-/* In hex, as openssl prints it but for the colons. */
-const char *thumbprint_of(const wse_rig_certificate *certificate);
-
 #endif

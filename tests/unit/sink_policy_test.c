@@ -1,5 +1,6 @@
 /* What the policy says about a sink without the network. Nothing here opens a socket. */
 #include "tests/unit/poster.h"
+#include "tests/unit/thumbprint.h"
 
 #define NO_PASSWORD "no [sink] section has one"
 #define EXPECT_TAKEN(...) EXPECT_OK(check(&(wse_sink){ .url = __VA_ARGS__ }))

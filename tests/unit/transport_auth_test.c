@@ -1,6 +1,7 @@
 #include <openssl/evp.h>
 
 #include "tests/unit/poster.h"
+#include "tests/unit/thumbprint.h"
 
 #define CHALLENGE "WWW-Authenticate: Digest realm=\"sinks\", nonce=\"n0nce\"\r\n"
 #define ANN_BASIC "Basic YW5uOnNlY3JldA==" /* ann:secret */
@@ -140,7 +141,7 @@ TEST(a_failures_words_hold_no_secret)
 	wse_rig_sink *sink = rig_sink();
 	const char *url =
 		test_format("http://ann:secret@127.0.0.1:%d/in?key=secret", sink_port(sink));
-	sink_answer(sink, RIG_RESET);
+	sink_answer(sink, .manner = RIG_RESET);
 	EXPECT_LACKS(post_to(url)->failure, "secret");
 	EXPECT_LACKS(post_to(url, .remote = true)->failure, "secret");
 	EXPECT_LACKS(post_to(test_format("%s and spaces", url))->failure, "secret");

@@ -72,7 +72,7 @@ TEST(a_kept_connection_that_the_sink_closed_is_no_failure)
 TEST(a_failure_says_whether_the_sink_may_have_seen_the_post)
 {
 	wse_rig_sink *sink = start("");
-	sink_answer(sink, RIG_RESET);
+	sink_answer(sink, .manner = RIG_RESET);
 	const wse_response *response = post_to(sink_url(sink));
 	EXPECT_FAILURE(response, "reset");
 	EXPECT(response->sent);
@@ -104,7 +104,7 @@ TEST(retry_after_is_read_as_seconds_or_a_date_and_not_remembered)
 TEST(the_timeout_bounds_the_whole_exchange)
 {
 	wse_rig_sink *sink = start("[delivery]\ntimeout = 1h\n");
-	sink_answer(sink, RIG_DRIP);
+	sink_answer(sink, .manner = RIG_DRIP);
 	posted *attempt = begin_post(sink_url(sink));
 	next_message(sink);
 	pass_time(WSE_MINUTES(55));
