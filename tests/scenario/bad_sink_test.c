@@ -177,7 +177,7 @@ TEST(a_sink_that_closes_idle_connections_is_not_down)
 
 TEST(a_thousand_stalled_sinks_hold_up_neither_a_healthy_one_nor_subscribe_nor_pull)
 {
-	wse_rig *rig = rig_start("[server]\nrepository = memory:\n" SETTINGS);
+	wse_rig *rig = rig_start("[server]\nrepository = memory\n" SETTINGS);
 	int port = rig_reserve_port();
 	rig_listen(port);
 	const char *stalled = test_format("http://127.0.0.1:%d/in", port);

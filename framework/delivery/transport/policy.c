@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/x509_vfy.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "base/memory.h"
@@ -49,17 +50,28 @@ static wse_status read_limits(const wse_settings *settings, wse_sink_policy *pol
 	return WSE_OK;
 }
 
+/* Returns the first word that is no range, or NULL. */
+static const char *add_ranges(wse_address_list *list, char *words)
+{
+	for (const char *word = NULL; (word = strsep(&words, ", \t"));)
+		if (*word && !wse_address_list_add(list, word))
+			return word;
+	return NULL;
+}
+
 static wse_status read_ranges(const wse_settings *settings, const char *key, wse_address_list *list,
                               wse_error *err)
 {
-	const char *text = NULL;
-	for (size_t i = 0; (text = wse_setting_item(settings, SECTION, key, i)); i++)
-		if (!wse_address_list_add(list, text))
-			return wse_setting_fail(
-				settings, SECTION, key, i, err,
-				"\"%s\" is neither an IP address nor a range such as 192.0.2.0/24",
-				text);
-	return WSE_OK;
+	wse_status status = WSE_OK;
+	for (size_t i = 0; status == WSE_OK && wse_setting_item(settings, SECTION, key, i); i++) {
+		char *words = wse_strdup(wse_setting_item(settings, SECTION, key, i));
+		const char *wrong = add_ranges(list, words);
+		if (wrong)
+			status = wse_setting_fail(settings, SECTION, key, i, err,
+				"\"%s\" is neither an IP address nor a range such as 192.0.2.0/24", wrong);
+		free(words);
+	}
+	return status;
 }
 
 static bool holds_certificates(const char *path)
