@@ -86,9 +86,8 @@ static broker open_broker(size_t events, size_t in_flight)
 {
 	int port = loopback_free_port();
 	broker self = { .book = ledger_new(1, events) };
-	self.server =
-		process_start("nats-server.log", "exec nats-server -a 127.0.0.1 -p %d -js -sd " STORE,
-	                      port);
+	self.server = process_start("nats-server.log",
+	                            "exec nats-server -a 127.0.0.1 -p %d -js -sd " STORE, port);
 	process_await_port(self.server, port);
 	self.publishing = connect_to(port, in_flight, &self.publisher);
 	self.consuming = connect_to(port, in_flight, &self.consumer);

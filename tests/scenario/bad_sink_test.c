@@ -96,14 +96,14 @@ static void give_up_on(const misdeed *how)
 	EXPECT_LACKS(rig_log(s.rig), BACK);
 }
 
-#define BAD_SINK(name, ...)                                   \
-	TEST(a_sink_that_##name##_gets_everything_later)      \
-	{                                                     \
-		outlast(&(misdeed){ __VA_ARGS__ });           \
-	}                                                     \
-	TEST(a_sink_that_##name##_is_given_up_at_the_limit)   \
-	{                                                     \
-		give_up_on(&(misdeed){ __VA_ARGS__ });        \
+#define BAD_SINK(name, ...)                                 \
+	TEST(a_sink_that_##name##_gets_everything_later)    \
+	{                                                   \
+		outlast(&(misdeed){ __VA_ARGS__ });         \
+	}                                                   \
+	TEST(a_sink_that_##name##_is_given_up_at_the_limit) \
+	{                                                   \
+		give_up_on(&(misdeed){ __VA_ARGS__ });      \
 	}
 
 BAD_SINK(is_down, .down = true, .cause = "Connection refused")

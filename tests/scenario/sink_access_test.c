@@ -40,7 +40,8 @@ static const char *issued(const wse_rig_sink *sink, const char *type, const char
 {
 	return test_format(
 		"<t:IssuedTokens xmlns:t='http://schemas.xmlsoap.org/ws/2005/02/trust' "
-		"s:mustUnderstand='true'><t:RequestSecurityTokenResponse><t:TokenType>%s</t:TokenType>"
+		"s:mustUnderstand='true'><t:RequestSecurityTokenResponse><t:TokenType>%s</"
+	        "t:TokenType>"
 		"<t:RequestedSecurityToken>%s</t:RequestedSecurityToken>"
 		"<p:AppliesTo xmlns:p='http://schemas.xmlsoap.org/ws/2004/09/policy'>"
 		"<wsa:EndpointReference><wsa:Address>%s</wsa:Address></wsa:EndpointReference>"
@@ -137,7 +138,8 @@ TEST(credentials_survive_a_restart_and_show_nowhere)
 TEST(a_subscriber_cannot_have_stored_credentials_shown_to_another_sink)
 {
 	story s = begin();
-	expect_refusal(try_subscribe(s.rig, "app", .notify_to = s.plain, .delivery = AUTH("http/basic"),
+	expect_refusal(try_subscribe(s.rig, "app", .notify_to = s.plain,
+	                             .delivery = AUTH("http/basic"),
 	                             .headers = user_token(s.plain, ANN)),
 	               "no [sink] section");
 	expect_refusal(try_subscribe(s.rig, "app", .notify_to = s.tls,
@@ -149,7 +151,8 @@ TEST(a_subscriber_cannot_have_stored_credentials_shown_to_another_sink)
 TEST(a_profile_that_cannot_be_kept_is_refused)
 {
 	story s = begin();
-	expect_refusal(try_subscribe(s.rig, "app", .notify_to = s.plain, .delivery = AUTH("https/basic"),
+	expect_refusal(try_subscribe(s.rig, "app", .notify_to = s.plain,
+	                             .delivery = AUTH("https/basic"),
 	                             .headers = user_token(s.plain, ANN SECRET)),
 	               "https");
 	expect_refusal(try_subscribe(s.rig, "app", .notify_to = s.tls,

@@ -43,7 +43,8 @@ TEST(ordinary_addresses_are_open_right_up_to_the_refused_ranges)
 
 TEST(special_addresses_are_refused_even_to_local_subscribers)
 {
-	expect_all(WORDS("169.254.0.0", "169.254.255.255", "fe80::1", "febf::1"), true, "link-local");
+	expect_all(WORDS("169.254.0.0", "169.254.255.255", "fe80::1", "febf::1"), true,
+	           "link-local");
 	expect_all(WORDS("224.0.0.0", "239.255.255.255", "ff02::1"), true, "multicast");
 	expect_all(WORDS("0.0.0.0", "0.1.2.3", "::"), true, "unspecified");
 	expect_all(WORDS("255.255.255.255"), true, "broadcast");
@@ -62,7 +63,8 @@ TEST(an_ipv4_address_cannot_hide_in_an_ipv6_one)
 	                 "64:ff9b::169.254.1.1", "2002:a9fe:101::1"),
 	           true, "link-local");
 	add(&rules.deny, "192.0.2.0/24");
-	expect_all(WORDS("::ffff:192.0.2.1", "64:ff9b::192.0.2.1", "2002:c000:201::1"), true, DENIED);
+	expect_all(WORDS("::ffff:192.0.2.1", "64:ff9b::192.0.2.1", "2002:c000:201::1"), true,
+	           DENIED);
 }
 
 TEST(the_narrowest_range_decides)
@@ -102,9 +104,10 @@ TEST(an_ipv6_range_says_nothing_about_ipv4)
 
 TEST(what_is_not_a_range_is_refused)
 {
-	const char *const *texts = WORDS("", "example.org", "10.0.0/8", "10.0.0.0/", "10.0.0.0/33",
-	                                 "10.0.0.0/-1", "10.0.0.0/8x", "::/129", "/8",
-	                                 "10.0.0.0/18446744073709551624");
+	const char *const *texts =
+		WORDS("", "example.org", "10.0.0/8", "10.0.0.0/", "10.0.0.0/33", "10.0.0.0/-1",
+	              "10.0.0.0/8x", "::/129", "/8", "10.0.0.0/18446744073709551624");
 	for (; *texts; texts++)
-		EXPECT_THAT(!wse_address_list_add(&rules.deny, *texts), "\"%s\" is refused", *texts);
+		EXPECT_THAT(!wse_address_list_add(&rules.deny, *texts), "\"%s\" is refused",
+		            *texts);
 }

@@ -21,8 +21,9 @@ TEST(only_http_and_https_are_taken_in_any_letter_case)
 	REQUIRE_OK(make_policy("", &policy));
 	EXPECT_TAKEN("HTTP://Sink.Example/in");
 	EXPECT_TAKEN("hTTps://[2001:db8::1]:8443");
-	for (const char *const *url = WORDS("", "sink.example/in", "ftp://sink.example/", "http://",
-	                                    "file:///in", "http:///sink.example", "http:/sink.example");
+	for (const char *const *url =
+	             WORDS("", "sink.example/in", "ftp://sink.example/", "http://", "file:///in",
+	                   "http:///sink.example", "http:/sink.example");
 	     *url; url++)
 		EXPECT_REFUSED("must start with http://", (char *)*url);
 	EXPECT_REFUSED("malformed", "http://sink.example:99999/");
@@ -107,8 +108,9 @@ TEST(mistakes_in_the_settings_are_named)
 	EXPECT_MISTAKE("[sink a]\nurl = http://a.example\n", "neither user nor tls_cert");
 	EXPECT_MISTAKE("[sink a]\nurl = http://a.example\ntls_cert = a.pem\n", "https");
 	EXPECT_MISTAKE("[sink a]\nurl = https://a.example\ntls_cert = a.pem\n", "a.pem");
-	EXPECT_MISTAKE(test_format("[sink a]\nurl = https://a.example\ntls_cert = %s\ntls_key = %s\n",
-	                           rig_certificate("one", NULL)->cert,
-	                           rig_certificate("other", NULL)->key),
-	               "key for tls_cert");
+	EXPECT_MISTAKE(
+		test_format("[sink a]\nurl = https://a.example\ntls_cert = %s\ntls_key = %s\n",
+	                    rig_certificate("one", NULL)->cert,
+	                    rig_certificate("other", NULL)->key),
+		"key for tls_cert");
 }

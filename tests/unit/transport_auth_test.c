@@ -30,8 +30,8 @@ static const char *trusting(const wse_rig_certificate *authority)
 
 static const char *section(const char *name, const char *url, const wse_rig_certificate *own)
 {
-	return test_format("[sink %s]\nurl = %s\ntls_cert = %s\ntls_key = %s\n", name, url, own->cert,
-	                   own->key);
+	return test_format("[sink %s]\nurl = %s\ntls_cert = %s\ntls_key = %s\n", name, url,
+	                   own->cert, own->key);
 }
 
 TEST(one_subscribers_password_never_travels_on_anothers_post)
@@ -54,9 +54,10 @@ TEST(the_closest_section_gives_the_password_unless_a_user_is_named)
 {
 	wse_rig_sink *sink = rig_sink();
 	const char *url = sink_url(sink);
-	start_poster(test_format("[sink a]\nurl = %s\nuser = ann\npassword = secret\nauth = basic\n"
-	                         "[sink b]\nurl = %s/b\nuser = bob\npassword = other\nauth = basic\n",
-	                         url, url));
+	start_poster(
+		test_format("[sink a]\nurl = %s\nuser = ann\npassword = secret\nauth = basic\n"
+	                    "[sink b]\nurl = %s/b\nuser = bob\npassword = other\nauth = basic\n",
+	                    url, url));
 	post_to(url);
 	EXPECT_STR(next_authorization(sink), ANN_BASIC);
 	post_to(test_format("%s/b/1", url));
@@ -73,7 +74,8 @@ TEST(digest_answers_the_challenge_once_for_many_posts)
 {
 	start_poster("");
 	wse_rig_sink *sink = rig_sink();
-	const char *proof = md5(test_format("%s:n0nce:%s", md5("ann:sinks:secret"), md5("POST:/in")));
+	const char *proof =
+		md5(test_format("%s:n0nce:%s", md5("ann:sinks:secret"), md5("POST:/in")));
 	const wse_sink_auth ways[] = { WSE_AUTH_DIGEST, WSE_AUTH_UNSTATED };
 	for (const wse_sink_auth *auth = ways; auth < ways + WSE_COUNT(ways); auth++) {
 		sink_answer(sink, .status = 401, .headers = CHALLENGE, .times = 1);
@@ -94,7 +96,8 @@ TEST(a_sink_cannot_talk_digest_down_to_basic)
 	start_poster("");
 	wse_rig_sink *sink = rig_sink();
 	sink_answer(sink, .status = 401, .headers = "WWW-Authenticate: Basic realm=\"sinks\"\r\n");
-	EXPECT_INT(post_to(sink_url(sink), .user = "ann", .password = "secret", .auth = WSE_AUTH_DIGEST)
+	EXPECT_INT(post_to(sink_url(sink), .user = "ann", .password = "secret",
+	                   .auth = WSE_AUTH_DIGEST)
 	                   ->status,
 	           401);
 	while (sink_waiting(sink))
@@ -147,4 +150,21 @@ TEST(a_failures_words_hold_no_secret)
 	EXPECT_LACKS(post_to(test_format("%s and spaces", url))->failure, "secret");
 	sink_down(sink);
 	EXPECT_LACKS(post_to(url)->failure, "secret");
+}
+
+TEST(digest_recovers_when_the_sink_forgets_its_nonce)
+{
+	start_poster("");
+	wse_rig_sink *sink = rig_sink();
+	const posting as_ann = { sink_url(sink), "ann", "secret", .auth = WSE_AUTH_DIGEST };
+	sink_answer(sink, .status = 401, .headers = CHALLENGE, .times = 1);
+	await_post(poster_begin(&as_ann));
+	sink_answer(sink, .status = 401, .headers = test_replace(CHALLENGE, "n0nce", "fresh"),
+	            .times = 1);
+	await_post(poster_begin(&as_ann));
+
+	while (sink_waiting(sink))
+		next_message(sink);
+	EXPECT_INT(await_post(poster_begin(&as_ann))->status, 202);
+	EXPECT_CONTAINS(next_authorization(sink), "nonce=\"fresh\"");
 }

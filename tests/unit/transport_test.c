@@ -92,7 +92,8 @@ TEST(retry_after_is_read_as_seconds_or_a_date_and_not_remembered)
 	sink_answer(sink, .status = 429, .headers = "retry-after: 120\r\n", .times = 1);
 	sink_answer(sink, .status = 503, .headers = header, .times = 1);
 	sink_answer(sink, .status = 503, .times = 1);
-	sink_answer(sink, .status = 503, .headers = "Retry-After: Mon, 01 Jan 2001 00:00:00 GMT\r\n");
+	sink_answer(sink, .status = 503,
+	            .headers = "Retry-After: Mon, 01 Jan 2001 00:00:00 GMT\r\n");
 
 	EXPECT_INT(post_to(sink_url(sink))->retry_after, WSE_MINUTES(2));
 	int64_t dated = post_to(sink_url(sink))->retry_after;
@@ -141,7 +142,8 @@ TEST(neither_a_redirect_nor_a_proxy_in_the_environment_is_followed)
 TEST(a_name_is_judged_by_the_address_that_it_resolves_to)
 {
 	wse_rig_sink *sink = start("[delivery]\ndeny = 127.0.0.1\n");
-	EXPECT_FAILURE(post_to(by_name(LOOPBACK_NAME, sink)), "127.0.0.1 is refused by delivery.deny");
+	EXPECT_FAILURE(post_to(by_name(LOOPBACK_NAME, sink)),
+	               "127.0.0.1 is refused by delivery.deny");
 	EXPECT_FAILURE(post_to(sink_url(sink)), "127.0.0.1 is refused by delivery.deny");
 	EXPECT_INT(sink_count(sink), 0);
 }
@@ -208,7 +210,8 @@ TEST(stalled_sinks_leave_descriptors_for_the_server)
 	rig_listen(port);
 	int under_way = 0;
 	for (int i = 0; i < 200; i++) {
-		posted *attempt = begin_post(test_format("http://127.0.0.1:%d/", port), .slow = true);
+		posted *attempt =
+			begin_post(test_format("http://127.0.0.1:%d/", port), .slow = true);
 		pass_time(0);
 		under_way += attempt->composed;
 	}

@@ -67,8 +67,10 @@ static wse_status read_ranges(const wse_settings *settings, const char *key, wse
 		char *words = wse_strdup(wse_setting_item(settings, SECTION, key, i));
 		const char *wrong = add_ranges(list, words);
 		if (wrong)
-			status = wse_setting_fail(settings, SECTION, key, i, err,
-				"\"%s\" is neither an IP address nor a range such as 192.0.2.0/24", wrong);
+			status = wse_setting_fail(
+				settings, SECTION, key, i, err,
+				"\"%s\" is neither an IP address nor a range such as 192.0.2.0/24",
+				wrong);
 		free(words);
 	}
 	return status;
