@@ -3,6 +3,7 @@
 #include <libxml/xpathInternals.h>
 #include <limits.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "core/filter/xpath/meters.h"
@@ -22,16 +23,49 @@ static void concat(xmlXPathParserContext *run, int count)
 	wse_text_free(&joined);
 }
 
-#define SEARCHING(name, search)                                 \
-	static void name(xmlXPathParserContext *run, int count) \
-	{                                                       \
-		if (wse_meter_search(run, count))               \
-			search(run, count);                     \
-	}
-SEARCHING(contains, xmlXPathContainsFunction)
-SEARCHING(substring_before, xmlXPathSubstringBeforeFunction)
-SEARCHING(substring_after, xmlXPathSubstringAfterFunction)
-SEARCHING(translate, xmlXPathTranslateFunction)
+/* libxml2's own search takes the product of the two lengths; strstr takes their sum. */
+typedef struct {
+	xmlChar *text;
+	const char *match, *after_match; /* NULL if there is none */
+} finding;
+
+static finding find(xmlXPathParserContext *run)
+{
+	xmlChar *part = xmlXPathPopString(run);
+	finding found = { .text = xmlXPathPopString(run) };
+	WSE_ASSERT(part && found.text);
+	found.match = strstr((const char *)found.text, (const char *)part);
+	found.after_match = found.match ? found.match + xmlStrlen(part) : NULL;
+	xmlFree(part);
+	return found;
+}
+
+static void contains(xmlXPathParserContext *run, int count WSE_UNUSED)
+{
+	finding found = find(run);
+	xmlXPathReturnBoolean(run, found.match != NULL);
+	xmlFree(found.text);
+}
+
+static void substring_before(xmlXPathParserContext *run, int count WSE_UNUSED)
+{
+	finding found = find(run);
+	found.text[found.match ? found.match - (const char *)found.text : 0] = '\0';
+	xmlXPathReturnString(run, found.text);
+}
+
+static void substring_after(xmlXPathParserContext *run, int count WSE_UNUSED)
+{
+	finding found = find(run);
+	valuePush(run, xmlXPathNewCString(found.match ? found.after_match : ""));
+	xmlFree(found.text);
+}
+
+static void translate(xmlXPathParserContext *run, int count)
+{
+	if (wse_meter_translate(run))
+		xmlXPathTranslateFunction(run, count);
+}
 
 #define NODES .needs_nodes = true
 #define TEXT .reads_text = true

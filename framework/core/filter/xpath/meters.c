@@ -9,6 +9,7 @@
 
 /* How many turns of libxml2's innermost loops go for one operation. */
 #define TURNS_PER_OPERATION 128
+#define TURNS_PER_CHARACTER 16
 
 static unsigned long operations_left(const xmlXPathParserContext *run)
 {
@@ -100,9 +101,10 @@ xmlXPathFunction wse_meter_named(const char *name)
 	return wse_same(name, WSE_METER_COMPARE) ? meter_compare : meter_merge;
 }
 
-bool wse_meter_search(xmlXPathParserContext *run, int count)
+/* Each character of the first argument is sought in the second, at some cost in any case. */
+bool wse_meter_translate(xmlXPathParserContext *run)
 {
-	double turns = size_of(run, value_below(run, count - 1)) *
-	               size_of(run, value_below(run, count - 2));
+	double turns = size_of(run, value_below(run, 2)) *
+	               (size_of(run, value_below(run, 1)) + TURNS_PER_CHARACTER);
 	return charge(run, turns / TURNS_PER_OPERATION);
 }

@@ -17,7 +17,7 @@
 #define WSE_METER_MERGE "m"
 
 xmlXPathFunction wse_meter_named(const char *name);
-/* Charges for seeking the second of `count` arguments in the first. False past the limit. */
-bool wse_meter_search(xmlXPathParserContext *run, int count);
+/* Charges for translate(), whose arguments are on the stack. False past the limit. */
+bool wse_meter_translate(xmlXPathParserContext *run);
 
 #endif

@@ -32,7 +32,7 @@ static xmlXPathContext context_for(const xpath_filter *filter)
 		                  .nsNr = filter->program.namespace_count,
 		                  .funcLookupFunc = wse_xpath_look_up,
 		                  .error = keep_quiet,
-		                  .opLimit = filter->cost };
+		                  .opLimit = WSE_MAX(filter->cost, 1) /* 0 would be no limit */ };
 }
 
 static int error_in(const xmlXPathContext *context)
