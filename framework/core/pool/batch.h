@@ -5,6 +5,14 @@
 #include "core/pool/draft_private.h"
 #include "core/pool/marks.h"
 
+/* What a waiting caller is told about its draft. */
+struct wse_receipt {
+	bool is_settled;
+	wse_status status;
+	wse_error *err;
+	wse_position first, last;
+};
+
 /* A place in the writer's queue. */
 struct wse_entry {
 	wse_draft *draft;

@@ -85,3 +85,8 @@ size_t wse_draft_size(const wse_draft *draft)
 {
 	return draft->size;
 }
+
+size_t wse_draft_weight(const wse_draft *draft)
+{
+	return draft->size + draft->checkpoint.size + WSE_RECORD_OVERHEAD;
+}

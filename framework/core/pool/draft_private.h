@@ -14,6 +14,8 @@ struct wse_draft {
 	wse_text checkpoint; /* its data is NULL if there is none */
 };
 
+/* About the memory that it takes, which is something even if it has no events. */
+size_t wse_draft_weight(const wse_draft *draft);
 /* Copies a later draft into the last record of `draft`, if it fits and has the same source. */
 bool wse_draft_absorb(wse_draft *draft, const wse_draft *later);
 

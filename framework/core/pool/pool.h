@@ -24,14 +24,20 @@ void wse_pool_close(wse_pool **pool);
 /* Fails, with the cause, while the pool cannot take events. It notices recovery by itself. */
 wse_status wse_pool_check_health(wse_pool *pool, wse_error *err);
 
-/* `changed` runs after each commit, trim or change of wse_pool_has_room, and must not block. */
+/*
+ * `changed` runs after each commit, trim or change of wse_pool_has_room, on the thread that wrote.
+ * It must not block, and so must not commit or flush.
+ */
 void wse_pool_observe(wse_pool *pool, wse_callback *changed, void *arg);
 /* Once this returns, `changed` is not running. */
 void wse_pool_unobserve(wse_pool *pool, wse_callback *changed, void *arg);
 
 /* Writing */
 
-/* Takes the draft and returns once it is durable. WSE_FULL, or the store's failure: none kept. */
+/*
+ * Takes the draft and returns once it is durable. None of it is kept after WSE_FULL, the store's
+ * failure, or WSE_TOO_LARGE for a draft that alone exceeds max_size.
+ */
 wse_status wse_pool_commit(wse_pool *pool, wse_draft **draft, wse_position *first_r,
                            wse_position *last_r, wse_error *err);
 /*
@@ -98,7 +104,10 @@ typedef struct {
 
 /* Cheap while nothing should go. */
 wse_excess wse_pool_excess(wse_pool *pool);
-/* Says that unread events keep the pool from being trimmed: at max_size it then refuses. */
+/*
+ * Says that unread events keep the pool from being trimmed: at max_size it then refuses. That
+ * lapses once nothing should go.
+ */
 void wse_pool_set_pinned(wse_pool *pool, bool pinned);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * The pool's state, shared by pool.c (life and observers), writer.c, reader.c and retention.c.
+ * The pool's state, shared by pool.c, handover.c, writer.c, reader.c and retention.c.
  * Locks are taken in this order: .observers_lock, .retention.lock, .lock. Nobody holds .lock while
  * calling the store or an observer.
  */
@@ -29,7 +29,7 @@ struct wse_writer {
 	uint64_t trim_to; /* the last trim asked for */
 	uint64_t freeing; /* bytes that trims asked for will free, as far as is known */
 
-	size_t wanted; /* the size of the draft that waits for a trim; 0: none */
+	size_t wanted; /* the size of the last draft that did not fit; 0 after a change */
 	int64_t waiting_since;
 	bool is_pinned;
 	wse_outage full;
@@ -79,6 +79,10 @@ void wse_pool_announce(wse_pool *pool);
 wse_status wse_writer_start(wse_pool *pool, wse_error *err);
 /* Commits what waits, if the store takes it. */
 void wse_writer_stop(wse_pool *pool);
+/* Both expect .lock to be held. A turn, for when the writer is not busy, lets go of it meanwhile.
+ */
+void wse_writer_wake(struct wse_writer *writer);
+void wse_writer_take_turn(wse_pool *pool);
 /* Takes the marks. The trim, to the record `trim_to`, is known to free `size` bytes. */
 void wse_writer_save(wse_pool *pool, wse_marks **marks, uint64_t trim_to, uint64_t size);
 

@@ -121,6 +121,8 @@ wse_excess wse_pool_excess(wse_pool *pool)
 	pthread_mutex_lock(&pool->retention.lock);
 	wse_excess excess = find_excess(pool);
 	pthread_mutex_unlock(&pool->retention.lock);
+	if (!excess.trim_to)
+		wse_pool_set_pinned(pool, false);
 	excess.spare_unread = pool->spare_unread;
 	return excess;
 }

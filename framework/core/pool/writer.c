@@ -13,23 +13,9 @@
 #include "core/pool/pool_private.h"
 
 #define MAX_BATCH ((size_t)4 << 20)
-#define MAX_BACKLOG ((size_t)2 << 20) /* beyond it, those who submit are asked to pause */
 #define MAX_PROBE ((size_t)1 << 20)
 #define RETRY_PAUSE 250
 #define MAX_WAIT_FOR_TRIM WSE_SECONDS(10)
-
-struct wse_receipt {
-	bool is_settled;
-	wse_status status;
-	wse_error *err;
-	wse_position first, last;
-};
-
-/* What a draft adds to the backlog. Even one that holds only a checkpoint takes memory. */
-static size_t weight(const wse_draft *draft)
-{
-	return draft->size + draft->checkpoint.size + WSE_RECORD_OVERHEAD;
-}
 
 static void fill_receipt(struct wse_receipt *receipt, const wse_draft *draft,
                          const wse_error *failure)
@@ -52,7 +38,7 @@ static void settle(struct wse_writer *writer, struct wse_entry **list, struct ws
 	DL_DELETE(*list, entry);
 	if (entry->receipt)
 		fill_receipt(entry->receipt, entry->draft, failure);
-	writer->backlog -= weight(entry->draft);
+	writer->backlog -= wse_draft_weight(entry->draft);
 	wse_draft_free(&entry->draft);
 	free(entry);
 }
@@ -154,6 +140,8 @@ static void wait_for_trim(wse_pool *pool)
 	struct wse_writer *writer = &pool->writer;
 	if (!writer->wanted)
 		writer->waiting_since = wse_now();
+	/* It is remembered even if its caller is turned away, so that room is made for a retry. */
+	writer->wanted = writer->queue->draft->size;
 	bool is_overdue = !pool->observers || wse_now() - writer->waiting_since > MAX_WAIT_FOR_TRIM;
 	if (writer->is_pinned || is_overdue) {
 		wse_error err;
@@ -164,12 +152,17 @@ static void wait_for_trim(wse_pool *pool)
 		wse_outage_begin(&writer->full, &err);
 		turn_callers_away(writer, &err);
 	}
-	writer->wanted = writer->queue ? writer->queue->draft->size : 0;
 }
 
 static bool has_marks(const wse_pool *pool)
 {
 	return pool->writer.marks || pool->writer.trim_to > pool->extent.first;
+}
+
+static bool can_take_draft(const wse_pool *pool)
+{
+	const wse_batch nothing = { 0 };
+	return pool->writer.queue && fits(pool, &nothing, pool->writer.queue->draft);
 }
 
 static void write_batch(wse_pool *pool)
@@ -184,15 +177,14 @@ static void write_batch(wse_pool *pool)
 			batch = take_marks(pool);
 			commit(pool, &batch);
 		}
-	} else if (writer->queue &&
-	           (has_marks(pool) || fits(pool, &(wse_batch){ 0 }, writer->queue->draft))) {
+	} else if (has_marks(pool) || can_take_draft(pool)) {
 		writer->has_work = true;
 	} else if (writer->queue) {
 		wait_for_trim(pool);
 	}
 }
 
-static void take_turn(wse_pool *pool)
+void wse_writer_take_turn(wse_pool *pool)
 {
 	struct wse_writer *writer = &pool->writer;
 	writer->is_busy = true;
@@ -200,7 +192,7 @@ static void take_turn(wse_pool *pool)
 	write_batch(pool);
 	writer->is_busy = false;
 	pthread_cond_broadcast(&writer->settled);
-	if (writer->has_work || writer->wanted || wse_outage_is_on(&writer->failure))
+	if (writer->has_work || writer->queue || wse_outage_is_on(&writer->failure))
 		pthread_cond_signal(&writer->wake);
 	pthread_mutex_unlock(&pool->lock);
 	wse_pool_announce(pool);
@@ -226,13 +218,12 @@ static void probe(wse_pool *pool)
 static void rest(wse_pool *pool)
 {
 	struct wse_writer *writer = &pool->writer;
-	bool is_waiting = writer->wanted && !wse_outage_is_on(&writer->full);
+	bool is_waiting = writer->queue && !wse_outage_is_on(&writer->full);
 	if (!is_waiting && !wse_outage_is_on(&writer->failure)) {
 		pthread_cond_wait(&writer->wake, &pool->lock);
 	} else if (wse_cond_wait_for(&writer->wake, &pool->lock, RETRY_PAUSE) != 0) {
 		writer->has_work = true;
-		if (wse_outage_is_on(&writer->failure) && !writer->is_busy &&
-		    (!writer->queue || writer->wanted))
+		if (wse_outage_is_on(&writer->failure) && !writer->is_busy && !can_take_draft(pool))
 			probe(pool);
 	}
 }
@@ -244,7 +235,7 @@ static void *run(void *arg)
 	pthread_mutex_lock(&pool->lock);
 	while (writer->has_work || !writer->is_closing) {
 		if (writer->has_work && !writer->is_busy)
-			take_turn(pool);
+			wse_writer_take_turn(pool);
 		else
 			rest(pool);
 	}
@@ -252,41 +243,11 @@ static void *run(void *arg)
 	return NULL;
 }
 
-static void wake(struct wse_writer *writer)
+void wse_writer_wake(struct wse_writer *writer)
 {
 	writer->has_work = true;
 	if (!writer->is_busy)
 		pthread_cond_signal(&writer->wake);
-}
-
-/* A failing store is tried again after a pause, however much is handed over meanwhile. */
-static void wake_unless_failing(struct wse_writer *writer)
-{
-	if (!wse_outage_is_on(&writer->failure))
-		wake(writer);
-}
-
-static void enqueue(struct wse_writer *writer, wse_draft **draft, struct wse_receipt *receipt)
-{
-	struct wse_entry *entry = WSE_NEW(struct wse_entry);
-	entry->draft = *draft;
-	entry->receipt = receipt;
-	*draft = NULL;
-	writer->backlog += weight(entry->draft);
-	DL_APPEND(writer->queue, entry);
-}
-
-/* Records stay small beside the pool, since retention can only take them whole. */
-static bool add_to_last(wse_pool *pool, const wse_draft *draft)
-{
-	struct wse_writer *writer = &pool->writer;
-	struct wse_entry *last = writer->queue ? writer->queue->prev : NULL;
-	if (!last || last->receipt || last->draft->size + draft->size > pool->max_size / 16)
-		return false;
-	size_t before = weight(last->draft);
-	bool is_added = wse_draft_absorb(last->draft, draft);
-	writer->backlog += weight(last->draft) - before;
-	return is_added;
 }
 
 wse_status wse_writer_start(wse_pool *pool, wse_error *err)
@@ -305,7 +266,7 @@ void wse_writer_stop(wse_pool *pool)
 	struct wse_writer *writer = &pool->writer;
 	pthread_mutex_lock(&pool->lock);
 	writer->is_closing = true;
-	wake(writer);
+	wse_writer_wake(writer);
 	pthread_mutex_unlock(&pool->lock);
 	pthread_join(writer->thread, NULL);
 
@@ -318,95 +279,4 @@ void wse_writer_stop(wse_pool *pool)
 		wse_log_line(WSE_ERROR, "%zu events were not stored: %s", lost,
 		             writer->failure.cause.text);
 	wse_marks_free(&writer->marks);
-}
-
-wse_status wse_pool_commit(wse_pool *pool, wse_draft **draft, wse_position *first_r,
-                           wse_position *last_r, wse_error *err)
-{
-	size_t size = (*draft)->size;
-	if (size > pool->max_size) {
-		wse_draft_free(draft);
-		return wse_fail(err, WSE_TOO_LARGE,
-		                "these events take %zu bytes, and the whole pool holds %" PRIu64
-		                " (pool.max_size)",
-		                size, pool->max_size);
-	}
-	struct wse_receipt receipt = { .err = err };
-	pthread_mutex_lock(&pool->lock);
-	enqueue(&pool->writer, draft, &receipt);
-	pool->writer.has_work = true;
-	if (!pool->writer.is_busy)
-		take_turn(pool);
-	while (!receipt.is_settled)
-		pthread_cond_wait(&pool->writer.settled, &pool->lock);
-	pthread_mutex_unlock(&pool->lock);
-	*first_r = receipt.first;
-	*last_r = receipt.last;
-	return receipt.status;
-}
-
-wse_status wse_pool_flush(wse_pool *pool, wse_error *err)
-{
-	wse_draft *nothing = wse_draft_new("", false);
-	wse_position none;
-	return wse_pool_commit(pool, &nothing, &none, &none, err);
-}
-
-void wse_pool_submit(wse_pool *pool, wse_draft **draft)
-{
-	pthread_mutex_lock(&pool->lock);
-	if (!add_to_last(pool, *draft))
-		enqueue(&pool->writer, draft, NULL);
-	wake_unless_failing(&pool->writer);
-	pthread_mutex_unlock(&pool->lock);
-	wse_draft_free(draft);
-}
-
-void wse_writer_save(wse_pool *pool, wse_marks **marks, uint64_t trim_to, uint64_t size)
-{
-	struct wse_writer *writer = &pool->writer;
-	pthread_mutex_lock(&pool->lock);
-	wse_marks_merge(&writer->marks, marks);
-	trim_to = WSE_MIN(trim_to, pool->extent.next);
-	if (trim_to > writer->trim_to) {
-		writer->trim_to = trim_to;
-		writer->freeing += size;
-	}
-	if (has_marks(pool))
-		wake_unless_failing(writer);
-	pthread_mutex_unlock(&pool->lock);
-}
-
-void wse_pool_set_pinned(wse_pool *pool, bool pinned)
-{
-	struct wse_writer *writer = &pool->writer;
-	pthread_mutex_lock(&pool->lock);
-	if (pinned != writer->is_pinned) {
-		writer->is_pinned = pinned;
-		writer->waiting_since = wse_now();
-		if (!pinned)
-			wse_outage_end(&writer->full);
-		wake(writer);
-	}
-	pthread_mutex_unlock(&pool->lock);
-}
-
-bool wse_pool_has_room(wse_pool *pool)
-{
-	const struct wse_writer *writer = &pool->writer;
-	pthread_mutex_lock(&pool->lock);
-	bool has_room = writer->backlog < WSE_MIN(MAX_BACKLOG, pool->max_size) &&
-	                !wse_outage_is_on(&writer->failure) && !wse_outage_is_on(&writer->full);
-	pthread_mutex_unlock(&pool->lock);
-	return has_room;
-}
-
-wse_status wse_pool_check_health(wse_pool *pool, wse_error *err)
-{
-	pthread_mutex_lock(&pool->lock);
-	wse_status status = wse_outage_check(&pool->writer.failure, err);
-	if (status == WSE_OK)
-		status = wse_outage_check(&pool->writer.full, err);
-	pthread_mutex_unlock(&pool->lock);
-	return status;
 }

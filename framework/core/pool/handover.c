@@ -1,0 +1,130 @@
+/* Handing drafts and marks over to the writer. Static functions expect the pool's lock held. */
+#include <inttypes.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "core/pool/pool_private.h"
+
+#define MAX_BACKLOG ((size_t)2 << 20) /* beyond it, those who submit are asked to pause */
+
+/* A failing store is tried again after a pause, however much is handed over meanwhile. */
+static void wake_unless_failing(struct wse_writer *writer)
+{
+	if (!wse_outage_is_on(&writer->failure))
+		wse_writer_wake(writer);
+}
+
+static void enqueue(struct wse_writer *writer, wse_draft **draft, struct wse_receipt *receipt)
+{
+	struct wse_entry *entry = WSE_NEW(struct wse_entry);
+	entry->draft = *draft;
+	entry->receipt = receipt;
+	*draft = NULL;
+	writer->backlog += wse_draft_weight(entry->draft);
+	DL_APPEND(writer->queue, entry);
+}
+
+/* Records stay small beside the pool, since retention can only take them whole. */
+static bool add_to_last(wse_pool *pool, const wse_draft *draft)
+{
+	struct wse_writer *writer = &pool->writer;
+	struct wse_entry *last = writer->queue ? writer->queue->prev : NULL;
+	if (!last || last->receipt || last->draft->size + draft->size > pool->max_size / 16)
+		return false;
+	size_t before = wse_draft_weight(last->draft);
+	bool is_added = wse_draft_absorb(last->draft, draft);
+	writer->backlog += wse_draft_weight(last->draft) - before;
+	return is_added;
+}
+
+wse_status wse_pool_commit(wse_pool *pool, wse_draft **draft, wse_position *first_r,
+                           wse_position *last_r, wse_error *err)
+{
+	size_t size = (*draft)->size;
+	if (size > pool->max_size) {
+		wse_draft_free(draft);
+		return wse_fail(err, WSE_TOO_LARGE,
+		                "these events take %zu bytes, and the whole pool holds %" PRIu64
+		                " (pool.max_size)",
+		                size, pool->max_size);
+	}
+	struct wse_receipt receipt = { .err = err };
+	pthread_mutex_lock(&pool->lock);
+	enqueue(&pool->writer, draft, &receipt);
+	pool->writer.has_work = true;
+	if (!pool->writer.is_busy)
+		wse_writer_take_turn(pool);
+	while (!receipt.is_settled)
+		pthread_cond_wait(&pool->writer.settled, &pool->lock);
+	pthread_mutex_unlock(&pool->lock);
+	*first_r = receipt.first;
+	*last_r = receipt.last;
+	return receipt.status;
+}
+
+wse_status wse_pool_flush(wse_pool *pool, wse_error *err)
+{
+	wse_draft *nothing = wse_draft_new("", false);
+	wse_position none;
+	return wse_pool_commit(pool, &nothing, &none, &none, err);
+}
+
+void wse_pool_submit(wse_pool *pool, wse_draft **draft)
+{
+	pthread_mutex_lock(&pool->lock);
+	if (!add_to_last(pool, *draft))
+		enqueue(&pool->writer, draft, NULL);
+	wake_unless_failing(&pool->writer);
+	pthread_mutex_unlock(&pool->lock);
+	wse_draft_free(draft);
+}
+
+void wse_writer_save(wse_pool *pool, wse_marks **marks, uint64_t trim_to, uint64_t size)
+{
+	struct wse_writer *writer = &pool->writer;
+	pthread_mutex_lock(&pool->lock);
+	wse_marks_merge(&writer->marks, marks);
+	trim_to = WSE_MIN(trim_to, pool->extent.next);
+	if (trim_to > writer->trim_to) {
+		writer->trim_to = trim_to;
+		writer->freeing += size;
+	}
+	if (writer->marks || writer->trim_to > pool->extent.first)
+		wake_unless_failing(writer);
+	pthread_mutex_unlock(&pool->lock);
+}
+
+void wse_pool_set_pinned(wse_pool *pool, bool pinned)
+{
+	struct wse_writer *writer = &pool->writer;
+	pthread_mutex_lock(&pool->lock);
+	if (pinned != writer->is_pinned) {
+		writer->is_pinned = pinned;
+		writer->waiting_since = wse_now();
+		if (!pinned)
+			wse_outage_end(&writer->full);
+		wse_writer_wake(writer);
+	}
+	pthread_mutex_unlock(&pool->lock);
+}
+
+bool wse_pool_has_room(wse_pool *pool)
+{
+	const struct wse_writer *writer = &pool->writer;
+	pthread_mutex_lock(&pool->lock);
+	bool has_room = writer->backlog < WSE_MIN(MAX_BACKLOG, pool->max_size) &&
+	                !wse_outage_is_on(&writer->failure) && !wse_outage_is_on(&writer->full);
+	pthread_mutex_unlock(&pool->lock);
+	return has_room;
+}
+
+wse_status wse_pool_check_health(wse_pool *pool, wse_error *err)
+{
+	pthread_mutex_lock(&pool->lock);
+	wse_status status = wse_outage_check(&pool->writer.failure, err);
+	if (status == WSE_OK)
+		status = wse_outage_check(&pool->writer.full, err);
+	pthread_mutex_unlock(&pool->lock);
+	return status;
+}

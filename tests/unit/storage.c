@@ -1,0 +1,120 @@
+#include "tests/unit/storage.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+static void free_settings(void *arg)
+{
+	wse_settings *settings = arg;
+	wse_settings_free(&settings);
+}
+
+wse_settings *storage_settings(const char *const *assignments)
+{
+	wse_settings *settings = wse_settings_new();
+	test_defer(free_settings, settings);
+	wse_backends_declare(settings);
+	wse_pool_declare(settings);
+	for (; *assignments; assignments++)
+		REQUIRE_OK(wse_settings_override(settings, *assignments, &test_error));
+	return settings;
+}
+
+wse_pool *storage_open_pool(wse_settings *settings)
+{
+	wse_pool *pool = NULL;
+	REQUIRE_OK(wse_settings_check(settings, &test_error));
+	REQUIRE_OK(wse_backends_open_pool(settings, test_scratch(""), &pool, &test_error));
+	return pool;
+}
+
+void draft_event(wse_draft *draft, const char *subject, const char *xml)
+{
+	wse_draft_add(draft, &(wse_event){ .subject = subject, .xml = wse_span_of(xml) });
+}
+
+wse_draft *draft_of(const char *source, const char *xml)
+{
+	wse_draft *draft = wse_draft_new(source, false);
+	draft_event(draft, "", xml);
+	return draft;
+}
+
+wse_status try_commit(wse_pool *pool, wse_draft *draft)
+{
+	wse_position ignored;
+	return wse_pool_commit(pool, &draft, &ignored, &ignored, &test_error);
+}
+
+wse_position commit_draft(wse_pool *pool, wse_draft *draft)
+{
+	wse_position first;
+	wse_position last;
+	REQUIRE_OK(wse_pool_commit(pool, &draft, &first, &last, &test_error));
+	return first;
+}
+
+const char *xml_of_size(size_t size)
+{
+	return test_format("<e>%s</e>", test_repeat("x", size - strlen("<e></e>")));
+}
+
+const char *pool_text(wse_pool *pool, const char *source)
+{
+	wse_text text = { 0 };
+	for (uint64_t number = 0;;) {
+		wse_record *record;
+		REQUIRE_OK(wse_pool_read(pool, number, source, &record, &test_error));
+		if (!record)
+			return test_keep(wse_text_take(&text));
+		for (size_t i = 0; i < wse_record_count(record); i++)
+			wse_text_add_span(&text, wse_record_event(record, i).xml);
+		number = wse_record_number(record) + 1;
+		wse_record_unref(&record);
+	}
+}
+
+static void add_mark(const char *key, const char *value, void *text)
+{
+	wse_text_addf(text, "%s=%s ", key, value);
+}
+
+const char *pool_marks(wse_pool *pool, const char *prefix)
+{
+	wse_text text = { 0 };
+	REQUIRE_OK(wse_pool_each_mark(pool, prefix, add_mark, &text, &test_error));
+	return test_keep(wse_text_take(&text));
+}
+
+void save_mark(wse_pool *pool, const char *key, const char *value, wse_position trim_to)
+{
+	wse_marks *marks = wse_marks_new();
+	wse_marks_set(marks, key, value);
+	wse_pool_save_marks(pool, &marks, trim_to);
+}
+
+/* The descriptor stays as it is, so that a sanitizer's report is still shown. */
+void capture_log(void)
+{
+	stderr = fopen(test_scratch("log"), "we");
+	REQUIRE(stderr && setvbuf(stderr, NULL, _IONBF, 0) == 0);
+}
+
+const char *captured_log(void)
+{
+	return test_read(test_scratch("log"));
+}
+
+void limit_files(size_t size)
+{
+	struct rlimit limit;
+	REQUIRE(signal(SIGXFSZ, SIG_IGN) != SIG_ERR && getrlimit(RLIMIT_FSIZE, &limit) == 0);
+	limit.rlim_cur = WSE_MIN(size, limit.rlim_max);
+	REQUIRE(setrlimit(RLIMIT_FSIZE, &limit) == 0);
+}
+
+void unlimit_files(void)
+{
+	limit_files(SIZE_MAX);
+}

@@ -1,0 +1,52 @@
+/* What the tests of the pool and the repository share. */
+#ifndef TESTS_STORAGE_H
+#define TESTS_STORAGE_H
+
+#include "repository/backends.h"
+#include "tests/harness/harness.h"
+
+/* One test for each back end. The body's `backend` is the setting that chooses it. */
+#define BACKEND_TEST(name, kind, durable)         \
+	static void name(const char *backend);    \
+	TEST(name##_on_disk)                      \
+	{                                         \
+		name("server." kind "=" durable); \
+	}                                         \
+	TEST(name##_in_memory)                    \
+	{                                         \
+		name("server." kind "=memory");   \
+	}                                         \
+	static void name(const char *backend)
+
+#define POOL_TEST(name) BACKEND_TEST(name, "pool", "sqlite")
+#define REPOSITORY_TEST(name) BACKEND_TEST(name, "repository", "files")
+
+/* Unchecked settings, from assignments that end with NULL. */
+wse_settings *storage_settings(const char *const *assignments);
+#define SETTINGS(...) storage_settings((const char *const[]){ __VA_ARGS__, NULL })
+
+/* The scratch folder is the state folder. */
+wse_pool *storage_open_pool(wse_settings *settings);
+#define OPEN_POOL(...) storage_open_pool(SETTINGS(__VA_ARGS__))
+
+void draft_event(wse_draft *draft, const char *subject, const char *xml);
+wse_draft *draft_of(const char *source, const char *xml);
+wse_status try_commit(wse_pool *pool, wse_draft *draft);
+/* Returns the position of its first event. */
+wse_position commit_draft(wse_pool *pool, wse_draft *draft);
+/* An element of that many bytes. */
+const char *xml_of_size(size_t size);
+/* The XML of all events, of one source unless that is NULL. */
+const char *pool_text(wse_pool *pool, const char *source);
+/* As "key=value ". */
+const char *pool_marks(wse_pool *pool, const char *prefix);
+void save_mark(wse_pool *pool, const char *key, const char *value, wse_position trim_to);
+
+/* Sends the log to a file from now on, and gives what it holds so far. */
+void capture_log(void);
+const char *captured_log(void);
+/* As on a full disk, no file grows past `size`. */
+void limit_files(size_t size);
+void unlimit_files(void);
+
+#endif
