@@ -10,8 +10,8 @@
 #include <wse/store.h>
 
 #include "core/outage.h"
-#include "core/pool/batch.h"
 #include "core/pool/cache.h"
+#include "core/pool/group.h"
 #include "core/pool/pool.h"
 
 /* Guarded by the pool's .lock. */
@@ -34,7 +34,7 @@ struct wse_writer {
 	bool is_pinned;
 	wse_outage full;
 
-	size_t failed_size; /* of the last batch that the store did not take */
+	size_t failed_size; /* of the last group that the store did not take */
 	wse_outage failure;
 };
 

@@ -12,7 +12,7 @@
 #include "base/thread.h"
 #include "core/pool/pool_private.h"
 
-#define MAX_BATCH ((size_t)4 << 20)
+#define MAX_GROUP ((size_t)4 << 20)
 #define MAX_PROBE ((size_t)1 << 20)
 #define RETRY_PAUSE 250
 #define MAX_WAIT_FOR_TRIM WSE_SECONDS(10)
@@ -55,82 +55,82 @@ static void turn_callers_away(struct wse_writer *writer, const wse_error *failur
 }
 
 /* An empty pool takes anything, so that no submitted draft waits for ever. */
-static bool fits(const wse_pool *pool, const wse_batch *batch, const wse_draft *draft)
+static bool fits(const wse_pool *pool, const wse_group *group, const wse_draft *draft)
 {
 	uint64_t used =
-		pool->extent.size - WSE_MIN(batch->freeing, pool->extent.size) + batch->size;
+		pool->extent.size - WSE_MIN(group->freeing, pool->extent.size) + group->size;
 	return !used || !draft->size || used + draft->size <= pool->max_size ||
 	       pool->writer.is_closing;
 }
 
-static wse_batch take_marks(wse_pool *pool)
+static wse_group take_marks(wse_pool *pool)
 {
 	struct wse_writer *writer = &pool->writer;
-	wse_batch batch = {
+	wse_group group = {
 		.trim_to = writer->trim_to > pool->extent.first ? writer->trim_to : 0,
 		.freeing = writer->freeing,
 	};
-	wse_marks_merge(&batch.marks, &writer->marks);
-	return batch;
+	wse_marks_merge(&group.marks, &writer->marks);
+	return group;
 }
 
-static void take_drafts(wse_pool *pool, wse_batch *batch)
+static void take_drafts(wse_pool *pool, wse_group *group)
 {
 	struct wse_writer *writer = &pool->writer;
-	while (writer->queue && batch->size < MAX_BATCH &&
-	       fits(pool, batch, writer->queue->draft)) {
+	while (writer->queue && group->size < MAX_GROUP &&
+	       fits(pool, group, writer->queue->draft)) {
 		struct wse_entry *entry = writer->queue;
 		DL_DELETE(writer->queue, entry);
-		DL_APPEND(batch->entries, entry);
-		batch->size += entry->draft->size;
+		DL_APPEND(group->entries, entry);
+		group->size += entry->draft->size;
 	}
 }
 
-static void note_success(wse_pool *pool, wse_batch *batch)
+static void note_success(wse_pool *pool, wse_group *group)
 {
 	struct wse_writer *writer = &pool->writer;
-	while (batch->entries)
-		settle(writer, &batch->entries, batch->entries, NULL);
-	wse_marks_free(&batch->marks);
-	writer->freeing -= batch->freeing;
+	while (group->entries)
+		settle(writer, &group->entries, group->entries, NULL);
+	wse_marks_free(&group->marks);
+	writer->freeing -= group->freeing;
 	/* Marks may fit on a disk that is too full for events, so they prove nothing. */
-	if (batch->size)
+	if (group->size)
 		wse_outage_end(&writer->failure);
-	if (batch->size || batch->trim_to) {
+	if (group->size || group->trim_to) {
 		writer->wanted = 0;
 		wse_outage_end(&writer->full);
 	}
 }
 
-static void note_failure(struct wse_writer *writer, wse_batch *batch, wse_error *err)
+static void note_failure(struct wse_writer *writer, wse_group *group, wse_error *err)
 {
 	wse_fail(err, err->status, "the event pool cannot be written: %s", err->text);
 	wse_outage_begin(&writer->failure, err);
-	writer->failed_size = WSE_MAX(batch->size, batch->entries ? 0 : writer->failed_size);
-	DL_CONCAT(batch->entries, writer->queue);
-	writer->queue = batch->entries;
+	writer->failed_size = WSE_MAX(group->size, group->entries ? 0 : writer->failed_size);
+	DL_CONCAT(group->entries, writer->queue);
+	writer->queue = group->entries;
 	turn_callers_away(writer, err);
-	wse_marks_merge(&batch->marks, &writer->marks);
-	writer->marks = batch->marks;
+	wse_marks_merge(&group->marks, &writer->marks);
+	writer->marks = group->marks;
 }
 
 /* Lets go of the lock meanwhile. */
-static bool commit(wse_pool *pool, wse_batch *batch)
+static bool commit(wse_pool *pool, wse_group *group)
 {
 	wse_pool_extent extent = pool->extent;
 	wse_status status = WSE_OK;
 	wse_error err;
-	if (!wse_batch_is_empty(batch)) {
+	if (!wse_group_is_empty(group)) {
 		pthread_mutex_unlock(&pool->lock);
-		status = wse_batch_commit(pool, batch, &extent, &err);
+		status = wse_group_commit(pool, group, &extent, &err);
 		pthread_mutex_lock(&pool->lock);
 	}
 	if (status != WSE_OK) {
-		note_failure(&pool->writer, batch, &err);
+		note_failure(&pool->writer, group, &err);
 		return false;
 	}
 	pool->extent = extent;
-	note_success(pool, batch);
+	note_success(pool, group);
 	return true;
 }
 
@@ -161,21 +161,21 @@ static bool has_marks(const wse_pool *pool)
 
 static bool can_take_draft(const wse_pool *pool)
 {
-	const wse_batch nothing = { 0 };
+	const wse_group nothing = { 0 };
 	return pool->writer.queue && fits(pool, &nothing, pool->writer.queue->draft);
 }
 
-static void write_batch(wse_pool *pool)
+static void write_group(wse_pool *pool)
 {
 	struct wse_writer *writer = &pool->writer;
-	wse_batch batch = take_marks(pool);
-	take_drafts(pool, &batch);
-	bool has_drafts = batch.entries != NULL;
-	if (!commit(pool, &batch)) {
+	wse_group group = take_marks(pool);
+	take_drafts(pool, &group);
+	bool has_drafts = group.entries != NULL;
+	if (!commit(pool, &group)) {
 		/* Cursors and trims may still get through, and a trim makes room. */
 		if (has_drafts) {
-			batch = take_marks(pool);
-			commit(pool, &batch);
+			group = take_marks(pool);
+			commit(pool, &group);
 		}
 	} else if (has_marks(pool) || can_take_draft(pool)) {
 		writer->has_work = true;
@@ -189,7 +189,7 @@ void wse_writer_take_turn(wse_pool *pool)
 	struct wse_writer *writer = &pool->writer;
 	writer->is_busy = true;
 	writer->has_work = false;
-	write_batch(pool);
+	write_group(pool);
 	writer->is_busy = false;
 	pthread_cond_broadcast(&writer->settled);
 	if (writer->has_work || writer->queue || wse_outage_is_on(&writer->failure))

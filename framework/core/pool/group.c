@@ -1,4 +1,4 @@
-#include "core/pool/batch.h"
+#include "core/pool/group.h"
 
 #include <uthash.h>
 #include <utlist.h>
@@ -6,14 +6,14 @@
 #include "base/memory.h"
 #include "core/pool/pool_private.h"
 
-bool wse_batch_is_empty(const wse_batch *batch)
+bool wse_group_is_empty(const wse_group *group)
 {
 	const struct wse_entry *entry;
-	DL_FOREACH(batch->entries, entry) {
+	DL_FOREACH(group->entries, entry) {
 		if (entry->draft->count || entry->draft->checkpoint.data)
 			return false;
 	}
-	return !batch->trim_to && !wse_marks_count(batch->marks);
+	return !group->trim_to && !wse_marks_count(group->marks);
 }
 
 struct sighting {
@@ -59,20 +59,20 @@ static void add_draft(wse_pool_change *change, const wse_draft *draft)
 	change->append_count += draft->record_count;
 }
 
-static wse_pool_change describe(const wse_batch *batch, size_t max_retained)
+static wse_pool_change describe(const wse_group *group, size_t max_retained)
 {
 	size_t records = 0;
 	const struct wse_entry *entry;
-	DL_FOREACH(batch->entries, entry)
+	DL_FOREACH(group->entries, entry)
 		records += entry->draft->record_count;
 	wse_pool_change change = {
 		.appends = wse_resize(NULL, records + 1, sizeof(wse_pool_append)),
-		.marks = wse_marks_list(batch->marks),
-		.mark_count = wse_marks_count(batch->marks),
-		.trim_to = batch->trim_to,
+		.marks = wse_marks_list(group->marks),
+		.mark_count = wse_marks_count(group->marks),
+		.trim_to = group->trim_to,
 		.max_retained = max_retained,
 	};
-	DL_FOREACH(batch->entries, entry)
+	DL_FOREACH(group->entries, entry)
 		add_draft(&change, entry->draft);
 	return change;
 }
@@ -85,10 +85,10 @@ static void free_change(wse_pool_change *change)
 	free((void *)change->marks);
 }
 
-static void share_records(wse_cache *cache, const wse_batch *batch, const wse_pool_append *append)
+static void share_records(wse_cache *cache, const wse_group *group, const wse_pool_append *append)
 {
 	const struct wse_entry *entry;
-	DL_FOREACH(batch->entries, entry) {
+	DL_FOREACH(group->entries, entry) {
 		wse_draft *draft = entry->draft;
 		for (size_t i = 0; draft->count && i < draft->record_count; i++) {
 			wse_record_seal(draft->records[i], append[i].record.number);
@@ -98,13 +98,13 @@ static void share_records(wse_cache *cache, const wse_batch *batch, const wse_po
 	}
 }
 
-wse_status wse_batch_commit(wse_pool *pool, const wse_batch *batch, wse_pool_extent *extent_r,
+wse_status wse_group_commit(wse_pool *pool, const wse_group *group, wse_pool_extent *extent_r,
                             wse_error *err)
 {
-	wse_pool_change change = describe(batch, pool->max_retained);
+	wse_pool_change change = describe(group, pool->max_retained);
 	wse_status status = pool->backend->commit(pool->store, &change, extent_r, err);
 	if (status == WSE_OK)
-		share_records(pool->cache, batch, change.appends);
+		share_records(pool->cache, group, change.appends);
 	free_change(&change);
 	return status;
 }

@@ -1,6 +1,6 @@
-/* A batch: all that goes to the store in one commit. */
-#ifndef WSE_CORE_BATCH_H
-#define WSE_CORE_BATCH_H
+/* A group: all that goes to the store in one commit. */
+#ifndef WSE_CORE_GROUP_H
+#define WSE_CORE_GROUP_H
 
 #include "core/pool/draft_private.h"
 #include "core/pool/marks.h"
@@ -26,12 +26,12 @@ typedef struct {
 	wse_marks *marks;
 	uint64_t trim_to; /* a record; 0: no trim */
 	uint64_t freeing; /* bytes that the trim is known to free */
-} wse_batch;
+} wse_group;
 
 /* Has it nothing for the store? */
-bool wse_batch_is_empty(const wse_batch *batch);
+bool wse_group_is_empty(const wse_group *group);
 /* Commits it, numbers its records and puts them in the cache. */
-wse_status wse_batch_commit(wse_pool *pool, const wse_batch *batch, wse_pool_extent *extent_r,
+wse_status wse_group_commit(wse_pool *pool, const wse_group *group, wse_pool_extent *extent_r,
                             wse_error *err);
 
 #endif
