@@ -46,10 +46,6 @@ static void print_help(const cli_command *command)
 static wse_status check_usage(const cli_command *command, const cli_arguments *arguments,
                               wse_error *err)
 {
-	if (!arguments->command)
-		return wse_fail(err, WSE_INVALID, "name a command");
-	if (!command)
-		return wse_fail(err, WSE_INVALID, "there is no command \"%s\"", arguments->command);
 	if (arguments->operand_count < command->least_operands ||
 	    arguments->operand_count > command->most_operands)
 		return wse_fail(err, WSE_INVALID, "%s takes %s", command->name,
@@ -66,6 +62,16 @@ static int refuse_usage(const cli_command *command, const wse_error *problem)
 	cli_say("%s (see \"wsevent %s%s--help\")", problem->text, command ? command->name : "",
 	        command ? " " : "");
 	return EXIT_USAGE;
+}
+
+static int refuse_command(const char *name)
+{
+	wse_error err;
+	if (name)
+		wse_fail(&err, WSE_INVALID, "there is no command \"%s\"", name);
+	else
+		wse_fail(&err, WSE_INVALID, "name a command");
+	return refuse_usage(NULL, &err);
 }
 
 static int run(const cli_command *command, const cli_arguments *arguments)
@@ -90,6 +96,8 @@ static int dispatch(const cli_arguments *arguments)
 		print_help(command);
 	else if (arguments->options[CLI_HELP] || wse_same(arguments->command, "help"))
 		print_overview();
+	else if (!command)
+		return refuse_command(arguments->command);
 	else if (check_usage(command, arguments, &err) != WSE_OK)
 		return refuse_usage(command, &err);
 	else

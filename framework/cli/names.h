@@ -7,10 +7,10 @@
 #define CLI_WSE "http://schemas.xmlsoap.org/ws/2004/08/eventing"
 #define CLI_WSEN "http://schemas.xmlsoap.org/ws/2004/09/enumeration"
 #define CLI_WSMID "http://schemas.dmtf.org/wbem/wsman/identity/1/wsmanidentity.xsd"
-/* The stem of WS-Management's actions and modes; its namespace adds ".xsd". */
-#define CLI_WSMAN_STEM "http://schemas.dmtf.org/wbem/wsman/1/wsman"
-#define CLI_WSMAN CLI_WSMAN_STEM ".xsd"
+#define CLI_WSMAN "http://schemas.dmtf.org/wbem/wsman/1/wsman.xsd"
 
+/* Of WS-Management's actions and modes. */
+#define CLI_WSMAN_STEM "http://schemas.dmtf.org/wbem/wsman/1/wsman"
 #define CLI_EARLIEST CLI_WSMAN_STEM "/bookmark/earliest"
 #define CLI_SOAP_TYPE "application/soap+xml;charset=UTF-8"
 

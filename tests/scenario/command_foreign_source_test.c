@@ -111,6 +111,21 @@ TEST(a_batch_that_was_not_printed_whole_is_not_acknowledged)
 	EXPECT_STR(EXPECT_EXIT(source.listener, 0, "dropped 7 events"), "<a/>\n");
 }
 
+TEST(a_batch_that_mixes_old_events_with_new_makes_it_resume_from_its_bookmark)
+{
+	struct source source = start_granting(WORDS("--mode", "events"));
+	push(&source, ENVELOPE(ACKED("urn:1") "<wsman:Bookmark><At>1</At></wsman:Bookmark>",
+	                       "<wsman:Events><wsman:Event><a/></wsman:Event></wsman:Events>"));
+	const char *again = ENVELOPE(ACKED("urn:2") "<wsman:Bookmark><At>2</At></wsman:Bookmark>",
+	                             "<wsman:Events><wsman:Event><a/></wsman:Event>"
+	                             "<wsman:Event><b/></wsman:Event></wsman:Events>");
+
+	EXPECT(push(&source, again)->status != 200);
+	EXPECT_XPATH(next_message(source.server), "//wse:Unsubscribe");
+	EXPECT_XPATH(next_message(source.server), "//wse:Subscribe/wsman:Bookmark/At = 1");
+	EXPECT_STR(stop(&source, ""), "<a/>\n");
+}
+
 TEST(it_does_without_the_features_that_a_source_lacks)
 {
 	wse_rig_sink *server = rig_sink();

@@ -13,8 +13,8 @@ cli_printer *cli_printer_new(const cli_plan *plan, cli_place *place);
 void cli_printer_free(cli_printer **printer);
 
 /* With WSE_OK the message may be acknowledged. WSE_FULL: no more output is wanted. */
-wse_status cli_printer_take(cli_printer *printer, const xmlNode *envelope, wse_error *err);
+wse_status cli_printer_take(cli_printer *self, const xmlNode *envelope, wse_error *err);
 /* How many more events --count allows. */
-int64_t cli_printer_room(const cli_printer *printer);
+int64_t cli_printer_room(const cli_printer *self);
 
 #endif

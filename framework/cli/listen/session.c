@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cli/listen/overlap.h"
 #include "cli/listen/printer.h"
 #include "cli/listen/sink.h"
 #include "cli/listen/stop.h"
@@ -23,7 +24,9 @@ struct session {
 	cli_sink *sink; /* NULL when pulling */
 
 	bool is_subscribed;
-	bool is_away; /* the last request did not reach the source */
+	bool is_away;      /* the last request did not reach the source */
+	bool is_replaying; /* the source may be sending again what we have printed */
+	cli_overlap overlap;
 	int64_t renew_at;
 	wse_error end; /* why the run is over; WSE_FULL when no more output is wanted */
 };
@@ -56,24 +59,36 @@ static void take_ending(struct session *self, const xmlNode *ending)
 	free(reason);
 }
 
-static bool take_message(const xmlNode *envelope, void *arg)
+static bool print(struct session *self, const xmlNode *envelope)
+{
+	wse_error err;
+	if (cli_printer_take(self->printer, envelope, &err) == WSE_OK)
+		return true;
+	self->end = err;
+	return false;
+}
+
+/* An event may look like one, but does not have its action. */
+static bool is_ending(const xmlNode *envelope)
+{
+	char *action = wse_xml_text(cli_header(envelope, CLI_WSA, "Action"));
+	bool is_it = wse_same(action, CLI_WSE "/SubscriptionEnd");
+	free(action);
+	return is_it;
+}
+
+static bool take_push(const xmlNode *envelope, bool is_new_connection, void *arg)
 {
 	struct session *self = arg;
-	if (is_over(self))
+	if (is_over(self) || self->is_replaying)
 		return false;
-	/* An event may look like one, but does not have its action. */
-	char *action = wse_xml_text(cli_header(envelope, CLI_WSA, "Action"));
-	bool is_ending = wse_same(action, CLI_WSE "/SubscriptionEnd");
-	free(action);
-
-	wse_error err;
-	if (is_ending) {
+	if (is_ending(envelope)) {
 		take_ending(self, wse_xml_first(cli_body(envelope)));
-	} else if (cli_printer_take(self->printer, envelope, &err) != WSE_OK) {
-		self->end = err;
-		return false;
+		return true;
 	}
-	return true;
+	self->is_replaying = cli_overlap_is_likely(&self->overlap, envelope, is_new_connection) &&
+	                     self->place->bookmark;
+	return !self->is_replaying && print(self, envelope);
 }
 
 /* wsevent says where a new subscription starts, so there is a bookmark before any event. */
@@ -100,6 +115,8 @@ static wse_status subscribe_at(struct session *self, const char *bookmark, wse_e
 	if (status != WSE_OK)
 		return wse_fail(err, status, "cannot subscribe: %s", err->text);
 	self->is_subscribed = true;
+	self->is_replaying = false;
+	self->overlap.count = 0;
 	schedule_renewal(self);
 	WSE_TRY(note_start(self, err));
 	cli_say("subscribed as %s", cli_subscriber_label(self->subscriber));
@@ -160,7 +177,7 @@ static wse_status pull(struct session *self, wse_error *err)
 	if (status == WSE_NOT_FOUND)
 		return replace_if_lost_by_accident(self, err);
 	if (status == WSE_OK)
-		take_message(cli_subscriber_reply(self->subscriber), self);
+		print(self, cli_subscriber_reply(self->subscriber));
 	else if (status != WSE_TIMED_OUT)
 		return status;
 
@@ -182,6 +199,8 @@ static void wait_for(struct session *self, int64_t ms)
 static wse_status step(struct session *self, wse_error *err)
 {
 	int64_t until_renewal = self->renew_at - wse_now();
+	if (self->is_subscribed && self->is_replaying)
+		abandon(self);
 	if (!self->is_subscribed)
 		return subscribe_again(self, err);
 	if (until_renewal <= 0 || self->is_away)
@@ -217,7 +236,7 @@ static wse_status start(struct session *self, wse_error *err)
 	if (!self->plan->mode->pulls) {
 		if (cli_subscriber_find_own_address(self->subscriber, &address, err) != WSE_OK)
 			return wse_fail(err, WSE_FAILED, "cannot subscribe: %s", err->text);
-		WSE_TRY(cli_sink_open(address, (uint16_t)self->plan->sink_port, take_message, self,
+		WSE_TRY(cli_sink_open(address, (uint16_t)self->plan->sink_port, take_push, self,
 		                      &self->sink, err));
 	}
 	wse_status status = subscribe_at(self, self->place->bookmark, err);

@@ -24,6 +24,7 @@ struct cli_sink {
 	struct evhttp *http;
 	wse_text url;
 	size_t origin_size; /* where the URL's path starts */
+	uint16_t last_peer_port;
 	cli_sink_handler *handler;
 	void *arg;
 };
@@ -53,9 +54,18 @@ static wse_status read_envelope(struct evhttp_request *request, xmlDoc **doc_r, 
 	return WSE_OK;
 }
 
+static bool is_new_connection(cli_sink *self, struct evhttp_request *request)
+{
+	uint16_t previous = self->last_peer_port;
+	char *address = NULL;
+	evhttp_connection_get_peer(evhttp_request_get_connection(request), &address,
+	                           &self->last_peer_port);
+	return self->last_peer_port != previous;
+}
+
 static void on_request(struct evhttp_request *request, void *arg)
 {
-	const cli_sink *self = arg;
+	cli_sink *self = arg;
 	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
 	if (!wse_same(path, self->url.data + self->origin_size)) {
 		evhttp_send_error(request, HTTP_GONE, NULL);
@@ -66,7 +76,8 @@ static void on_request(struct evhttp_request *request, void *arg)
 	if (read_envelope(request, &doc, &err) != WSE_OK) {
 		cli_say("refused a delivery: %s", err.text);
 		evhttp_send_error(request, HTTP_BADREQUEST, NULL);
-	} else if (self->handler(xmlDocGetRootElement(doc), self->arg)) {
+	} else if (self->handler(xmlDocGetRootElement(doc), is_new_connection(self, request),
+	                         self->arg)) {
 		acknowledge(request, xmlDocGetRootElement(doc));
 	} else {
 		evhttp_send_error(request, HTTP_SERVUNAVAIL, NULL);

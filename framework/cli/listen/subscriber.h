@@ -16,19 +16,19 @@ cli_subscriber *cli_subscriber_new(const cli_arguments *arguments, const cli_pla
 void cli_subscriber_free(cli_subscriber **subscriber);
 
 /* Our address on the way to the source. Borrowed until the next request. */
-wse_status cli_subscriber_find_own_address(cli_subscriber *subscriber, const char **address_r,
+wse_status cli_subscriber_find_own_address(cli_subscriber *self, const char **address_r,
                                            wse_error *err);
-wse_status cli_subscribe(cli_subscriber *subscriber, const cli_attempt *attempt, wse_error *err);
-wse_status cli_renew(cli_subscriber *subscriber, wse_error *err);
+wse_status cli_subscribe(cli_subscriber *self, const cli_attempt *attempt, wse_error *err);
+wse_status cli_renew(cli_subscriber *self, wse_error *err);
 /* Waits until `deadline`, by wse_now(), or for a wish to stop. It acknowledges the last pull. */
-wse_status cli_pull(cli_subscriber *subscriber, int64_t most, int64_t deadline, wse_error *err);
-wse_status cli_unsubscribe(cli_subscriber *subscriber, wse_error *err);
+wse_status cli_pull(cli_subscriber *self, int64_t most, int64_t deadline, wse_error *err);
+wse_status cli_unsubscribe(cli_subscriber *self, wse_error *err);
 
 /* The last reply's envelope. Borrowed until the next request. */
-const xmlNode *cli_subscriber_reply(const cli_subscriber *subscriber);
+const xmlNode *cli_subscriber_reply(const cli_subscriber *self);
 /* By wse_now(), when the lease that was last granted runs out. */
-int64_t cli_subscriber_lease_end(const cli_subscriber *subscriber);
+int64_t cli_subscriber_lease_end(const cli_subscriber *self);
 /* The subscription's identifier, or else its manager's address. Borrowed. */
-const char *cli_subscriber_label(const cli_subscriber *subscriber);
+const char *cli_subscriber_label(const cli_subscriber *self);
 
 #endif
