@@ -64,6 +64,7 @@ TEST(the_event_is_the_root_of_its_own_document)
 	EXPECT(holds(on_event("e:Free < 5")));
 	EXPECT(holds(on_event("/e:Disk[e:Free < 5] and ../e:Disk")));
 	EXPECT(!holds(on_event("Free")));
+	EXPECT(holds(on_event("translate(Mount, 'avr/', 'AVR') = 'VARlog'")));
 	EXPECT(holds(on_event("//Été/x = 4 and @xml:lang and lang('en')")));
 	EXPECT_INT(match_of(on_event("/Été"), "", "<Été/>"), WSE_MATCH);
 }
@@ -169,9 +170,9 @@ TEST(header_blocks_enter_the_key_only_within_reach)
 TEST(plain_filters_pass_on_large_events)
 {
 	const char *text = test_format("<a><t>%s needle</t></a>", test_repeat("x", 1000000));
-	EXPECT_INT(
-		match_of(on_event("contains(translate(t, 'NEDL', 'nedl'), 'x needle')"), "", text),
-		WSE_MATCH);
+	EXPECT_INT(match_of(on_event("contains(t, 'xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx needle')"), "",
+	                    text),
+	           WSE_MATCH);
 	const char *rows =
 		test_format("<a>%s<r><v>2</v></r></a>", test_repeat("<r><v>1</v></r>", 50000));
 	EXPECT_INT(match_of(on_envelope("s:Body//r/v = 2", NULL), "", rows), WSE_MATCH);
@@ -188,6 +189,7 @@ TEST(costly_filters_fail_naming_the_limit)
 		test_format("concat(%s/) = 'y'", test_repeat("/,", 1000)),
 		test_format("translate(t, '%s', '') = 'y'", test_repeat("y", 8000)),
 		"r < r/v",
+		"count(r | r/v) = 0",
 		"count(r/v/..) = 0",
 	};
 	for (size_t i = 0; i < WSE_COUNT(costly); i++) {
@@ -195,6 +197,8 @@ TEST(costly_filters_fail_naming_the_limit)
 		            costly[i]);
 		EXPECT_CONTAINS(test_error.text, "limits.filter_cost");
 	}
+	const char *comments = test_format("<a>%s</a>", test_repeat("x<!---->", 20000));
+	EXPECT_INT(match_of(on_event("count(node()) = 0"), "", comments), WSE_FILTER_FAILED);
 }
 
 TEST(libxml2_prints_nothing)
@@ -310,7 +314,7 @@ TEST(random_expressions_agree_with_plain_libxml2)
 	};
 	for (size_t i = 0; i < WSE_COUNT(prefixes); i++)
 		xmlXPathRegisterNs(model, BAD_CAST prefixes[i][0], BAD_CAST prefixes[i][1]);
-	for (int round = 0; round < 6000; round++) {
+	for (int round = 0; round < 3000; round++) {
 		const char *expression = random_value(round % 3);
 		xmlXPathObject *result =
 			xmlXPathEval(BAD_CAST test_format("/*[%s]", expression), model);

@@ -13,6 +13,17 @@ struct wse_filter {
 	char *label;
 };
 
+static size_t longest_run_below(const xmlNode *element)
+{
+	size_t longest = 0, run = 0;
+	for (const xmlNode *child = element->children; child; child = child->next) {
+		run = child->type == XML_ELEMENT_NODE ? 0 : run + 1;
+		size_t here = run ? run : longest_run_below(child);
+		longest = WSE_MAX(longest, here);
+	}
+	return longest;
+}
+
 xmlNode *wse_candidate_element(wse_candidate *candidate)
 {
 	if (!candidate->tree) {
@@ -23,6 +34,7 @@ xmlNode *wse_candidate_element(wse_candidate *candidate)
 		/* Without this, putting two siblings in order means walking from one to the other.
 		 */
 		xmlXPathOrderDocElems(candidate->tree);
+		candidate->longest_run = longest_run_below(xmlDocGetRootElement(candidate->tree));
 	}
 	return xmlDocGetRootElement(candidate->tree);
 }

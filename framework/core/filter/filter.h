@@ -19,7 +19,9 @@ typedef enum {
 /* An event under test. Its tree is parsed when a filter first needs it, and serves them all. */
 typedef struct {
 	const wse_event *event;
-	xmlDoc *tree; /* starts as NULL */
+	/* The rest starts as zero, and is for one thread. */
+	xmlDoc *tree;
+	size_t longest_run; /* of siblings that are not elements */
 } wse_candidate;
 
 /* The candidate's element, parsed on first use. NULL if the event cannot be read. */

@@ -148,6 +148,7 @@ static wse_term parse_union(wse_xpath_parser *parser, wse_place context)
 		wse_text_add(&parser->out, "|");
 		wse_term other = parse_operand(parser, context);
 		wse_xpath_need_nodes(parser, &other);
+		wse_xpath_meter(parser, &other, WSE_METER_UNITE);
 		term.place = WSE_MAX(term.place, other.place);
 		term.several = true;
 	}

@@ -10,6 +10,7 @@
 /* How many turns of libxml2's innermost loops go for one operation. */
 #define TURNS_PER_OPERATION 128
 #define TURNS_PER_CHARACTER 16
+#define SIBLINGS_PER_OPERATION 16
 
 static unsigned long operations_left(const xmlXPathParserContext *run)
 {
@@ -75,6 +76,12 @@ static void meter_compare(xmlXPathParserContext *run, int count WSE_UNUSED)
 	charge(run, turns / TURNS_PER_OPERATION);
 }
 
+static void meter_unite(xmlXPathParserContext *run, int count WSE_UNUSED)
+{
+	charge(run,
+	       (double)count_of(value_below(run, 1)) * count_of(run->value) / TURNS_PER_OPERATION);
+}
+
 /*
  * Each node that the step gathers is compared with those gathered before, which are at most all
  * the nodes there are. How many it will gather is unknown, so the limit itself comes down, once.
@@ -94,10 +101,18 @@ static void meter_merge(xmlXPathParserContext *run, int count WSE_UNUSED)
 		charge(run, left - affordable);
 }
 
+unsigned long wse_meter_allowance(unsigned long limit, size_t longest_run)
+{
+	unsigned long allowance = limit / (1 + longest_run / SIBLINGS_PER_OPERATION);
+	return WSE_MAX(allowance, 1); /* to libxml2, 0 is no limit */
+}
+
 xmlXPathFunction wse_meter_named(const char *name)
 {
 	if (wse_same(name, WSE_METER_READ))
 		return meter_read;
+	if (wse_same(name, WSE_METER_UNITE))
+		return meter_unite;
 	return wse_same(name, WSE_METER_COMPARE) ? meter_compare : meter_merge;
 }
 

@@ -15,6 +15,14 @@
 #define WSE_METER_COMPARE "c"
 /* It is a node-set, and a step from it must weed out the nodes that it reaches twice. */
 #define WSE_METER_MERGE "m"
+/* It is a node-set, and will be joined by "|" to the left operand. */
+#define WSE_METER_UNITE "u"
+
+/*
+ * What is left of `limit` for an event with a long run of comments and text: libxml2 walks the run
+ * each time that it puts two such nodes in order.
+ */
+unsigned long wse_meter_allowance(unsigned long limit, size_t longest_run);
 
 xmlXPathFunction wse_meter_named(const char *name);
 /* Charges for translate(), whose arguments are on the stack. False past the limit. */

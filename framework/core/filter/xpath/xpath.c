@@ -7,6 +7,7 @@
 #include "core/filter/common.h"
 #include "core/filter/xpath/envelope.h"
 #include "core/filter/xpath/functions.h"
+#include "core/filter/xpath/meters.h"
 #include "core/filter/xpath/program.h"
 
 typedef struct {
@@ -31,8 +32,7 @@ static xmlXPathContext context_for(const xpath_filter *filter)
 	return (xmlXPathContext){ .namespaces = filter->program.namespaces,
 		                  .nsNr = filter->program.namespace_count,
 		                  .funcLookupFunc = wse_xpath_look_up,
-		                  .error = keep_quiet,
-		                  .opLimit = WSE_MAX(filter->cost, 1) /* 0 would be no limit */ };
+		                  .error = keep_quiet };
 }
 
 static int error_in(const xmlXPathContext *context)
@@ -49,11 +49,13 @@ static wse_status word_error(const xmlXPathContext *context, wse_error *err)
 	                error_in(context));
 }
 
-static wse_match run(xpath_filter *filter, xmlNode *node, wse_error *err)
+static wse_match run(xpath_filter *filter, xmlNode *node, const wse_candidate *candidate,
+                     wse_error *err)
 {
 	xmlXPathContext context = context_for(filter);
 	context.doc = node->doc;
 	context.node = node;
+	context.opLimit = wse_meter_allowance(filter->cost, candidate->longest_run);
 	xmlXPathCompExpr *compiled = atomic_exchange(&filter->compiled, NULL);
 	if (!compiled)
 		compiled = xmlXPathCtxtCompile(&context, BAD_CAST filter->program.text);
@@ -77,9 +79,9 @@ static wse_match test_xpath(const void *state, wse_candidate *candidate, wse_err
 	if (!event)
 		return wse_filter_unreadable(err);
 	if (!filter->envelope)
-		return run(filter, event, err);
+		return run(filter, event, candidate, err);
 	xmlNode *root = wse_xpath_envelope_wrap(filter->envelope, event, candidate->event->action);
-	wse_match match = run(filter, root, err);
+	wse_match match = run(filter, root, candidate, err);
 	wse_xpath_envelope_unwrap(event);
 	return match;
 }
