@@ -187,7 +187,7 @@ TEST(a_subscription_in_a_newer_format_is_refused_and_left_as_it_is)
 	const char *file = rig_file(subscribe(rig, "app"));
 
 	rig_stop(rig);
-	const char *newer = test_replace(test_read(file), "version=\"1\"", "version=\"2\"");
+	const char *newer = test_replace(test_read(file), "format=\"1\"", "format=\"2\"");
 	test_write(file, newer);
 
 	rig_check_no_start(HERE, rig_run_daemon(rig, NULL), "newer");

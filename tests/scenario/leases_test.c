@@ -7,7 +7,7 @@ TEST(renewal_extends_the_lease)
 	wse_rig_sub *sub = subscribe(rig, "app", .notify_to = sink, .expires = "PT10M");
 
 	advance(rig, WSE_MINUTES(9));
-	EXPECT_GRANTED(renew(sub, "PT10M"), "PT10M");
+	EXPECT_GRANTED(renew(sub, "PT10M"), "PT600S");
 
 	advance(rig, WSE_MINUTES(9));
 	publish(rig, "app", "urn:example:DiskFull", "<Disk>sda</Disk>");
@@ -24,7 +24,7 @@ TEST(renewal_can_shorten_the_lease)
 	wse_rig *rig = rig_start("");
 	wse_rig_sub *sub = subscribe(rig, "app", .expires = "PT1H");
 
-	EXPECT_GRANTED(renew(sub, "PT1M"), "PT1M");
+	EXPECT_GRANTED(renew(sub, "PT1M"), "PT60S");
 	advance(rig, WSE_MINUTES(2));
 	AWAIT(!test_exists(rig_file(sub)));
 }
@@ -48,9 +48,9 @@ TEST(the_operator_sets_the_default_and_the_longest)
 	wse_rig_sub *greedy = subscribe(rig, "app", .expires = "P1Y");
 	wse_rig_sub *dated = subscribe(rig, "app", .expires = rig_date_time(rig, WSE_DAYS(1)));
 
-	EXPECT_GRANTED(modest->reply, "PT5M");
-	EXPECT_GRANTED(greedy->reply, "PT20M");
-	EXPECT_GRANTED(renew(greedy, "P2Y"), "PT20M");
+	EXPECT_GRANTED(modest->reply, "PT300S");
+	EXPECT_GRANTED(greedy->reply, "PT1200S");
+	EXPECT_GRANTED(renew(greedy, "P2Y"), "PT1200S");
 
 	advance(rig, WSE_MINUTES(6));
 	EXPECT_GONE(modest, "expired");
