@@ -23,7 +23,7 @@ static int64_t thread_cpu(void)
 #define METER(name, parameters, arguments)                               \
 	__attribute__((visibility("default"))) CURLMcode name parameters \
 	{                                                                \
-		static _Thread_local CURLMcode(*real) parameters;        \
+		static _Thread_local __typeof__(name) *real;             \
 		if (!real)                                               \
 			real = dlsym(RTLD_NEXT, #name);                  \
 		int64_t began = thread_cpu();                            \

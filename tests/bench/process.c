@@ -65,7 +65,7 @@ void process_await_port(pid_t process, int port)
 double process_cpu(pid_t process)
 {
 	clockid_t clock = 0;
-	struct timespec time;
+	struct timespec time = { 0 };
 	errno = clock_getcpuclockid(process, &clock);
 	check_call(errno == 0 && clock_gettime(clock, &time) == 0, "reading a process's CPU time");
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;

@@ -27,9 +27,9 @@ typedef enum {
 /* With a baseline the goal is for the ratio of the two medians; without, for the median itself. */
 typedef struct {
 	const char *name;
-	figure shown;
 	workload *work;
 	workload *baseline;
+	figure shown;
 	bound side;
 	double goal;
 } row;

@@ -41,7 +41,7 @@ static const char *issued(const wse_rig_sink *sink, const char *type, const char
 	return test_format(
 		"<t:IssuedTokens xmlns:t='http://schemas.xmlsoap.org/ws/2005/02/trust' "
 		"s:mustUnderstand='true'><t:RequestSecurityTokenResponse><t:TokenType>%s</"
-	        "t:TokenType>"
+		"t:TokenType>"
 		"<t:RequestedSecurityToken>%s</t:RequestedSecurityToken>"
 		"<p:AppliesTo xmlns:p='http://schemas.xmlsoap.org/ws/2004/09/policy'>"
 		"<wsa:EndpointReference><wsa:Address>%s</wsa:Address></wsa:EndpointReference>"

@@ -21,18 +21,18 @@ enum {
 
 static const struct {
 	wse_address_range range;
-	const char *refusal;
 	bool open_to_local;
+	const char *refusal;
 } built_in[] = {
-	{ IPV4(8, 0), "an unspecified address", false },
-	{ IPV6(128, 0), "an unspecified address", false },
-	{ IPV4(8, 127), LOOPBACK, true },
-	{ IPV6(128, [15] = 1), LOOPBACK, true },
-	{ IPV4(16, 169, 254), "a link-local address", false },
-	{ IPV6(10, 0xfe, 0x80), "a link-local address", false },
-	{ IPV4(4, 224), "a multicast address", false },
-	{ IPV6(8, 0xff), "a multicast address", false },
-	{ IPV4(32, 255, 255, 255, 255), "the broadcast address", false },
+	{ IPV4(8, 0), false, "an unspecified address" },
+	{ IPV6(128, 0), false, "an unspecified address" },
+	{ IPV4(8, 127), true, LOOPBACK },
+	{ IPV6(128, [15] = 1), true, LOOPBACK },
+	{ IPV4(16, 169, 254), false, "a link-local address" },
+	{ IPV6(10, 0xfe, 0x80), false, "a link-local address" },
+	{ IPV4(4, 224), false, "a multicast address" },
+	{ IPV6(8, 0xff), false, "a multicast address" },
+	{ IPV4(32, 255, 255, 255, 255), false, "the broadcast address" },
 };
 
 /* IPv6 ranges that a gateway turns into the IPv4 address that follows the prefix. */

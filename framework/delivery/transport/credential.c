@@ -4,7 +4,6 @@
 #include <openssl/ssl.h>
 #include <string.h>
 #include <strings.h>
-#include <utlist.h>
 
 #include "base/memory.h"
 
@@ -103,6 +102,14 @@ static wse_status read_credential(const wse_settings *settings, const char *sect
 	                               : WSE_OK;
 }
 
+static void insert_longest_first(wse_credential **list, wse_credential *credential)
+{
+	while (*list && strlen((*list)->scope.path) >= strlen(credential->scope.path))
+		list = &(*list)->next;
+	credential->next = *list;
+	*list = credential;
+}
+
 static wse_status read_section(const wse_settings *settings, const char *name,
                                wse_credential **list, wse_error *err)
 {
@@ -110,16 +117,14 @@ static wse_status read_section(const wse_settings *settings, const char *name,
 	wse_status status = WSE_OK;
 	for (size_t i = 0; status == WSE_OK && wse_setting_item(settings, section, "url", i); i++) {
 		wse_credential *credential = WSE_NEW(wse_credential);
-		LL_APPEND(*list, credential);
 		status = read_credential(settings, section, i, credential, err);
+		if (status == WSE_OK)
+			insert_longest_first(list, credential);
+		else
+			wse_credentials_free(&credential);
 	}
 	free(section);
 	return status;
-}
-
-static int longest_path_first(const wse_credential *a, const wse_credential *b)
-{
-	return (int)strlen(b->scope.path) - (int)strlen(a->scope.path);
 }
 
 wse_status wse_credentials_read(const wse_settings *settings, wse_credential **list_r,
@@ -129,7 +134,6 @@ wse_status wse_credentials_read(const wse_settings *settings, wse_credential **l
 	const char *name = NULL;
 	for (size_t i = 0; (name = wse_settings_name(settings, "sink", i)); i++)
 		WSE_TRY(read_section(settings, name, list_r, err));
-	LL_SORT(*list_r, longest_path_first);
 	return WSE_OK;
 }
 

@@ -1,7 +1,6 @@
 #include "delivery/transport/driver.h"
 
 #include <event2/event.h>
-#include <uthash.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -12,13 +11,13 @@ typedef struct {
 	struct event *event; /* NULL while it is not in epoll */
 	bool wanted;         /* by libcurl */
 	bool kept;
-	UT_hash_handle hh;
 } watch;
 
 struct wse_driver {
 	wse_loop *loop;
 	CURLM *multi;
-	watch *watches;
+	watch **watches; /* by descriptor */
+	int watch_room;
 	wse_timer timer;
 	bool adding;
 	wse_callback *progressed;
@@ -33,21 +32,22 @@ static void act(wse_driver *driver, curl_socket_t fd, int events)
 
 static watch *find_watch(const wse_driver *driver, curl_socket_t fd)
 {
-	watch *found = NULL;
-	HASH_FIND_INT(driver->watches, &fd, found);
-	return found;
+	return fd < driver->watch_room ? driver->watches[fd] : NULL;
 }
 
 static watch *get_watch(wse_driver *driver, curl_socket_t fd)
 {
-	watch *found = find_watch(driver, fd);
-	if (!found) {
-		found = WSE_NEW(watch);
-		found->fd = fd;
-		found->driver = driver;
-		HASH_ADD_INT(driver->watches, fd, found);
+	if (fd >= driver->watch_room) {
+		int room = 2 * (fd + 1);
+		driver->watches = wse_resize(driver->watches, (size_t)room, sizeof(watch *));
+		while (driver->watch_room < room)
+			driver->watches[driver->watch_room++] = NULL;
 	}
-	return found;
+	if (!driver->watches[fd]) {
+		driver->watches[fd] = WSE_NEW(watch);
+		*driver->watches[fd] = (watch){ .fd = fd, .driver = driver };
+	}
+	return driver->watches[fd];
 }
 
 static void disarm(watch *watched)
@@ -82,11 +82,14 @@ static void arm(watch *watched, short events)
 	event_add(watched->event, NULL);
 }
 
-static void drop_watch(wse_driver *driver, watch *watched)
+void wse_driver_forget_socket(wse_driver *driver, curl_socket_t fd)
 {
+	watch *watched = find_watch(driver, fd);
+	if (!watched)
+		return;
 	disarm(watched);
-	HASH_DEL(driver->watches, watched);
 	free(watched);
+	driver->watches[fd] = NULL;
 }
 
 static int on_interest(CURL *transfer WSE_UNUSED, curl_socket_t fd, int interest, void *arg,
@@ -97,7 +100,7 @@ static int on_interest(CURL *transfer WSE_UNUSED, curl_socket_t fd, int interest
 	                       (interest & CURL_POLL_OUT ? EV_WRITE : 0));
 	watched->wanted = interest != CURL_POLL_REMOVE;
 	if (!watched->wanted && !watched->kept)
-		drop_watch(arg, watched);
+		wse_driver_forget_socket(arg, fd);
 	else if (watched->wanted && (!watched->event || event_get_events(watched->event) != events))
 		arm(watched, events);
 	return 0;
@@ -144,8 +147,9 @@ void wse_driver_free(wse_driver **driver_p)
 	if (!driver)
 		return;
 	curl_multi_cleanup(driver->multi);
-	while (driver->watches)
-		drop_watch(driver, driver->watches);
+	for (int fd = 0; fd < driver->watch_room; fd++)
+		wse_driver_forget_socket(driver, fd);
+	free(driver->watches);
 	wse_timer_cancel(driver->loop, &driver->timer);
 	free(driver);
 	*driver_p = NULL;
@@ -193,11 +197,4 @@ void wse_driver_adopt_socket(wse_driver *driver, curl_socket_t fd)
 	watch *watched = find_watch(driver, fd);
 	if (watched && watched->event)
 		arm(watched, event_get_events(watched->event));
-}
-
-void wse_driver_forget_socket(wse_driver *driver, curl_socket_t fd)
-{
-	watch *watched = find_watch(driver, fd);
-	if (watched)
-		drop_watch(driver, watched);
 }

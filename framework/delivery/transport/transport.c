@@ -138,17 +138,31 @@ static void finish_ended(wse_transport *transport, int64_t now)
 		finish(post, &response, now);
 }
 
+static bool is_older(const wse_post *post, int64_t ms, int64_t now)
+{
+	return post && now - post->started >= ms;
+}
+
+static void fail_oldest(wse_transport *transport, const char *failure, int64_t now)
+{
+	wse_post *post = transport->late;
+	move(post, NULL);
+	WSE_ASSERT(transport->late != post);
+	fail(post, failure, now);
+}
+
 static void age(wse_transport *transport, int64_t now)
 {
 	int64_t timeout = transport->policy->timeout;
-	while (transport->fresh && now - transport->fresh->started >= WSE_MIN(PATIENCE, timeout))
+	while (is_older(transport->fresh, WSE_MIN(PATIENCE, timeout), now))
 		move(transport->fresh, &transport->late);
-	while (transport->late && now - transport->late->started >= timeout) {
-		char *words = wse_strf("no whole answer within delivery.timeout (%gs)",
-		                       (double)timeout / WSE_SECONDS(1));
-		fail(transport->late, words, now);
-		free(words);
-	}
+	if (!is_older(transport->late, timeout, now))
+		return;
+	char *words = wse_strf("no whole answer within delivery.timeout (%gs)",
+	                       (double)timeout / WSE_SECONDS(1));
+	while (is_older(transport->late, timeout, now))
+		fail_oldest(transport, words, now);
+	free(words);
 }
 
 static void start(wse_transport *transport, wse_post *post, int64_t now)
@@ -193,11 +207,11 @@ static bool lacks_connections(const wse_transport *transport)
 /* The connection goes to the post that it was taken for, and not to a slow one. */
 static wse_post *make_room(wse_transport *transport, int64_t now)
 {
-	while (lacks_connections(transport) && transport->late &&
-	       now - transport->late->started >= SLOW_AFTER)
-		fail(transport->late,
-		     "no answer yet, and its connection was needed (delivery.max_connections)",
-		     now);
+	while (lacks_connections(transport) && is_older(transport->late, SLOW_AFTER, now))
+		fail_oldest(
+			transport,
+			"no answer yet, and its connection was needed (delivery.max_connections)",
+			now);
 	return transport->open && !lacks_connections(transport) ? transport->open->waiting : NULL;
 }
 
