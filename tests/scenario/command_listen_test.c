@@ -145,7 +145,7 @@ TEST(a_signal_or_a_closed_pipe_makes_it_unsubscribe)
 
 TEST(it_renews_its_lease)
 {
-	wse_rig *rig = rig_start("[subscriptions]\nmax_lease = 2s\ndefault_lease = 2s\n");
+	wse_rig *rig = rig_start("[server]\nmax_lease = 2s\ndefault_lease = 2s\n");
 	listen_to(rig, "--mode", "pull");
 	const char *granted = about_first(rig, "expires");
 

@@ -12,7 +12,7 @@ TEST(help_and_version_need_no_daemon)
 
 TEST(wrong_usage_gives_status_2_and_names_the_mistake)
 {
-	const char *url = rig_url(rig_new());
+	const char *url = sink_url(rig_sink());
 	const struct {
 		const char *const *words;
 		const char *complaint;

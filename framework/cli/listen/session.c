@@ -135,12 +135,11 @@ static wse_status subscribe_again(struct session *self, wse_error *err)
 	return subscribe_at(self, CLI_EARLIEST, err);
 }
 
-/* Lets go of a subscription that no longer works. True if the source still had it. */
-static bool abandon(struct session *self)
+/* Lets go of a subscription that no longer works. It fails if the source no longer had it. */
+static wse_status abandon(struct session *self, wse_error *err)
 {
-	wse_error ignored;
 	self->is_subscribed = false;
-	return cli_unsubscribe(self->subscriber, &ignored) == WSE_OK;
+	return cli_unsubscribe(self->subscriber, err);
 }
 
 /*
@@ -150,10 +149,11 @@ static bool abandon(struct session *self)
 static wse_status replace_if_lost_by_accident(struct session *self, wse_error *err)
 {
 	bool has_lapsed = wse_now() >= cli_subscriber_lease_end(self->subscriber);
-	bool was_alive = abandon(self);
+	wse_error why;
+	bool was_alive = abandon(self, &why) == WSE_OK;
 	if (!self->sink && !self->is_away && !has_lapsed && !was_alive)
 		return wse_fail(err, WSE_FAILED, "the source has ended the subscription: %s",
-		                err->text);
+		                why.text);
 	cli_say("the subscription is lost: %s", err->text);
 	return WSE_OK;
 }
@@ -200,7 +200,7 @@ static wse_status step(struct session *self, wse_error *err)
 {
 	int64_t until_renewal = self->renew_at - wse_now();
 	if (self->is_subscribed && self->is_replaying)
-		abandon(self);
+		abandon(self, err);
 	if (!self->is_subscribed)
 		return subscribe_again(self, err);
 	if (until_renewal <= 0 || self->is_away)
