@@ -18,6 +18,7 @@
 
 #define FINISHED ".xml"
 #define UNFINISHED ".tmp"
+#define READ_SIZE 8192
 
 struct folder {
 	char *path;
@@ -110,16 +111,13 @@ static wse_status probe(void *store, wse_error *err)
 
 static wse_status read_file(const char *path, wse_text *out, wse_error *err)
 {
-	enum {
-		PIECE = 8192
-	};
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0 && errno == ENOENT)
 		return wse_fail(err, WSE_NOT_FOUND, "%s is gone", path);
 	if (fd < 0)
 		return wse_fail_errno(err, "cannot open %s", path);
 	ssize_t size;
-	while ((size = read(fd, wse_text_reserve(out, PIECE), PIECE)) > 0)
+	while ((size = read(fd, wse_text_reserve(out, READ_SIZE), READ_SIZE)) > 0)
 		wse_text_resize(out, out->size + (size_t)size);
 	wse_status status = size < 0 ? wse_fail_errno(err, "cannot read %s", path) : WSE_OK;
 	close(fd);

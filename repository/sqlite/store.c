@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -52,7 +51,10 @@ static int keep_log_short(void *arg, sqlite3 *handle, const char *name, int page
 /* SQLite would let everyone read a file that it creates. Its log gets the file's mode. */
 static wse_status create_file(const char *path, wse_error *err)
 {
-	if (mknod(path, S_IFREG | 0600, 0) != 0 && errno != EEXIST)
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd >= 0)
+		close(fd);
+	else if (errno != EEXIST)
 		return wse_fail_errno(err, "cannot create %s", path);
 	return access(path, R_OK | W_OK) == 0 ? WSE_OK
 	                                      : wse_fail_errno(err, "cannot write %s", path);

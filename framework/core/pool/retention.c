@@ -62,10 +62,10 @@ static int64_t find_due(wse_pool *pool, const wse_pool_extent *extent, int64_t n
 
 struct survey {
 	struct wse_step step;
-	uint64_t size;      /* at which the step is complete */
-	uint64_t end;       /* records from here on stay */
-	uint64_t sure;      /* those before this one go, whatever their time */
-	int64_t older_than; /* which the others must be */
+	uint64_t size;  /* at which the step is complete */
+	uint64_t end;   /* records from here on stay */
+	uint64_t sure;  /* those before this one go, whatever their time */
+	int64_t cutoff; /* the others go if their time is no later */
 };
 
 static bool extend_step(const wse_pool_record *record, void *arg)
@@ -73,7 +73,7 @@ static bool extend_step(const wse_pool_record *record, void *arg)
 	struct survey *survey = arg;
 	struct wse_step *step = &survey->step;
 	if (record->number >= survey->end ||
-	    (record->number >= survey->sure && record->time >= survey->older_than))
+	    (record->number >= survey->sure && record->time > survey->cutoff))
 		return false;
 	step->to = record->number + 1;
 	step->size += record->events.size + WSE_RECORD_OVERHEAD;
@@ -100,11 +100,11 @@ static wse_excess find_excess(wse_pool *pool)
 		.size = WSE_MIN(STEP_SIZE, pool->max_size / 20),
 		.end = outlook.extent.next,
 		.sure = limit_by_size(pool, &outlook),
-		.older_than = INT64_MIN,
+		.cutoff = INT64_MIN,
 	};
 	if (due && due <= now) {
 		survey.sure = WSE_MAX(survey.sure, retention->witness.number);
-		survey.older_than = now - pool->max_age;
+		survey.cutoff = now - pool->max_age;
 		due = 0;
 	} else if (survey.sure <= survey.step.from) {
 		return (wse_excess){ .next_due = due };
