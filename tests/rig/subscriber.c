@@ -72,6 +72,13 @@ const char *rig_envelope(const wse_rig *rig, const char *action, const char *hea
 	               JOIN(element("s:Header", header), element("s:Body", or_empty(body))));
 }
 
+/* Without one of its elements, a request would be taken for plain WS-Eventing. */
+static const char *as_ws_management(const char *headers)
+{
+	return strstr(headers, "<wsman:") ? headers
+	                                  : JOIN(headers, "<wsman:Locale xml:lang='en'/>");
+}
+
 static const char *subscribe_headers(const rig_terms *terms)
 {
 	const char *options = JOIN(leaf("wsman:Option Name='Since'", terms->since),
@@ -113,8 +120,9 @@ static const char *subscribe_body(const rig_terms *terms)
 const wse_rig_message *rig_try_subscribe(const wse_rig *rig, const rig_terms *terms)
 {
 	const char *path = terms->source ? test_format("/sources/%s", terms->source) : "/wsman";
-	const char *request = rig_envelope(rig, RIG_WSE "/Subscribe", subscribe_headers(terms),
-	                                   subscribe_body(terms));
+	const char *request =
+		rig_envelope(rig, RIG_WSE "/Subscribe", as_ws_management(subscribe_headers(terms)),
+	                     subscribe_body(terms));
 
 	return rig_soap(rig, path, request, .as = terms->as);
 }
@@ -147,7 +155,8 @@ wse_rig_sub *rig_subscribe(test_place at, const wse_rig *rig, const rig_terms *t
 static const wse_rig_message *manage(const wse_rig_sub *sub, const char *action,
                                      const char *headers, const char *body)
 {
-	headers = JOIN(leaf("wse:Identifier", sub->identifier), or_empty(headers));
+	headers =
+		as_ws_management(JOIN(leaf("wse:Identifier", sub->identifier), or_empty(headers)));
 	return rig_soap(sub->rig, "/wsman", rig_envelope(sub->rig, action, headers, body),
 	                .as = sub->as);
 }

@@ -117,7 +117,9 @@ TEST(an_event_that_was_on_its_way_is_not_counted_as_lost)
 		if (wse_same(event->action, RIG_DROPPED))
 			dropped = number_in(event);
 		else
-			REQUIRE(number_in(event) == dropped + ++received);
+			REQUIRE_THAT(number_in(event) == dropped + ++received,
+			             "%s came after %ld were dropped and %ld received", event->text,
+			             dropped, received - 1);
 	}
 	EXPECT(dropped > 0);
 }
