@@ -1,5 +1,6 @@
 #include "core/repository.h"
 
+#include <libxml/parser.h>
 #include <pthread.h>
 #include <wse/store.h>
 
@@ -24,6 +25,7 @@ wse_status wse_repository_open(const struct wse_repository_backend *backend, con
 		                backend->version, WSE_STORE_VERSION);
 	void *store;
 	WSE_TRY(backend->open(location, &store, err));
+	xmlInitParser(); /* it must not first happen on two threads at once */
 	*repository_r = WSE_NEW(wse_repository);
 	**repository_r = (wse_repository){
 		.backend = backend,
