@@ -248,13 +248,14 @@ static bool follow_copy(rotation *self, const folder *listed, log_file *truncate
 	return true;
 }
 
+/* The live file is opened before the folder is listed, so that no generation slips between. */
 static bool catch_up(rotation *self, log_file *truncated)
 {
 	folder listed;
-	if (!list_folder(self, &listed))
+	if (!follow_current(self) || !list_folder(self, &listed))
 		return false;
-	bool done = (!truncated || follow_copy(self, &listed, truncated)) &&
-	            follow_missed(self, &listed) && follow_current(self);
+	bool done = (!truncated || follow_copy(self, &listed, truncated)) && follow_current(self) &&
+	            follow_missed(self, &listed);
 	folder_free(&listed);
 	return done;
 }
@@ -278,12 +279,13 @@ bool rotation_update(rotation *self)
 			forget(self, file);
 		}
 	}
-	bool is_whole = live && log_file_holds(live, &live->mark);
-	bool done = is_whole || catch_up(self, live);
+	log_file *truncated = live && !log_file_holds(live, &live->mark) ? live : NULL;
+	if (!live || truncated || self->is_behind)
+		self->is_behind = !catch_up(self, truncated);
 	int cause = errno;
 	measure(self->files);
 	errno = cause;
-	return done;
+	return !self->is_behind;
 }
 
 void rotation_prune(rotation *self)
