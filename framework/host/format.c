@@ -64,20 +64,26 @@ static bool skip_arguments(const conversion *self, va_list *arguments)
 }
 /* NOLINTEND(bugprone-branch-clone) */
 
+__attribute__((format(printf, 2, 0))) static void add_escaped(wse_text *out, const char *format,
+                                                              va_list arguments)
+{
+	wse_text plain = { 0 };
+	wse_text_vaddf(&plain, format, arguments);
+	wse_xml_add_value(out, wse_text_span(&plain));
+	wse_text_free(&plain);
+}
+
 static wse_status convert(wse_text *out, const conversion *self, va_list *arguments, wse_error *err)
 {
 	char *format = wse_strndup(self->text.data, self->text.size);
-	wse_text plain = { 0 };
 	wse_status status = WSE_OK;
 	va_list its_own;
 	va_copy(its_own, *arguments);
 	if (skip_arguments(self, arguments))
-		wse_text_vaddf(&plain, format, its_own);
+		add_escaped(out, format, its_own);
 	else
 		status = wse_fail(err, WSE_INVALID, "the conversion %s is not supported", format);
 	va_end(its_own);
-	wse_xml_add_value(out, wse_text_span(&plain));
-	wse_text_free(&plain);
 	free(format);
 	return status;
 }

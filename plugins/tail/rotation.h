@@ -13,7 +13,7 @@ typedef struct {
 	char real_path[PATH_MAX]; /* where links last led; rotated files are beside it */
 	log_file *files;
 	int64_t horizon; /* files that we do not follow, if written before this, are done with */
-	bool is_behind; /* catching up failed part of the way */
+	bool is_behind;  /* catching up failed part of the way */
 } rotation;
 
 /* These return false, with errno, if they must be tried again. */
