@@ -10,7 +10,7 @@
 enum {
 	STALL_MS = 5,
 	RETRY_MS = 1000,
-	IDLE_MS = 5000,
+	IDLE_MS = 3000,
 };
 
 typedef struct sleeper {
