@@ -215,6 +215,8 @@ struct soap *wse_head_parser_new(void)
 {
 	struct soap *parser = soap_new();
 	WSE_ASSERT(parser);
+	/* Naming the table makes the linker bring in the bindings that gSOAP's library calls. */
+	soap_set_namespaces(parser, namespaces);
 	parser->fparsehdr = keep_header;
 	return parser;
 }

@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "server/connection.h"
 
+#define PROBLEM_TYPE "application/problem+json"
+
 static const struct {
 	int status;
 	const char *phrase;
@@ -150,28 +152,45 @@ void wse_reply_json(wse_request *request, int status, json_t **value)
 	reply_value(request, status, "application/json", value);
 }
 
-/* The words may quote a client's bytes, and JSON carries only UTF-8. */
-static json_t *detail_of(wse_error problem)
+json_t *wse_json_text(const char *text)
 {
-	json_t *detail = json_string(problem.text);
-	if (detail)
-		return detail;
-	for (char *at = problem.text; *at; at++) {
+	json_t *string = json_string(text);
+	if (string)
+		return string;
+	char *masked = wse_strdup(text);
+	for (char *at = masked; *at; at++) {
 		if (!isascii(*at))
 			*at = '?';
 	}
-	return json_string(problem.text);
+	string = json_string(masked);
+	free(masked);
+	return string;
+}
+
+static json_t *describe(int status, const wse_error *problem)
+{
+	return json_pack("{s:s, s:i, s:o}", "title", phrase_for(status), "status", status, "detail",
+	                 wse_json_text(problem->text));
 }
 
 void wse_reply_problem_as(wse_request *request, int status, const wse_error *problem)
 {
 	wse_request_log_refusal(request, problem->text);
-	json_t *value = json_pack("{s:s, s:i, s:o}", "title", phrase_for(status), "status", status,
-	                          "detail", detail_of(*problem));
-	reply_value(request, status, "application/problem+json", &value);
+	reply_value(request, status, PROBLEM_TYPE, &(json_t *){ describe(status, problem) });
 }
 
 void wse_reply_problem(wse_request *request, const wse_error *problem)
 {
 	wse_reply_problem_as(request, status_for(problem->status), problem);
+}
+
+void wse_reply_problem_with(wse_request *request, const wse_error *problem, const char *member,
+                            json_t **value)
+{
+	int status = status_for(problem->status);
+	json_t *description = describe(status, problem);
+	json_object_set_new(description, member, *value);
+	*value = NULL;
+	wse_request_log_refusal(request, problem->text);
+	reply_value(request, status, PROBLEM_TYPE, &description);
 }

@@ -45,6 +45,11 @@ void wse_reply_json(wse_request *request, int status, json_t **value);
 void wse_reply_problem(wse_request *request, const wse_error *problem);
 /* The same, under a status of the caller's choice. */
 void wse_reply_problem_as(wse_request *request, int status, const wse_error *problem);
+/* As wse_reply_problem, with one more member. Takes the value. */
+void wse_reply_problem_with(wse_request *request, const wse_error *problem, const char *member,
+                            json_t **value);
+/* A JSON string of any bytes. Unless they are UTF-8, those beyond ASCII become "?". */
+json_t *wse_json_text(const char *text);
 /* Adds a header to the coming reply. Both are copied. */
 void wse_reply_header(wse_request *request, const char *name, const char *value);
 /* Logs a refusal, with the peer, that is answered in another form, such as a SOAP fault. */
