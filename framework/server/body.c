@@ -3,8 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 enum {
-	LINE_LIMIT = 8192
+	LINE_LIMIT = 8192,
+	FIRST_ROOM = 64 * 1024,
+	GROWTH = 16,
 };
 
 static bool expect_data(wse_body *body, uint64_t size, wse_refusal *refusal)
@@ -32,10 +36,19 @@ bool wse_body_start(wse_body *body, const wse_head *head, wse_body_limit limit,
 	return head->chunked || expect_data(body, head->length, refusal);
 }
 
+/* The buffer grows in a few long strides, so that a length which is only declared costs little. */
+static size_t room_in(const wse_text *text)
+{
+	if (text->capacity > text->size + 1)
+		return text->capacity - text->size - 1;
+	return WSE_MAX(FIRST_ROOM, (GROWTH - 1) * text->size);
+}
+
 static wse_io read_data(wse_body *body, wse_stream *stream)
 {
 	size_t before = body->text.size;
-	wse_io io = wse_stream_read_into(stream, &body->text, body->left);
+	size_t room = room_in(&body->text);
+	wse_io io = wse_stream_read_into(stream, &body->text, WSE_MIN(body->left, room));
 	body->left -= body->text.size - before;
 	if (body->left == 0)
 		body->next = body->chunked ? WSE_BODY_CHUNK_END : WSE_BODY_COMPLETE;

@@ -37,7 +37,8 @@ static const char *read_value(const char *at, char separator, wse_text *value)
 void wse_fields_add_parameters(wse_fields *fields, const char *list, char separator)
 {
 	const char ends[] = { '=', separator, '\0' };
-	for (const char *at = list; *at; at += *at == separator) {
+	for (const char *at = list; *at && fields->count < WSE_MOST_FIELDS;
+	     at += *at == separator) {
 		wse_span name = { at, strcspn(at, ends) };
 		at += name.size;
 		if (*at != '=')

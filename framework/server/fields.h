@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 
+/* The most that a client may send in one list, since each costs more than its bytes. */
+#define WSE_MOST_FIELDS 128
+
 typedef struct {
 	char *name;
 	char *value;
@@ -17,7 +20,7 @@ typedef struct {
 
 /* Copies both. */
 void wse_fields_add(wse_fields *fields, wse_span name, wse_span value);
-/* Adds each name=value or name="value" of a list with that separator. */
+/* Adds each name=value or name="value" of a list with that separator, up to WSE_MOST_FIELDS. */
 void wse_fields_add_parameters(wse_fields *fields, const char *list, char separator);
 /* The first value under that name in any letter case, or NULL. */
 const char *wse_fields_get(const wse_fields *fields, const char *name);

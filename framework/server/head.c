@@ -31,19 +31,22 @@ char *wse_percent_decode(wse_span text)
 	return copy;
 }
 
-static void add_query(wse_fields *query, char *text)
+static bool add_query(wse_fields *query, char *text)
 {
 	for (char *plus = strchr(text, '+'); plus; plus = strchr(plus, '+'))
 		*plus = ' ';
 	for (char *pair = strsep(&text, "&"); pair; pair = strsep(&text, "&")) {
 		if (!*pair)
 			continue;
+		if (query->count == WSE_MOST_FIELDS)
+			return false;
 		char *name = wse_percent_decode(wse_span_of(strsep(&pair, "=")));
 		char *value = wse_percent_decode(wse_span_of(pair ? pair : ""));
 		wse_fields_add(query, wse_span_of(name), wse_span_of(value));
 		free(name);
 		free(value);
 	}
+	return true;
 }
 
 static bool read_target(wse_head *head, char *target, wse_refusal *refusal)
@@ -52,8 +55,9 @@ static bool read_target(wse_head *head, char *target, wse_refusal *refusal)
 	if (strstr(target, "%00"))
 		return wse_refuse(refusal, 400, "the URL holds a NUL (%%00)");
 	char *path = strsep(&target, "?");
-	if (target)
-		add_query(&head->query, target);
+	if (target && !add_query(&head->query, target))
+		return wse_refuse(refusal, 400, "the URL has more than %d parameters",
+		                  WSE_MOST_FIELDS);
 	/* RFC 9112, 3.2.2: the absolute form, which proxies send. */
 	const char *authority = *path == '/' ? NULL : strstr(path, "://");
 	if (authority)
@@ -78,9 +82,12 @@ static bool read_request_line(wse_head *head, char *line, wse_refusal *refusal)
 
 static int keep_header(struct soap *parser, const char *name, const char *value)
 {
+	wse_fields *headers = parser->user;
 	if (!is_made_of(name, TOKEN))
 		return SOAP_SYNTAX_ERROR;
-	wse_fields_add(parser->user, wse_span_of(name), wse_span_of(value));
+	if (headers->count == WSE_MOST_FIELDS)
+		return SOAP_OCCURS;
+	wse_fields_add(headers, wse_span_of(name), wse_span_of(value));
 	return SOAP_OK;
 }
 
@@ -95,6 +102,8 @@ static bool read_headers(struct soap *parser, const char *text, wse_head *head,
 	parser->ahead = 0;
 	parser->error = SOAP_OK;
 	int outcome = parser->fparse(parser);
+	if (outcome == SOAP_OCCURS)
+		return wse_refuse(refusal, 431, "there are more than %d headers", WSE_MOST_FIELDS);
 	if (outcome == SOAP_HDR)
 		return wse_refuse(refusal, 431, "a header is longer than %d bytes",
 		                  SOAP_HDRLEN - 1);

@@ -80,6 +80,17 @@ TEST(large_bodies_and_refusals_pass_through_tls)
 	EXPECT_CONTAINS(refused->body, "limits.batch");
 }
 
+TEST(past_the_connection_limit_tls_clients_are_told_and_control_sock_still_works)
+{
+	const wse_rig_certificate *server = rig_certificate("server", NULL);
+	wse_rig *rig = rig_start(https(server, "[limits]\nconnections = 1\n"));
+	rig_connect(port_of(rig));
+
+	EXPECT_CONTAINS(rig_http(rig, "GET", "/health", .as.trust = server)->body,
+	                "limits.connections");
+	EXPECT_STATUS(rig_http(rig, "GET", "/health", .as.control = true), 200);
+}
+
 TEST(a_client_certificate_names_the_user)
 {
 	const wse_rig_certificate *authority = rig_certificate("authority", NULL);

@@ -160,6 +160,8 @@ TEST(a_bad_request_is_told_its_fault)
 		{ POST "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", 400, "both" },
 		{ POST "Transfer-Encoding: gzip\r\n\r\n", 501, "gzip" },
 		{ POST "Content-Encoding: gzip\r\nContent-Length: 1\r\n\r\nx", 415, "gzip" },
+		{ test_format(POST "%s\r\n", test_repeat("a:\r\n", 128)), 431, "128 headers" },
+		{ test_format(GET("/?%s") "\r\n", test_repeat("a&", 129)), 400, "128 parameters" },
 		{ CHUNKED "-1\r\n", 400, "its size" },
 		{ CHUNKED "1\r\nxx\r\n", 400, "longer than its size" },
 		{ CHUNKED "1\r\nx\r\nffffffffffffffffff\r\n", 413, "limits.request" },
@@ -180,7 +182,7 @@ TEST(damaged_requests_do_no_harm)
 	const char *whole =
 		POST "Content-Type: a/b; charset=\"c\"\r\nTransfer-Encoding: chunked\r\n"
 		     "Origin: http://localhost\r\n\r\n2\r\nhi\r\n0\r\n\r\nGET /x?a=%41&b "
-	             "HTTP/1.0\r\n\r\n";
+		     "HTTP/1.0\r\n\r\n";
 
 	for (int round = 0; round < 300; round++) {
 		char *damaged = test_format("%s", whole);
