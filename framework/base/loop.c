@@ -22,10 +22,11 @@ struct wse_loop {
 
 	pthread_mutex_t lock;
 	pthread_cond_t called;
-	wse_task *first, *last; /* guarded by .lock */
-	bool rung;              /* guarded by .lock: the bell has not been answered yet */
-	bool running;           /* guarded by .lock */
-	bool busy;              /* guarded by .lock: it has tasks or timers in hand */
+	wse_task *tasks;   /* guarded by .lock */
+	size_t task_count; /* guarded by .lock */
+	bool rung;         /* guarded by .lock: the bell has not been answered yet */
+	bool running;      /* guarded by .lock */
+	bool busy;         /* guarded by .lock: it has tasks or timers in hand */
 
 	pthread_t thread; /* with `joinable`, for whoever starts and stops the loop */
 	bool joinable;
@@ -75,20 +76,21 @@ static void run_timers(wse_loop *loop)
 		set_alarm(loop, timer->deadline);
 }
 
-/* Runs the tasks that wait now. Those that they post have rung the bell again. */
+static void dequeue(wse_loop *loop, wse_task *task)
+{
+	DL_DELETE(loop->tasks, task);
+	task->prev = NULL;
+	loop->task_count--;
+}
+
+/* Runs as many tasks as wait now. Those that they post have rung the bell again. */
 static void run_tasks(wse_loop *loop)
 {
 	pthread_mutex_lock(&loop->lock);
 	loop->rung = false;
-	const wse_task *last = loop->last;
-	for (bool done = !last; !done && !loop->quitting;) {
-		wse_task *task = loop->first;
-		done = task == last;
-		loop->first = task->next;
-		if (!loop->first)
-			loop->last = NULL;
-		task->queued = false;
-		wse_task taken = *task;
+	for (size_t left = loop->task_count; left && loop->tasks && !loop->quitting; left--) {
+		wse_task taken = *loop->tasks;
+		dequeue(loop, loop->tasks);
 		pthread_mutex_unlock(&loop->lock);
 		run(taken.run, taken.arg);
 		pthread_mutex_lock(&loop->lock);
@@ -210,15 +212,7 @@ void wse_loop_stop(wse_loop *loop)
 	wse_task farewell = { .run = quit, .arg = loop };
 	wse_loop_post(loop, &farewell);
 	join(loop);
-
-	/* The loop may have quit by itself first. */
-	pthread_mutex_lock(&loop->lock);
-	if (farewell.queued) {
-		LL_DELETE(loop->first, &farewell);
-		for (loop->last = loop->first; loop->last && loop->last->next;)
-			loop->last = loop->last->next;
-	}
-	pthread_mutex_unlock(&loop->lock);
+	wse_loop_revoke(loop, &farewell); /* the loop may have quit by itself first */
 }
 
 void wse_loop_free(wse_loop **loop_p)
@@ -246,13 +240,19 @@ void wse_loop_free(wse_loop **loop_p)
 void wse_loop_post(wse_loop *loop, wse_task *task)
 {
 	pthread_mutex_lock(&loop->lock);
-	if (!task->queued) {
-		task->queued = true;
-		task->next = NULL;
-		*(loop->last ? &loop->last->next : &loop->first) = task;
-		loop->last = task;
+	if (!task->prev) {
+		DL_APPEND(loop->tasks, task);
+		loop->task_count++;
 		ring(loop);
 	}
+	pthread_mutex_unlock(&loop->lock);
+}
+
+void wse_loop_revoke(wse_loop *loop, wse_task *task)
+{
+	pthread_mutex_lock(&loop->lock);
+	if (task->prev)
+		dequeue(loop, task);
 	pthread_mutex_unlock(&loop->lock);
 }
 

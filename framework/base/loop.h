@@ -16,8 +16,7 @@ typedef void wse_callback(void *arg);
 typedef struct wse_task {
 	wse_callback *run;
 	void *arg;
-	struct wse_task *next;
-	bool queued;
+	struct wse_task *prev, *next; /* `prev` is NULL unless it waits */
 } wse_task;
 
 /* Likewise. It follows wse_now(), which libevent's own timers do not. */
@@ -41,6 +40,8 @@ void wse_loop_free(wse_loop **loop);
 
 /* From any thread. Tasks run in order. Posting one that still waits does nothing. */
 void wse_loop_post(wse_loop *loop, wse_task *task);
+/* Takes back a task that has not begun to run. Harmless if it does not wait. */
+void wse_loop_revoke(wse_loop *loop, wse_task *task);
 /* From any thread: runs `run` on the loop, which must have a thread, and waits for it. */
 void wse_loop_call(wse_loop *loop, wse_callback *run, void *arg);
 bool wse_loop_is_current(const wse_loop *loop);

@@ -13,6 +13,7 @@ static const wse_option options[] = {
 	{ "nesting", WSE_NUMBER, "200", "Deepest nesting of XML or JSON" },
 	{ "filter_size", WSE_SIZE, "8KiB", "Largest filter" },
 	{ "filter_cost", WSE_NUMBER, "100000", "Operations that a filter may spend on one event" },
+	{ "demand_rows", WSE_NUMBER, "10000", "Most rows that one subscription's predicates give" },
 };
 
 void wse_limits_declare(wse_settings *settings)
@@ -44,5 +45,6 @@ wse_limits wse_limits_read(const wse_settings *settings)
 		.nesting = (unsigned)wse_setting_number(settings, "limits", "nesting"),
 		.filter_size = (size_t)wse_setting_number(settings, "limits", "filter_size"),
 		.filter_cost = (unsigned long)wse_setting_number(settings, "limits", "filter_cost"),
+		.demand_rows = (size_t)wse_setting_number(settings, "limits", "demand_rows"),
 	};
 }

@@ -11,6 +11,7 @@ typedef struct {
 	unsigned nesting;          /* levels of XML or JSON */
 	size_t filter_size;        /* bytes in a filter */
 	unsigned long filter_cost; /* operations that a filter may spend on one event */
+	size_t demand_rows;        /* rows that one subscription's predicates may multiply out to */
 } wse_limits;
 
 void wse_limits_declare(wse_settings *settings);

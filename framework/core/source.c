@@ -4,14 +4,22 @@
 
 #include "base/memory.h"
 #include "base/xml.h"
+#include "core/filter/subject.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+
+struct words {
+	char **all;
+	size_t count;
+};
 
 struct wse_source {
 	const wse_settings *settings;
 	const char *name;
 	char *section;
 	char *uri;
+	struct words readers;
+	struct words targets;
 	bool retains;
 };
 
@@ -31,6 +39,9 @@ static const wse_option source_options[] = {
 	  "Another resource URI that it answers to; a final * matches the rest" },
 	{ "readers", WSE_LIST, "", "The users who may read it, besides admins; all, unless set" },
 	{ "retain", WSE_BOOLEAN, "no", "Keep each subject's last event apart from retention" },
+	{ "targets", WSE_LIST, "", "Patterns of the subjects that it owns, for predicates" },
+	{ "answer_timeout", WSE_DURATION, "5s",
+	  "How long a request waits for its plugin to answer" },
 };
 
 void wse_catalog_declare(wse_settings *settings)
@@ -80,6 +91,40 @@ static wse_source *find_by_uri(const wse_catalog *catalog, const char *uri)
 	return found;
 }
 
+/* A list's values, each of which may hold several words, parted by commas or blanks. */
+static struct words read_words(const wse_settings *settings, const char *section, const char *key)
+{
+	struct words words = { 0 };
+	const char *rest = NULL;
+	for (size_t i = 0; (rest = wse_setting_item(settings, section, key, i)); i++) {
+		while (*(rest += strspn(rest, ", \t"))) {
+			size_t size = strcspn(rest, ", \t");
+			words.all = wse_resize((void *)words.all, words.count + 1, sizeof(char *));
+			words.all[words.count++] = wse_strndup(rest, size);
+			rest += size;
+		}
+	}
+	return words;
+}
+
+static void free_words(struct words *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		free(words->all[i]);
+	free((void *)words->all);
+}
+
+static wse_status check_targets(const wse_source *source, wse_error *err)
+{
+	wse_error cause;
+	for (size_t i = 0; i < source->targets.count; i++) {
+		if (wse_pattern_check(source->targets.all[i], &cause) != WSE_OK)
+			return wse_setting_fail(source->settings, source->section, "targets", 0,
+			                        err, "%s", cause.text);
+	}
+	return WSE_OK;
+}
+
 static wse_status add_source(wse_catalog *catalog, const wse_settings *settings, const char *name,
                              wse_error *err)
 {
@@ -92,6 +137,8 @@ static wse_status add_source(wse_catalog *catalog, const wse_settings *settings,
 		.name = name,
 		.section = section,
 		.uri = uri ? wse_strdup(uri) : wse_strf(WSE_NS "/sources/%s", name),
+		.readers = read_words(settings, section, "readers"),
+		.targets = read_words(settings, section, "targets"),
 		.retains = wse_setting_flag(settings, section, "retain"),
 	};
 
@@ -105,7 +152,7 @@ static wse_status add_source(wse_catalog *catalog, const wse_settings *settings,
 		return wse_setting_fail(settings, section, "uri", 0, err,
 		                        "source \"%s\" has the uri %s already", first->name,
 		                        source->uri);
-	return WSE_OK;
+	return check_targets(source, err);
 }
 
 static wse_status no_such_source(const wse_catalog *catalog, const char *name, wse_error *err)
@@ -156,6 +203,8 @@ void wse_catalog_free(wse_catalog **catalog_p)
 	for (size_t i = 0; i < catalog->count; i++) {
 		free(catalog->sources[i].section);
 		free(catalog->sources[i].uri);
+		free_words(&catalog->sources[i].readers);
+		free_words(&catalog->sources[i].targets);
 	}
 	free(catalog->sources);
 	free(catalog);
@@ -187,6 +236,18 @@ wse_status wse_catalog_find(const wse_catalog *catalog, const char *uri, const c
 	                            "set");
 }
 
+wse_source *wse_catalog_find_owner(const wse_catalog *catalog, const char *target)
+{
+	for (size_t i = 0; i < catalog->count; i++) {
+		const struct words *owned = &catalog->sources[i].targets;
+		for (size_t j = 0; j < owned->count; j++) {
+			if (wse_pattern_matches(owned->all[j], target))
+				return &catalog->sources[i];
+		}
+	}
+	return NULL;
+}
+
 const char *wse_source_name(const wse_source *source)
 {
 	return source->name;
@@ -207,29 +268,25 @@ bool wse_source_retains(const wse_source *source)
 	return source->retains;
 }
 
-/* Names are parted by commas or blanks. */
-static bool lists(const char *names, const char *user)
+const char *wse_source_target(const wse_source *source, size_t index)
 {
-	while (*(names += strspn(names, ", \t"))) {
-		wse_span name = { names, strcspn(names, ", \t") };
-		if (wse_span_equals(name, user))
-			return true;
-		names += name.size;
-	}
-	return false;
+	return index < source->targets.count ? source->targets.all[index] : NULL;
+}
+
+int64_t wse_source_answer_timeout(const wse_source *source)
+{
+	return wse_setting_number(source->settings, source->section, "answer_timeout");
 }
 
 wse_status wse_source_check_reader(const wse_source *source, const wse_caller *caller,
                                    wse_error *err)
 {
-	const char *names = NULL;
-	size_t i = 0;
-	for (; (names = wse_setting_item(source->settings, source->section, "readers", i)); i++) {
-		if (caller->user && lists(names, caller->user))
+	if (!source->readers.count || caller->roles & WSE_ROLE_ADMIN)
+		return WSE_OK;
+	for (size_t i = 0; i < source->readers.count; i++) {
+		if (wse_same(source->readers.all[i], caller->user))
 			return WSE_OK;
 	}
-	if (i == 0 || caller->roles & WSE_ROLE_ADMIN)
-		return WSE_OK;
 	return wse_fail(err, WSE_DENIED, "%s is not among the readers of source \"%s\"",
 	                caller->user ? caller->user : "an anonymous caller", source->name);
 }

@@ -21,6 +21,8 @@ wse_source *wse_catalog_at(const wse_catalog *catalog, size_t index);
  */
 wse_status wse_catalog_find(const wse_catalog *catalog, const char *uri, const char *name,
                             wse_source **source_r, wse_error *err);
+/* The first source whose `targets` match; NULL if there is none. */
+wse_source *wse_catalog_find_owner(const wse_catalog *catalog, const char *target);
 
 const char *wse_source_name(const wse_source *source);
 /* "source NAME", for reading its settings. */
@@ -28,6 +30,10 @@ const char *wse_source_section(const wse_source *source);
 const char *wse_source_uri(const wse_source *source);
 /* Is each subject's last event kept? */
 bool wse_source_retains(const wse_source *source);
+/* The patterns of the subjects that it owns; NULL past the last. */
+const char *wse_source_target(const wse_source *source, size_t index);
+/* Milliseconds that its plugin has to answer. */
+int64_t wse_source_answer_timeout(const wse_source *source);
 /* WSE_DENIED unless the source's `readers` let the caller in. */
 wse_status wse_source_check_reader(const wse_source *source, const wse_caller *caller,
                                    wse_error *err);

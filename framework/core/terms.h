@@ -6,6 +6,7 @@
 #include "core/sink.h"
 
 typedef struct wse_dialect wse_dialect;
+typedef struct wse_predicates wse_predicates;
 
 /* What becomes of an event that is larger than `max_size` on its own. */
 typedef enum {
@@ -35,11 +36,13 @@ typedef struct {
 	const wse_dialect *dialect;
 	void *style; /* whatever else the dialect needs to write this subscription's messages */
 	wse_selection *selection;
-	wse_sink *notify_to; /* NULL: the subscriber pulls */
-	wse_sink *end_to;    /* NULL: no word of an early end */
+	wse_predicates *predicates; /* NULL, or those that the selection was made from and owns */
+	wse_sink *notify_to;        /* NULL: the subscriber pulls */
+	wse_sink *end_to;           /* NULL: no word of an early end */
 	wse_batching batching;
 	wse_retry retry;
-	int64_t heartbeat;      /* ms of silence before one; 0: none */
+	int64_t heartbeat; /* ms of silence before one; 0: none */
+	uint64_t capacity; /* events that may wait, past which the oldest are dropped; 0: any */
 	bool acknowledged_pull; /* a pulled batch stays until its receipt comes back */
 } wse_terms;
 

@@ -14,6 +14,7 @@ typedef struct {
 	int64_t first_time; /* when the first event was published; 0 if there is none */
 	bool full;          /* a limit closed it */
 	bool unfinished;    /* its time ran out among events that are not wanted */
+	bool shed;          /* it only drops what is past the capacity */
 
 	uint64_t sent;       /* events */
 	uint64_t tallied;    /* matches passed that are in the interest's tally */

@@ -99,20 +99,24 @@ static void count_batch(wse_feed *feed, const wse_feed_batch *batch)
 {
 	feed->sent += batch->sent;
 	feed->passed += batch->tallied - WSE_MIN(batch->tallied, feed->spared);
+	feed->backlog -= WSE_MIN(feed->backlog, batch->untallied.matched);
 	/* The base is subtracted, so this adds to what the feed shows. */
 	feed->tally_base.filtered_out -= batch->untallied.filtered_out;
 	feed->tally_base.failures -= batch->untallied.failures;
 }
 
-static void log_losses(wse_feed *feed, uint64_t oversize)
+static void log_losses(wse_feed *feed, const wse_feed_batch *batch)
 {
 	const wse_progress *progress = &feed->progress;
-	if (oversize)
+	uint64_t lost = batch->to.dropped - batch->from.dropped;
+	if (lost && !(batch->shed && feed->losing))
 		wse_log_line(WSE_WARNING,
-		             "subscription %s: dropped %" PRIu64
-		             " events that were too large for it; "
-		             "%" PRIu64 " dropped in all",
-		             wse_feed_id(feed), oversize, progress->dropped);
+		             "subscription %s: dropped %" PRIu64 " events %s; %" PRIu64
+		             " dropped in all",
+		             wse_feed_id(feed), lost,
+		             batch->shed ? "past its capacity" : "that were too large for it",
+		             progress->dropped);
+	feed->losing |= lost && batch->shed;
 	if (feed->losing && feed->caught_up) {
 		feed->losing = false;
 		wse_log_line(WSE_WARNING,
@@ -126,10 +130,9 @@ void wse_feed_advance(wse_feed *feed)
 	const wse_feed_batch *batch = feed->claim;
 	wse_progress *progress = &feed->progress;
 	wse_progress before = *progress;
-	uint64_t oversize = batch->to.dropped - batch->from.dropped;
 
 	/* Retention may have moved the feed meanwhile, so its share is kept. */
-	progress->dropped += oversize - feed->spared;
+	progress->dropped += batch->to.dropped - batch->from.dropped - feed->spared;
 	progress->reported = batch->to.reported;
 	progress->serial = batch->to.serial;
 	progress->sync_due = batch->to.sync_due;
@@ -141,5 +144,5 @@ void wse_feed_advance(wse_feed *feed)
 	if (!feed->caught_up)
 		wse_cursors_touch(feed);
 	wse_feed_try_rest(feed);
-	log_losses(feed, oversize);
+	log_losses(feed, batch);
 }

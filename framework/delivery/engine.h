@@ -73,6 +73,9 @@ struct wse_feed {
 
 	wse_tally tally_base; /* subtracted from the interest's */
 	uint64_t passed;      /* the interest's count of matches, as of the cursor */
+	/* With a capacity: matches that wait from before it joined, as far as they were counted. */
+	uint64_t backlog;
+	wse_position backlog_counted_to;
 	uint64_t sent;
 	uint64_t dropped_before_start;
 	char *lost_action;
@@ -138,6 +141,12 @@ bool wse_feed_claim(wse_feed *feed, const wse_feed_batch *batch);
 void wse_feed_release(wse_feed *feed);
 /* The claimed batch has arrived, or held nothing. */
 void wse_feed_advance(wse_feed *feed);
+
+/* capacity.c */
+/* The lock is held. The waiting events that have been counted. */
+uint64_t wse_feed_waiting(const wse_feed *feed);
+/* For its sender or puller, without the lock or a claim. False if there is more to drop. */
+bool wse_feed_shed(wse_feed *feed);
 
 /* saving.c: cursors in the pool. For the notifier's thread, but for the first. */
 /* The lock is held. The cursor will be stored soon. */

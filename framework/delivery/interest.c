@@ -73,6 +73,7 @@ static void unindex_scope(wse_interests *interests, const wse_scope *scope, wse_
 	wse_pattern_index_remove(index->patterns, scope->pattern, interest);
 	if (!wse_pattern_index_is_empty(index->patterns))
 		return;
+	WSE_ASSERT(interests->by_source);
 	HASH_DEL(interests->by_source, index);
 	wse_pattern_index_free(&index->patterns);
 	free(index->name);

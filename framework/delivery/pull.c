@@ -106,6 +106,16 @@ static wse_status take(wse_feed *feed, const wse_pull_request *request, wse_text
 	return WSE_OK;
 }
 
+/* Called with the lock held, which it gives up while it reads. */
+static void shed(wse_feed *feed)
+{
+	forget_pulled(feed);
+	wse_engine_unlock(feed->notifier);
+	for (bool done = false; !done;)
+		done = wse_feed_shed(feed);
+	wse_engine_lock(feed->notifier);
+}
+
 static void end_turn(wse_feed *feed)
 {
 	feed->pulling = false;
@@ -135,6 +145,8 @@ static wse_status take_turn(wse_feed *feed, const wse_pull_request *request, wse
 		WSE_TRY(acknowledge(feed, request->receipt, err));
 
 	feed->pulling = true;
+	if (wse_feed_terms(feed)->capacity)
+		shed(feed);
 	wse_status status = take(feed, request, body, err);
 	*taken_r = status == WSE_OK && (feed->pulled || request->even_empty);
 	if (!*taken_r)

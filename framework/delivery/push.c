@@ -136,7 +136,7 @@ static bool compose(void *arg, wse_text *headers, wse_text *body)
 	wse_plan plan = { 0 };
 	wse_error err;
 	wse_status status = WSE_OK;
-	if (make_plan(push, &plan)) {
+	if (wse_feed_shed(push->feed) && make_plan(push, &plan)) {
 		wse_feed_batch failed = push->batch;
 		bool repeats = push->failures.count && plan_repeat(&failed, &plan);
 		status = wse_feed_gather(push->feed, &plan, &push->batch, body, headers, &err);

@@ -23,10 +23,9 @@ static void describe(const wse_feed *feed, wse_feed_report *report, struct uncou
 		return;
 
 	wse_position cursor = feed->progress.position;
-	report->waiting = interest->tally.matched - WSE_MIN(feed->passed, interest->tally.matched) +
-	                  feed->spared;
+	report->waiting = wse_feed_waiting(feed) + feed->spared;
 	*uncounted = (struct uncounted){
-		.from = { cursor,
+		.from = { WSE_MAX(cursor, feed->backlog_counted_to),
 		          WSE_MAX(WSE_MAX(cursor, feed->joined_at), interest->costly_from) },
 		.to = { feed->joined_at, feed->notifier->scanned },
 	};
@@ -67,6 +66,12 @@ void wse_feed_describe(wse_feed *feed, bool count_all, wse_feed_report *report_r
 	wse_engine_unlock(feed->notifier);
 
 	count_rest(feed, count_all, &uncounted, report_r);
+	/* They go when it is next read, but are as good as gone. */
+	uint64_t capacity = wse_feed_terms(feed)->capacity;
+	if (capacity && report_r->waiting > capacity) {
+		report_r->dropped += report_r->waiting - capacity;
+		report_r->waiting = capacity;
+	}
 	report_r->matched =
 		report_r->sent + report_r->waiting + report_r->dropped - feed->dropped_before_start;
 }

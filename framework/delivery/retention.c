@@ -39,6 +39,8 @@ static void overtake(wse_feed *feed, const struct doomed *doomed)
 		feed->spared += count_matches(doomed, progress->position, feed->claim->to.position);
 	if (doomed->end > feed->joined_at)
 		feed->passed += lost;
+	else
+		feed->backlog -= WSE_MIN(feed->backlog, lost);
 	progress->dropped += lost;
 	progress->position = doomed->end;
 

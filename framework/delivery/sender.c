@@ -109,6 +109,7 @@ void wse_senders_free(wse_senders **senders_p)
 wse_sender *wse_senders_choose(wse_senders *senders, bool costly)
 {
 	size_t ordinary = senders->count - 1;
+	WSE_ASSERT(ordinary);
 	if (costly)
 		return &senders->all[ordinary];
 	/* An idle sender's connections are warm, so light work stays with the first. */

@@ -11,14 +11,21 @@ static wse_status hold(wse_manager *manager, wse_feed *feed, wse_entry **entry_r
 	return WSE_NOT_FOUND;
 }
 
+static wse_status store(wse_manager *manager, const wse_entry *entry, const wse_lease *lease,
+                        bool paused, wse_error *err)
+{
+	if (entry->transient)
+		return WSE_OK;
+	return wse_repository_update(manager->parts.repository, &entry->id, lease, paused, err);
+}
+
 wse_status wse_manager_renew(wse_manager *manager, wse_feed *feed, const wse_lease_request *request,
                              wse_lease *lease_r, wse_error *err)
 {
 	wse_entry *entry = NULL;
 	WSE_TRY(wse_lease_grant(&manager->lease_policy, request, lease_r, err));
 	WSE_TRY(hold(manager, feed, &entry, err));
-	wse_status status = wse_repository_update(manager->parts.repository, &entry->id, lease_r,
-	                                          wse_feed_is_paused(feed), err);
+	wse_status status = store(manager, entry, lease_r, wse_feed_is_paused(feed), err);
 	if (status == WSE_OK) {
 		wse_subscription_set_lease(wse_feed_subscription(feed), lease_r);
 		wse_feed_recheck(feed);
@@ -32,8 +39,7 @@ wse_status wse_manager_set_paused(wse_manager *manager, wse_feed *feed, bool pau
 	wse_entry *entry = NULL;
 	WSE_TRY(hold(manager, feed, &entry, err));
 	wse_lease lease = wse_subscription_lease(wse_feed_subscription(feed));
-	wse_status status =
-		wse_repository_update(manager->parts.repository, &entry->id, &lease, paused, err);
+	wse_status status = store(manager, entry, &lease, paused, err);
 	if (status == WSE_OK)
 		wse_feed_set_paused(feed, paused);
 	wse_roster_release(manager, entry, 0);

@@ -83,3 +83,14 @@ bool wse_manager_find_ending(wse_manager *manager, const wse_uuid *id, const wse
 	pthread_mutex_unlock(&manager->lock);
 	return found;
 }
+
+void wse_manager_each_reply(wse_manager *manager, const wse_feed *feed,
+                            void (*visit)(const wse_source_reply *reply, void *arg), void *arg)
+{
+	pthread_mutex_lock(&manager->lock);
+	wse_entry *entry =
+		wse_roster_find(manager, wse_subscription_id(wse_feed_subscription(feed)));
+	if (entry && entry->feed == feed)
+		wse_demand_each_reply(manager->demand, entry->holding, visit, arg);
+	pthread_mutex_unlock(&manager->lock);
+}

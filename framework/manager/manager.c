@@ -43,6 +43,8 @@ static wse_status start(wse_manager *manager, wse_error *err)
 		.arg = manager,
 	};
 	WSE_TRY(wse_loop_new("reaper", &manager->reaper, err));
+	WSE_TRY(wse_demand_open(manager->parts.reading.catalog, manager->parts.pool,
+	                        &manager->demand, err));
 	WSE_TRY(wse_notifier_new(&parts, &manager->notifier, err));
 	WSE_TRY(wse_manager_restore(manager, err));
 	WSE_TRY(wse_notifier_start(manager->notifier, err));
@@ -96,6 +98,7 @@ void wse_manager_stop(wse_manager **manager_p)
 
 	while (manager->entries)
 		wse_roster_remove(manager, manager->entries, WSE_END_SHUTDOWN, NULL);
+	wse_demand_close(&manager->demand);
 	wse_loop_free(&manager->reaper);
 	wse_timers_free(&manager->reviews);
 	wse_endings_free(&manager->endings);
@@ -108,6 +111,11 @@ void wse_manager_stop(wse_manager **manager_p)
 const wse_lease_policy *wse_manager_lease_policy(const wse_manager *manager)
 {
 	return &manager->lease_policy;
+}
+
+wse_demand_table *wse_manager_demand(const wse_manager *manager)
+{
+	return manager->demand;
 }
 
 bool wse_manager_is_idle(wse_manager *manager)

@@ -10,6 +10,7 @@
 #include "core/repository.h"
 #include "delivery/feed.h"
 #include "delivery/transport/policy.h"
+#include "manager/demand.h"
 
 typedef struct wse_manager wse_manager;
 
@@ -31,6 +32,7 @@ wse_status wse_manager_start(const wse_manager_parts *parts, wse_manager **manag
 /* Lets deliveries under way finish, for a short while, and stores the cursors. */
 void wse_manager_stop(wse_manager **manager);
 const wse_lease_policy *wse_manager_lease_policy(const wse_manager *manager);
+wse_demand_table *wse_manager_demand(const wse_manager *manager);
 
 typedef enum {
 	WSE_START_NOW,
@@ -57,10 +59,18 @@ typedef struct {
 /*
  * Takes the terms, also when it fails: WSE_DENIED (the source's readers), WSE_BAD_LEASE,
  * WSE_BAD_SINK, WSE_INVALID or WSE_EXPIRED (the bookmark), WSE_FULL (a quota), WSE_CONFLICT (the
- * id), or the repository's failure.
+ * id), WSE_UNSUPPORTED (the source rejects the subject), or the repository's failure. It waits for
+ * the sources' answers, up to their time limit.
  */
 wse_status wse_manager_subscribe(wse_manager *manager, const wse_application *application,
                                  wse_terms *terms, wse_feed **feed_r, wse_error *err);
+
+/*
+ * A subscription for code in this process, to be pulled until wse_manager_end. It takes the
+ * selection, counts as demand, is not stored, has no lease, and waits for no source's answer.
+ */
+wse_status wse_manager_attach(wse_manager *manager, const char *owner, wse_selection **selection,
+                              const wse_start *start, wse_feed **feed_r, wse_error *err);
 
 /* A new reference. WSE_DENIED; or WSE_NOT_FOUND, which tells its owner why it ended. */
 wse_status wse_manager_find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
@@ -76,6 +86,10 @@ wse_status wse_manager_end(wse_manager *manager, wse_feed *feed, wse_end_cause c
 /* Visits the subscriptions that the caller may see, oldest first, with no lock held. */
 void wse_manager_each(wse_manager *manager, const wse_caller *caller,
                       void (*visit)(wse_feed *feed, void *arg), void *arg);
+
+/* Visits what each of its sources has said to it, under locks. Nothing, once it has ended. */
+void wse_manager_each_reply(wse_manager *manager, const wse_feed *feed,
+                            void (*visit)(const wse_source_reply *reply, void *arg), void *arg);
 
 typedef struct {
 	wse_end_cause cause;

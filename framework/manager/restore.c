@@ -46,6 +46,7 @@ static wse_status restore(const wse_stored *stored, const xmlNode *request, void
 
 	wse_lease lease = wse_lease_resume(stored->lease_kind, stored->expires);
 	wse_subscription *subscription = wse_subscription_new(&stored->origin, &terms, &lease);
+	entry->holding = wse_demand_add(manager->demand, subscription);
 	wse_outset outset = find_outset(restoring, stored);
 	wse_feed *feed = wse_notifier_restore(manager->notifier, subscription, &outset);
 	wse_subscription_unref(&subscription);

@@ -146,6 +146,7 @@ void wse_roster_remove(wse_manager *manager, wse_entry *entry, wse_end_cause cau
 	pthread_cond_broadcast(&manager->released);
 	pthread_mutex_unlock(&manager->lock);
 
+	wse_demand_remove(manager->demand, &entry->holding, reason != NULL);
 	wse_feed_unref(&entry->feed);
 	free(entry->doom);
 	free(entry);

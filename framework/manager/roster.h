@@ -16,6 +16,8 @@ typedef struct {
 	wse_uuid id;
 	bool held;      /* by one thread, while it changes the repository */
 	wse_feed *feed; /* NULL until the subscription is stored */
+	wse_holding *holding;
+	bool transient; /* it is not in the repository */
 	struct wse_quota *quota;
 	wse_timer review; /* when the reaper looks at it next */
 	char *doom;       /* why delivery gave up, if it has */
@@ -28,6 +30,7 @@ struct wse_manager {
 	wse_lease_policy lease_policy;
 	size_t most, most_per_user;
 	wse_notifier *notifier;
+	wse_demand_table *demand;
 
 	/* Ending a subscription syncs a folder, which must not hold up the notifier's thread. */
 	wse_loop *reaper;

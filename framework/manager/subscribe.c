@@ -1,4 +1,5 @@
 /* A new subscription: checked, placed in the pool, stored, and only then set going. */
+#include "base/clock.h"
 #include "base/log.h"
 #include "core/pool/bookmark.h"
 #include "manager/roster.h"
@@ -86,35 +87,65 @@ static wse_status store(const wse_manager *manager, wse_subscription *subscripti
 	return wse_repository_save(manager->parts.repository, &stored, request, err);
 }
 
-static wse_status establish(wse_manager *manager, const wse_application *application,
-                            wse_subscription *subscription, wse_feed **feed_r, wse_error *err)
+static void note_rejection(const wse_source_reply *reply, void *err)
 {
-	wse_outset outset;
-	WSE_TRY(find_outset(manager->parts.pool, &application->start, &outset, err));
-	WSE_TRY(wse_notifier_add(manager->notifier, subscription, &outset,
-	                         application->start.kind != WSE_START_BOOKMARK, feed_r, err));
-	wse_status status = store(manager, subscription, &outset, application->request, err);
-	if (status != WSE_OK) {
-		wse_feed_end(*feed_r, WSE_END_UNSUBSCRIBED, err->text);
-		wse_feed_unref(feed_r);
-	}
-	return status;
+	if (reply->acceptance == WSE_REJECTED)
+		wse_fail(err, WSE_UNSUPPORTED, "source \"%s\" rejects the subject \"%s\": %s",
+		         reply->source, reply->rows->target, reply->reason);
 }
 
-static wse_status admit(wse_manager *manager, const wse_application *application,
-                        wse_subscription *subscription, wse_feed **feed_r, wse_error *err)
+/* Predicates are answered source by source. Without them, a rejection leaves nothing to keep. */
+static wse_status hear_sources(wse_manager *manager, const wse_entry *entry, const wse_terms *terms,
+                               wse_error *err)
+{
+	wse_demand_await(manager->demand, entry->holding);
+	err->status = WSE_OK;
+	if (!terms->predicates)
+		wse_demand_each_reply(manager->demand, entry->holding, note_rejection, err);
+	return err->status;
+}
+
+/* With no application, it is transient. */
+static wse_status establish(wse_manager *manager, wse_entry *entry, const wse_start *start,
+                            const wse_application *application, wse_subscription *subscription,
+                            wse_feed **feed_r, wse_error *err)
+{
+	wse_outset outset;
+	WSE_TRY(find_outset(manager->parts.pool, start, &outset, err));
+	WSE_TRY(wse_notifier_add(manager->notifier, subscription, &outset,
+	                         start->kind != WSE_START_BOOKMARK, feed_r, err));
+	/* Only now, so that the feed misses nothing that its demand causes. */
+	entry->holding = wse_demand_add(manager->demand, subscription);
+	entry->transient = !application;
+	if (entry->transient)
+		return WSE_OK;
+	WSE_TRY(hear_sources(manager, entry, wse_subscription_terms(subscription), err));
+	return store(manager, subscription, &outset, application->request, err);
+}
+
+/* Takes the subscription. */
+static wse_status admit(wse_manager *manager, const wse_start *start,
+                        const wse_application *application, wse_subscription *subscription,
+                        wse_feed **feed_r, wse_error *err)
 {
 	wse_entry *entry = NULL;
-	WSE_TRY(wse_roster_add(manager, wse_subscription_origin(subscription), true, &entry, err));
-	wse_status status = establish(manager, application, subscription, feed_r, err);
-	if (status != WSE_OK) {
+	wse_status status = wse_roster_add(manager, wse_subscription_origin(subscription),
+	                                   application != NULL, &entry, err);
+	if (status == WSE_OK)
+		status = establish(manager, entry, start, application, subscription, feed_r, err);
+	if (status == WSE_OK) {
+		wse_roster_admit(manager, entry, wse_feed_ref(*feed_r));
+		wse_feed_set_paused(*feed_r, false);
+		wse_log_line(WSE_DEBUG, "subscription %s: began",
+		             wse_subscription_id(subscription));
+	} else if (entry) {
+		if (*feed_r)
+			wse_feed_end(*feed_r, WSE_END_UNSUBSCRIBED, err->text);
+		wse_feed_unref(feed_r);
 		wse_roster_remove(manager, entry, WSE_END_UNSUBSCRIBED, NULL);
-		return status;
 	}
-	wse_roster_admit(manager, entry, wse_feed_ref(*feed_r));
-	wse_feed_set_paused(*feed_r, false);
-	wse_log_line(WSE_DEBUG, "subscription %s: began", wse_subscription_id(subscription));
-	return WSE_OK;
+	wse_subscription_unref(&subscription);
+	return status;
 }
 
 static wse_origin origin_of(const wse_application *application)
@@ -142,8 +173,19 @@ wse_status wse_manager_subscribe(wse_manager *manager, const wse_application *ap
 		return status;
 	}
 	wse_origin origin = origin_of(application);
-	wse_subscription *subscription = wse_subscription_new(&origin, terms, &lease);
-	status = admit(manager, application, subscription, feed_r, err);
-	wse_subscription_unref(&subscription);
-	return status;
+	return admit(manager, &application->start, application,
+	             wse_subscription_new(&origin, terms, &lease), feed_r, err);
+}
+
+wse_status wse_manager_attach(wse_manager *manager, const char *owner, wse_selection **selection,
+                              const wse_start *start, wse_feed **feed_r, wse_error *err)
+{
+	static const wse_dialect in_process = { .name = "in-process" };
+	wse_terms terms = { .dialect = &in_process, .selection = *selection };
+	*selection = NULL;
+	*feed_r = NULL;
+	wse_origin origin = { .id = wse_uuid_new(), .owner = owner, .base_url = "", .local = true };
+	wse_lease lease = wse_lease_resume(WSE_LEASE_DURATION, wse_wall() + WSE_DAYS(36500));
+	return admit(manager, start, NULL, wse_subscription_new(&origin, &terms, &lease), feed_r,
+	             err);
 }

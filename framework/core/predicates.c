@@ -1,0 +1,242 @@
+#include "core/predicates.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "core/filter/subject.h"
+
+struct target {
+	char *name;
+	const char *source;
+	atomic_bool accepted;
+};
+
+struct predicate {
+	char *datastore;
+	struct target *targets;
+	size_t target_count;
+	char **filters;
+	size_t filter_count;
+};
+
+struct wse_predicates {
+	struct predicate *all;
+	size_t count;
+};
+
+/* Room for one more in an array that doubles. */
+static void *with_room(void *array, size_t count, size_t size)
+{
+	bool is_full = (count & (count - 1)) == 0;
+	return is_full ? wse_resize(array, 2 * count, size) : array;
+}
+
+wse_predicates *wse_predicates_new(void)
+{
+	return WSE_NEW(wse_predicates);
+}
+
+static void free_predicate(struct predicate *predicate)
+{
+	for (size_t i = 0; i < predicate->target_count; i++)
+		free(predicate->targets[i].name);
+	for (size_t i = 0; i < predicate->filter_count; i++)
+		free(predicate->filters[i]);
+	free(predicate->targets);
+	free((void *)predicate->filters);
+	free(predicate->datastore);
+}
+
+void wse_predicates_free(wse_predicates **predicates_p)
+{
+	wse_predicates *predicates = *predicates_p;
+	if (!predicates)
+		return;
+	for (size_t i = 0; i < predicates->count; i++)
+		free_predicate(&predicates->all[i]);
+	free(predicates->all);
+	free(predicates);
+	*predicates_p = NULL;
+}
+
+void wse_predicates_add(wse_predicates *predicates, const char *datastore)
+{
+	predicates->all = with_room(predicates->all, predicates->count, sizeof(struct predicate));
+	predicates->all[predicates->count++] =
+		(struct predicate){ .datastore = wse_strdup(datastore ? datastore : "") };
+}
+
+void wse_predicates_add_target(wse_predicates *predicates, const char *target)
+{
+	struct predicate *last = &predicates->all[predicates->count - 1];
+	last->targets = with_room(last->targets, last->target_count, sizeof(struct target));
+	last->targets[last->target_count++] = (struct target){ .name = wse_strdup(target) };
+}
+
+void wse_predicates_add_filter(wse_predicates *predicates, const char *filter)
+{
+	struct predicate *last = &predicates->all[predicates->count - 1];
+	last->filters = with_room((void *)last->filters, last->filter_count, sizeof(char *));
+	last->filters[last->filter_count++] = wse_strdup(filter);
+}
+
+static wse_status check_label(const char *what, const char *text, const wse_limits *limits,
+                              wse_error *err)
+{
+	if (strlen(text) > limits->filter_size)
+		return wse_fail(err, WSE_TOO_LARGE,
+		                "a %s is longer than %zu bytes (limits.filter_size)", what,
+		                limits->filter_size);
+	for (const char *c = text; *c; c++) {
+		if ((unsigned char)*c < ' ')
+			return wse_fail(err, WSE_INVALID, "a %s holds a control character", what);
+	}
+	return WSE_OK;
+}
+
+static wse_status check_predicate(const struct predicate *predicate, const wse_limits *limits,
+                                  wse_error *err)
+{
+	if (!predicate->target_count)
+		return wse_fail(err, WSE_INVALID, "a predicate names no targets");
+	for (size_t i = 0; i < predicate->target_count; i++)
+		WSE_TRY(wse_pattern_check(predicate->targets[i].name, err));
+	for (size_t i = 0; i < predicate->filter_count; i++)
+		WSE_TRY(check_label("filter", predicate->filters[i], limits, err));
+	return check_label("datastore", predicate->datastore, limits, err);
+}
+
+static wse_status check(const wse_predicates *predicates, const wse_limits *limits, wse_error *err)
+{
+	if (!predicates->count)
+		return wse_fail(err, WSE_INVALID, "the list of predicates is empty");
+	size_t rows = 0;
+	for (size_t i = 0; i < predicates->count; i++) {
+		const struct predicate *predicate = &predicates->all[i];
+		rows += predicate->target_count * WSE_MAX(predicate->filter_count, 1);
+		if (rows > limits->demand_rows)
+			return wse_fail(err, WSE_TOO_LARGE,
+			                "the predicates multiply out to more than %zu rows "
+			                "(limits.demand_rows)",
+			                limits->demand_rows);
+		WSE_TRY(check_predicate(predicate, limits, err));
+	}
+	return WSE_OK;
+}
+
+static bool agrees(const char *wanted, const char *named)
+{
+	return !*wanted || !*named || wse_same(wanted, named);
+}
+
+static bool is_answered(const struct predicate *predicate, const wse_event *event)
+{
+	bool has_filter = !predicate->filter_count;
+	for (size_t i = 0; !has_filter && i < predicate->filter_count; i++)
+		has_filter = agrees(predicate->filters[i], event->filter);
+	if (!has_filter || !agrees(predicate->datastore, event->datastore))
+		return false;
+
+	for (size_t i = 0; i < predicate->target_count; i++) {
+		const struct target *target = &predicate->targets[i];
+		if (target->accepted && wse_same(target->source, event->source) &&
+		    wse_pattern_matches(target->name, event->subject))
+			return true;
+	}
+	return false;
+}
+
+static wse_match test(const void *state, wse_candidate *candidate, wse_error *err WSE_UNUSED)
+{
+	const wse_predicates *predicates = state;
+	for (size_t i = 0; i < predicates->count; i++) {
+		if (is_answered(&predicates->all[i], candidate->event))
+			return WSE_MATCH;
+	}
+	return WSE_NO_MATCH;
+}
+
+static void free_state(void *state)
+{
+	wse_predicates *predicates = state;
+	wse_predicates_free(&predicates);
+}
+
+/* Finds each target's owner, and returns the scopes of those that have one. */
+static wse_scope *route(wse_predicates *predicates, const wse_catalog *catalog, size_t *count_r)
+{
+	wse_scope *scopes = NULL;
+	for (size_t i = 0; i < predicates->count; i++) {
+		for (size_t j = 0; j < predicates->all[i].target_count; j++) {
+			struct target *target = &predicates->all[i].targets[j];
+			const wse_source *owner = wse_catalog_find_owner(catalog, target->name);
+			if (!owner)
+				continue;
+			target->source = wse_source_name(owner);
+			scopes = with_room(scopes, *count_r, sizeof(*scopes));
+			scopes[(*count_r)++] = (wse_scope){ target->source, target->name };
+		}
+	}
+	return scopes;
+}
+
+wse_status wse_predicates_select(wse_predicates **predicates, wse_filter **also,
+                                 const wse_reading *reading, wse_terms *terms, wse_error *err)
+{
+	static const wse_filter_kind kind = { test, free_state };
+	wse_status status = check(*predicates, reading->limits, err);
+	if (status != WSE_OK) {
+		wse_predicates_free(predicates);
+		wse_filter_free(also);
+		return status;
+	}
+	size_t count = 0;
+	wse_scope *scopes = route(*predicates, reading->catalog, &count);
+	/* What was accepted differs between subscriptions, so none shares this filter. */
+	wse_filter *own = wse_filter_new(&kind, *predicates, wse_uuid_new().text, "predicates");
+	wse_filter *filter = wse_filter_both(&own, also);
+	terms->selection = wse_selection_new(scopes, count, &filter);
+	terms->predicates = *predicates;
+	*predicates = NULL;
+	free(scopes);
+	return WSE_OK;
+}
+
+void wse_predicates_set_accepted(wse_predicates *predicates, const char *source, bool accepted)
+{
+	for (size_t i = 0; i < predicates->count; i++) {
+		for (size_t j = 0; j < predicates->all[i].target_count; j++) {
+			struct target *target = &predicates->all[i].targets[j];
+			if (wse_same(target->source, source))
+				target->accepted = accepted;
+		}
+	}
+}
+
+static void each_row(const struct predicate *predicate, void (*visit)(const wse_want *, void *),
+                     void *arg)
+{
+	for (size_t i = 0; i < predicate->target_count; i++) {
+		const struct target *target = &predicate->targets[i];
+		for (size_t j = 0; j < WSE_MAX(predicate->filter_count, 1); j++) {
+			const char *filter = predicate->filter_count ? predicate->filters[j] : "";
+			visit(&(wse_want){ target->source, target->name, predicate->datastore,
+			                   filter },
+			      arg);
+		}
+	}
+}
+
+void wse_terms_each_want(const wse_terms *terms, void (*visit)(const wse_want *want, void *arg),
+                         void *arg)
+{
+	if (terms->predicates) {
+		for (size_t i = 0; i < terms->predicates->count; i++)
+			each_row(&terms->predicates->all[i], visit, arg);
+		return;
+	}
+	const wse_scope *scope = NULL;
+	for (size_t i = 0; (scope = wse_selection_scope(terms->selection, i)); i++)
+		visit(&(wse_want){ scope->source, scope->pattern, "", "" }, arg);
+}

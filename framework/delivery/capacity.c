@@ -1,0 +1,83 @@
+/* A subscription's capacity: past it, the oldest waiting events are dropped and counted. */
+#include "base/clock.h"
+#include "delivery/engine.h"
+
+/* Microseconds, after which the caller comes back for more. */
+#define SLICE 5000
+
+uint64_t wse_feed_waiting(const wse_feed *feed)
+{
+	if (feed->caught_up || !feed->interest)
+		return 0;
+	uint64_t matched = feed->interest->tally.matched;
+	return matched - WSE_MIN(feed->passed, matched) + feed->backlog;
+}
+
+/* The notifier has not counted what was waiting when the feed joined, so that is done here, once.
+ */
+static bool count_backlog(wse_feed *feed, const wse_plan *plan)
+{
+	wse_reader reader = wse_feed_reader(
+		feed, WSE_MAX(plan->from.position, feed->backlog_counted_to), feed->joined_at);
+	uint64_t count = 0;
+	wse_error err;
+	wse_status status = wse_reader_count(&reader, SLICE, &count, &err);
+	wse_reader_close(&reader);
+
+	wse_engine_lock(feed->notifier);
+	feed->backlog += count;
+	feed->backlog_counted_to = reader.position;
+	wse_engine_unlock(feed->notifier);
+	return status != WSE_TIMED_OUT;
+}
+
+static void skip(wse_feed *feed, const wse_plan *plan, uint64_t excess, wse_feed_batch *batch)
+{
+	wse_reader reader = wse_feed_reader(feed, plan->from.position, plan->end);
+	int64_t began = wse_stopwatch();
+	wse_error err;
+	while (excess && !batch->unfinished && wse_reader_next(&reader, &err) == WSE_OK &&
+	       reader.has_event) {
+		batch->to.position = reader.position;
+		batch->unfinished = wse_stopwatch() - began > SLICE;
+		if (reader.verdict != WSE_MATCH)
+			continue;
+		excess--;
+		batch->to.dropped++;
+		if (reader.event.position < feed->joined_at)
+			batch->untallied.matched++;
+		else
+			batch->tallied++;
+	}
+	wse_reader_close(&reader);
+}
+
+bool wse_feed_shed(wse_feed *feed)
+{
+	uint64_t capacity = wse_feed_terms(feed)->capacity;
+	if (!capacity)
+		return true;
+	wse_engine_lock(feed->notifier);
+	bool is_behind = !feed->caught_up && !feed->ended;
+	wse_plan plan = is_behind ? wse_feed_plan(feed) : (wse_plan){ 0 };
+	wse_engine_unlock(feed->notifier);
+	if (!is_behind)
+		return true;
+	if (!count_backlog(feed, &plan))
+		return false;
+
+	wse_engine_lock(feed->notifier);
+	uint64_t waiting = wse_feed_waiting(feed);
+	wse_engine_unlock(feed->notifier);
+	if (waiting <= capacity)
+		return true;
+
+	wse_feed_batch batch = { .from = plan.from, .to = plan.from, .shed = true };
+	skip(feed, &plan, waiting - capacity, &batch);
+	wse_engine_lock(feed->notifier);
+	bool claimed = wse_feed_claim(feed, &batch);
+	if (claimed)
+		wse_feed_advance(feed);
+	wse_engine_unlock(feed->notifier);
+	return claimed && !batch.unfinished;
+}

@@ -1,0 +1,135 @@
+#include "delivery/pump.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "delivery/pull.h"
+
+#define RETRY_PAUSE 250
+#define BATCH_EVENTS 512
+#define BATCH_SIZE (256 * 1024)
+
+struct wse_pump {
+	wse_loop *loop;
+	wse_feed *feed;
+	wse_consumer consumer;
+	wse_waiter waiter;
+	wse_task task;
+	wse_timer retry;
+	bool taking;
+	bool freed;
+};
+
+/* A pulled batch is text, so each event goes into it as its struct, followed by its strings. */
+static void pack(const wse_message *message WSE_UNUSED, const wse_item *item, wse_text *out)
+{
+	const wse_event *event = item->event;
+	wse_text_add_span(out, (wse_span){ (const char *)event, sizeof(*event) });
+	const char *strings[] = { event->source, event->subject, event->action, event->datastore,
+		                  event->filter };
+	for (size_t i = 0; i < WSE_COUNT(strings); i++)
+		wse_text_add_span(out, (wse_span){ strings[i], strlen(strings[i]) + 1 });
+	wse_text_add_span(out, event->xml);
+	wse_text_add_span(out, (wse_span){ "", 1 });
+}
+
+static const char *unpack(const char *packed, wse_event *event)
+{
+	memcpy(event, packed, sizeof(*event));
+	packed += sizeof(*event);
+	const char **strings[] = { &event->source, &event->subject, &event->action,
+		                   &event->datastore, &event->filter };
+	for (size_t i = 0; i < WSE_COUNT(strings); i++) {
+		*strings[i] = packed;
+		packed += strlen(packed) + 1;
+	}
+	event->xml.data = packed;
+	return packed + event->xml.size + 1;
+}
+
+static void wrap(const wse_message *message, wse_span items, wse_text *out)
+{
+	*(size_t *)message->context = message->count;
+	wse_text_add_span(out, items);
+}
+
+static bool hand_over(wse_pump *pump, const char *packed, size_t count)
+{
+	wse_event *events = wse_resize(NULL, count, sizeof(*events));
+	for (size_t i = 0; i < count; i++)
+		packed = unpack(packed, &events[i]);
+	pump->taking = true;
+	bool accepted = pump->consumer.take(events, count, pump->consumer.arg);
+	pump->taking = false;
+	free(events);
+	wse_pull_finish(pump->feed, accepted);
+	return accepted;
+}
+
+static void destroy(wse_pump *pump)
+{
+	wse_pull_stop_waiting(pump->feed, &pump->waiter);
+	wse_loop_revoke(pump->loop, &pump->task);
+	wse_timer_cancel(pump->loop, &pump->retry);
+	wse_feed_unref(&pump->feed);
+	free(pump);
+}
+
+static void run(void *arg)
+{
+	static const wse_format format = { .item = pack, .wrap = wrap };
+	wse_pump *pump = arg;
+	size_t count = 0;
+	wse_pull_request request = {
+		.format = &format,
+		.context = &count,
+		.batching = { .max_events = BATCH_EVENTS, .max_size = BATCH_SIZE },
+	};
+	wse_text body = { 0 };
+	bool taken = false;
+	wse_error err;
+	wse_status status = wse_pull_take(pump->feed, &request, &body, &taken, &err);
+	bool went_well = status == WSE_OK && (!taken || hand_over(pump, body.data, count));
+	wse_text_free(&body);
+
+	if (pump->freed)
+		destroy(pump);
+	else if (went_well)
+		wse_pull_wait(pump->feed, &pump->waiter);
+	else if (status != WSE_NOT_FOUND)
+		wse_timer_set(pump->loop, &pump->retry, wse_now() + RETRY_PAUSE);
+	else if (pump->consumer.ended)
+		pump->consumer.ended(pump->consumer.arg);
+}
+
+static void wake(void *arg)
+{
+	wse_pump *pump = arg;
+	wse_loop_post(pump->loop, &pump->task);
+}
+
+wse_pump *wse_pump_new(wse_loop *loop, wse_feed *feed, const wse_consumer *consumer)
+{
+	wse_pump *pump = WSE_NEW(wse_pump);
+	*pump = (wse_pump){
+		.loop = loop,
+		.feed = wse_feed_ref(feed),
+		.consumer = *consumer,
+		.waiter = { .wake = wake, .arg = pump },
+		.task = { .run = run, .arg = pump },
+		.retry = { .run = run, .arg = pump },
+	};
+	wake(pump);
+	return pump;
+}
+
+void wse_pump_free(wse_pump **pump_p)
+{
+	wse_pump *pump = *pump_p;
+	*pump_p = NULL;
+	if (pump && pump->taking)
+		pump->freed = true;
+	else if (pump)
+		destroy(pump);
+}

@@ -1,0 +1,77 @@
+/*
+ * Merged demand: who holds which rows. A source's producer is asked only for rows that nobody holds
+ * yet, and told when a row's last holder goes. Any thread may call.
+ */
+#ifndef WSE_MANAGER_DEMAND_H
+#define WSE_MANAGER_DEMAND_H
+
+#include "core/pool/pool.h"
+#include "core/predicates.h"
+
+typedef struct wse_demand_table wse_demand_table;
+/* One subscription's share of the table. */
+typedef struct wse_holding wse_holding;
+
+wse_status wse_demand_open(const wse_catalog *catalog, wse_pool *pool, wse_demand_table **table_r,
+                           wse_error *err);
+/* Once the stored subscriptions have been added, and the producers have started. */
+void wse_demand_begin(wse_demand_table *table);
+/* No holding may be left. */
+void wse_demand_close(wse_demand_table **table);
+
+/* The subscribers' side */
+
+/* The subscription is borrowed until the holding is removed. */
+wse_holding *wse_demand_add(wse_demand_table *table, wse_subscription *subscription);
+/* Waits for its sources' answers, for at most each one's answer_timeout. */
+void wse_demand_await(wse_demand_table *table, const wse_holding *holding);
+/* `for_good`: the subscription has ended, and will not be restored. Accepts NULL. */
+void wse_demand_remove(wse_demand_table *table, wse_holding **holding, bool for_good);
+
+typedef enum {
+	WSE_PENDING,
+	WSE_ACCEPTED,
+	WSE_REJECTED,
+} wse_acceptance;
+
+/* "PENDING", "ACCEPTED" or "REJECTED". */
+const char *wse_acceptance_name(wse_acceptance acceptance);
+
+/* What one source has said to one subscription. */
+typedef struct {
+	const char *source; /* NULL for the targets that nobody owns */
+	wse_acceptance acceptance;
+	const char *reason;   /* of a rejection; else NULL */
+	const wse_want *rows; /* each once, ordered by target */
+	size_t row_count;
+} wse_source_reply;
+
+/* `visit` runs under the table's lock. */
+void wse_demand_each_reply(wse_demand_table *table, const wse_holding *holding,
+                           void (*visit)(const wse_source_reply *reply, void *arg), void *arg);
+
+/* The producers' side */
+
+/* Valid during the callback. A change that only withdraws needs no answer. */
+typedef struct {
+	uint64_t id;
+	const wse_want *add;
+	size_t add_count;
+	const wse_want *remove;
+	size_t remove_count;
+} wse_demand_change;
+
+/*
+ * From now on the source is asked, beginning with all that is wanted of it; call again when the
+ * producer has forgotten. `tell` runs under the table's lock, so it only copies and queues. With
+ * NULL for `tell` the source is asked no more. One that is never asked accepts everything.
+ */
+void wse_demand_serve(wse_demand_table *table, const char *source,
+                      void (*tell)(const wse_demand_change *change, void *arg), void *arg);
+/* Takes effect before it returns. `reason` may be NULL. An id that nobody awaits is ignored. */
+void wse_demand_answer(wse_demand_table *table, const char *source, uint64_t id, bool accept,
+                       const char *reason);
+/* Does anyone subscribe to the source? */
+bool wse_demand_exists(wse_demand_table *table, const char *source);
+
+#endif
