@@ -1,4 +1,5 @@
 /* Renewing, pausing and ending. Each reaches the repository before it takes effect. */
+#include "base/clock.h"
 #include "manager/roster.h"
 
 static wse_status hold(wse_manager *manager, wse_feed *feed, wse_entry **entry_r, wse_error *err)
@@ -29,6 +30,21 @@ wse_status wse_manager_renew(wse_manager *manager, wse_feed *feed, const wse_lea
 	if (status == WSE_OK) {
 		wse_subscription_set_lease(wse_feed_subscription(feed), lease_r);
 		wse_feed_recheck(feed);
+	}
+	wse_roster_release(manager, entry, 0);
+	return status;
+}
+
+wse_status wse_manager_restamp(wse_manager *manager, wse_feed *feed, wse_error *err)
+{
+	wse_entry *entry = NULL;
+	WSE_TRY(hold(manager, feed, &entry, err));
+	wse_lease lease = wse_subscription_lease(wse_feed_subscription(feed));
+	wse_status status = WSE_OK;
+	if (lease.kind == WSE_LEASE_DURATION) {
+		lease.expires = wse_wall() + wse_lease_left(&lease);
+		wse_subscription_set_lease(wse_feed_subscription(feed), &lease);
+		status = store(manager, entry, &lease, wse_feed_is_paused(feed), err);
 	}
 	wse_roster_release(manager, entry, 0);
 	return status;

@@ -48,6 +48,7 @@ static wse_status start(wse_manager *manager, wse_error *err)
 	WSE_TRY(wse_notifier_new(&parts, &manager->notifier, err));
 	WSE_TRY(wse_manager_restore(manager, err));
 	WSE_TRY(wse_notifier_start(manager->notifier, err));
+	wse_manager_follow_clock(manager);
 	return wse_loop_start(manager->reaper, err);
 }
 
@@ -65,6 +66,8 @@ wse_status wse_manager_start(const wse_manager_parts *parts, wse_manager **manag
 			(size_t)wse_setting_number(settings, "limits", "subscriptions_per_user"),
 		.reap_task = { .run = wse_reaper_run, .arg = manager },
 		.reap_timer = { .run = wse_reaper_run, .arg = manager },
+		.clock_timer = { .run = wse_manager_follow_clock, .arg = manager },
+		.clock_offset = wse_wall() - wse_now(),
 		.endings = wse_endings_new(),
 	};
 	pthread_mutex_init(&manager->lock, NULL);
@@ -89,8 +92,10 @@ void wse_manager_stop(wse_manager **manager_p)
 	wse_manager *manager = *manager_p;
 	if (!manager)
 		return;
-	if (manager->reaper)
+	if (manager->reaper) {
 		wse_loop_stop(manager->reaper);
+		wse_manager_follow_clock(manager);
+	}
 	if (!wse_repository_is_durable(manager->parts.repository))
 		wse_manager_each(manager, &(wse_caller){ .roles = WSE_ROLE_ADMIN },
 		                 end_for_shutdown, manager);

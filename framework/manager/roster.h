@@ -36,6 +36,8 @@ struct wse_manager {
 	wse_loop *reaper;
 	wse_task reap_task;
 	wse_timer reap_timer;
+	wse_timer clock_timer;
+	int64_t clock_offset; /* of the wall clock, when the stored expiries were right */
 
 	pthread_mutex_t lock;
 	pthread_cond_t released;
@@ -69,6 +71,11 @@ wse_status wse_reaper_end(wse_manager *manager, wse_entry *entry, wse_end_cause 
                           const char *reason, wse_error *err);
 void wse_reaper_run(void *manager);
 void wse_reaper_doom(wse_feed *feed, wse_end_cause cause, const char *reason, void *manager);
+
+/* change.c: stores a duration lease's expiry as the wall clock has it now. */
+wse_status wse_manager_restamp(wse_manager *manager, wse_feed *feed, wse_error *err);
+/* clock_step.c, for the reaper's thread. It sets its own timer. */
+void wse_manager_follow_clock(void *manager);
 
 /* restore.c */
 wse_status wse_manager_restore(wse_manager *manager, wse_error *err);
