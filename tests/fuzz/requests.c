@@ -1,0 +1,144 @@
+/* What comes over the network: HTTP heads, SOAP requests, sinks' answers and published bodies. */
+#include "core/intake/intake.h"
+#include "core/pool/draft_private.h"
+#include "server/body.h"
+#include "soap/soap.h"
+#include "tests/fuzz/fuzz.h"
+
+#define ID "00000000-0000-4000-8000-000000000001"
+
+/* The stream has no socket: all of its input has been read already. */
+static void read_body(const wse_head *head, wse_span rest)
+{
+	wse_stream stream = { .fd = -1 };
+	wse_text_add_span(&stream.input, rest);
+	wse_body body = { 0 };
+	wse_refusal refusal;
+	wse_io io;
+	if (wse_body_start(&body, head, (wse_body_limit){ fuzz_limits.request, "limits.request" },
+	                   &refusal))
+		wse_body_read(&body, &stream, &io, &refusal);
+	WSE_ASSERT(body.text.size <= rest.size);
+	wse_text_free(&body.text);
+	wse_text_free(&stream.input);
+}
+
+FUZZ_TARGET(http)
+{
+	static struct soap *parser;
+	if (!parser)
+		parser = wse_head_parser_new();
+	size_t size = wse_head_size(input, 0);
+	wse_head head = { 0 };
+	wse_refusal refusal;
+	if (size > 0 && wse_head_parse(parser, (wse_span){ input.data, size }, &head, &refusal)) {
+		for (size_t i = 0; i < head.headers.count; i++)
+			WSE_ASSERT(!strpbrk(head.headers.items[i].value, "\r\n"));
+		free(wse_percent_decode(wse_span_of(head.path)));
+		read_body(&head, (wse_span){ input.data + size, input.size - size });
+	}
+	wse_head_free(&head);
+}
+
+/* One source, which takes the requests that name none. */
+static const wse_reading *reading(void)
+{
+	static wse_settings *settings;
+	static wse_reading only = { .limits = &fuzz_limits };
+	if (settings)
+		return &only;
+	wse_error err;
+	wse_catalog *catalog;
+	settings = wse_settings_new();
+	wse_catalog_declare(settings);
+	WSE_ASSERT(wse_settings_override(settings, "source.app.uri=urn:app", &err) == WSE_OK);
+	WSE_ASSERT(wse_settings_check(settings, &err) == WSE_OK);
+	WSE_ASSERT(wse_catalog_new(settings, &catalog, &err) == WSE_OK);
+	only.catalog = catalog;
+	return &only;
+}
+
+/* Whatever the subscriber wrote, its messages are XML. */
+static void write_notification(const wse_subscription *subscription)
+{
+	const wse_terms *terms = wse_subscription_terms(subscription);
+	wse_event event = { .source = "app",
+		            .subject = "a/b",
+		            .action = "urn:a",
+		            .datastore = "",
+		            .filter = "",
+		            .xml = wse_span_of("<Low><Free>3</Free></Low>") };
+	wse_message message = {
+		.subscription = subscription, .id = ID, .bookmark = "b", .action = event.action
+	};
+	wse_text items = { 0 }, body = { 0 };
+	terms->dialect->push.item(&message, &(wse_item){ .event = &event }, &items);
+	message.count = 1;
+	terms->dialect->push.wrap(&message, wse_text_span(&items), &body);
+	fuzz_assert_well_formed(wse_text_span(&body));
+	wse_text_free(&items);
+	wse_text_free(&body);
+}
+
+/* NULL if the request is refused. Nothing delivers to it, so its addresses are never contacted. */
+static wse_subscription *subscribe(wse_span request)
+{
+	wse_error err = { 0 };
+	wse_terms terms;
+	if (wse_soap_read_terms(reading(), request, &terms, &err) != WSE_OK) {
+		WSE_ASSERT(*err.text);
+		return NULL;
+	}
+	wse_origin origin = { .id = { ID }, .base_url = "http://source.example" };
+	return wse_subscription_new(&origin, &terms, &(wse_lease){ .kind = WSE_LEASE_DURATION });
+}
+
+FUZZ_TARGET(envelope)
+{
+	wse_subscription *subscription = subscribe(input);
+	if (subscription && wse_subscription_terms(subscription)->notify_to)
+		write_notification(subscription);
+	wse_subscription_unref(&subscription);
+}
+
+/* A Subscribe on one line, and then the sink's answer to a delivery. */
+FUZZ_TARGET(answer)
+{
+	char *request = fuzz_take_line(&input);
+	wse_subscription *subscription = subscribe(wse_span_of(request));
+	wse_error err = { 0 };
+	if (subscription) {
+		const wse_dialect *dialect = wse_subscription_terms(subscription)->dialect;
+		WSE_ASSERT(dialect->judge(subscription, ID, 200, input, &err) == WSE_DELIVERED ||
+		           *err.text);
+	}
+	wse_subscription_unref(&subscription);
+	free(request);
+}
+
+static void check_events(const wse_record *record)
+{
+	for (size_t i = 0; i < wse_record_count(record); i++) {
+		/* As in an envelope, where a declaration of encoding would be out of place. */
+		wse_span xml = wse_record_event(record, i).xml;
+		char *body = wse_strf("<Body>%.*s</Body>", (int)xml.size, xml.data);
+		fuzz_assert_well_formed(wse_span_of(body));
+		free(body);
+	}
+}
+
+/* A Content-Type on one line, and then the body. */
+FUZZ_TARGET(publication)
+{
+	char *type = fuzz_take_line(&input);
+	wse_error err = { 0 };
+	wse_draft *draft = NULL;
+	wse_status status = wse_intake_publication("app", false, &fuzz_limits, type,
+	                                           &(wse_labels){ 0 }, input, &draft, &err);
+	if (fuzz_succeeded(status, &err)) {
+		for (size_t i = 0; i < draft->record_count; i++)
+			check_events(draft->records[i]);
+	}
+	wse_draft_free(&draft);
+	free(type);
+}
