@@ -73,13 +73,11 @@ bool http_is_whole(const wse_text *input, wse_span *body_r)
 	return input->size >= head + body_r->size;
 }
 
-wse_span text_after(wse_span xml, const char *before)
+wse_span element_text(wse_span xml, const char *name)
 {
-	const char *found = memmem(xml.data, xml.size, before, strlen(before));
-	if (!found)
-		return (wse_span){ 0 };
-	found += strlen(before);
-	return (wse_span){ found, strcspn(found, "<") };
+	const char *tag = memmem(xml.data, xml.size, name, strlen(name));
+	const char *end = tag ? strchr(tag, '>') : NULL;
+	return end ? (wse_span){ end + 1, strcspn(end + 1, "<") } : (wse_span){ 0 };
 }
 
 http_client http_connect(int port)

@@ -14,8 +14,8 @@ int loopback_connect(int port);
 
 /* Whether `input` holds a whole request or reply, framed by Content-Length. */
 bool http_is_whole(const wse_text *input, wse_span *body_r);
-/* The text between `before` and the next '<'. Its data is NULL if there is none. */
-wse_span text_after(wse_span xml, const char *before);
+/* The text that follows the first tag with `name` in it. Its data is NULL if there is none. */
+wse_span element_text(wse_span xml, const char *name);
 
 /* One blocking keep-alive connection. */
 typedef struct {

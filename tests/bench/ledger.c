@@ -76,7 +76,7 @@ void ledger_record(ledger *book, size_t stream, wse_span message)
 {
 	const char *end = message.data + message.size;
 	size_t count = 0;
-	for (wse_span digits; (digits = text_after(message, "<Number>")).data; count++) {
+	for (wse_span digits; (digits = element_text(message, "<Number>")).data; count++) {
 		expect_next(book, stream, strtoul(digits.data, NULL, 10));
 		/* No other event can begin within most of this one's length. */
 		message.data = digits.data + EVENT_SIZE - strlen(OPENING);

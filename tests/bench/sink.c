@@ -99,9 +99,9 @@ static bool take_input(connection *peer)
 static wse_span reply_to(sink *receiver, wse_span envelope)
 {
 	wse_span header = { envelope.data, WSE_MIN(envelope.size, 2048) };
-	if (!text_after(header, "AckRequested").data)
+	if (!element_text(header, "AckRequested").data)
 		return wse_span_of("HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n");
-	envelope_ack(&receiver->ack, text_after(header, "MessageID>"));
+	envelope_ack(&receiver->ack, element_text(header, "MessageID"));
 	wse_text_resize(&receiver->reply, 0);
 	wse_text_addf(&receiver->reply,
 	              "HTTP/1.1 200 OK\r\nContent-Type: " SOAP_TYPE

@@ -125,7 +125,7 @@ char *stage_subscribe_to_pull(const stage *scene)
 	wse_text request = { 0 };
 	envelope_subscribe(&request, &(subscription){ .mode = MODE_PULL });
 	wse_span reply = http_post(&client, "/wsman", SOAP_TYPE, wse_text_span(&request));
-	wse_span found = text_after(reply, "EnumerationContext>");
+	wse_span found = element_text(reply, "EnumerationContext");
 	if (!found.size)
 		die("the reply to Subscribe has no enumeration context:\n%s", reply.data);
 	char *context = wse_strndup(found.data, found.size);
