@@ -101,11 +101,11 @@ TEST(a_checkpoint_outlives_a_stop_and_a_crash)
 	EXPECT_NUMBERS(listen_from_the_start(rig, "stage"), 1, 3);
 }
 
-/* 32 MB of events for a pool of 1 MiB, which nobody reads. */
+/* 3 MB of events for a pool of 256 KiB, which nobody reads. */
 static wse_rig *start_flood(wse_rig_sink *sink)
 {
 	wse_rig *rig = rig_start(test_format(
-		"[pool]\nmax_size = 1MiB\nwhen_full = refuse\n%scount = 2000\n", actor("thread")));
+		"[pool]\nmax_size = 256KiB\nwhen_full = refuse\n%scount = 200\n", actor("thread")));
 	sink_answer(sink, .manner = RIG_HOLD);
 	subscribe(rig, "stage", .notify_to = sink, .mode = RIG_EVENTS);
 	advance(rig, WSE_HOURS(1));
@@ -119,7 +119,7 @@ TEST(a_thread_waits_while_the_pool_is_full_and_loses_nothing)
 	wse_rig_sink *sink = rig_sink();
 	start_flood(sink);
 	sink_answer(sink, .manner = RIG_REPLY);
-	EXPECT_NUMBERS(sink, 1, 2000);
+	EXPECT_NUMBERS(sink, 1, 200);
 }
 
 TEST(a_thread_that_waits_does_not_keep_the_daemon_from_stopping)

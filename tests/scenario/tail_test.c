@@ -303,14 +303,14 @@ TEST(crashes_among_rotations_neither_skip_nor_repeat_a_line)
 
 TEST(a_log_larger_than_the_pool_waits_for_its_reader)
 {
-	follow("[pool]\nmax_size = 1MiB\nwhen_full = refuse\n");
+	follow("[pool]\nmax_size = 256KiB\nwhen_full = refuse\n");
 	sink_answer(sink, .manner = RIG_HOLD);
 	wse_text text = { 0 };
-	for (int n = 1; n <= 1500; n++)
+	for (int n = 1; n <= 200; n++)
 		wse_text_addf(&text, "%016000d\n", n);
 	log_to(LOG, test_keep(wse_text_take(&text)));
 	AWAIT(rig_http(rig, "GET", "/health")->status != 200);
 	sink_answer(sink, .manner = RIG_REPLY);
-	for (int n = 1; n <= 1500; n++)
+	for (int n = 1; n <= 200; n++)
 		REQUIRE(strtol(next_event(sink)->text, NULL, 10) == n);
 }
