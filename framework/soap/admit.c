@@ -128,11 +128,12 @@ static bool answers_to(const wse_operation *operation, const char *action)
 	return wse_same(action, operation->actions[0]) || wse_same(action, operation->actions[1]);
 }
 
-static bool is_offered(const wse_soap_dialect *dialect, const char *action)
+/* Has the call's dialect that operation, or one with that action? One of the two is NULL. */
+static bool is_offered(const wse_call *call, const wse_operation *operation, const char *action)
 {
-	for (; dialect; dialect = dialect->base) {
+	for (const wse_soap_dialect *dialect = call->dialect; dialect; dialect = dialect->base) {
 		for (const wse_operation *const *each = dialect->operations; *each; each++) {
-			if (answers_to(*each, action))
+			if (*each == operation || (action && answers_to(*each, action)))
 				return true;
 		}
 	}
@@ -154,17 +155,18 @@ static wse_status refuse_action(wse_call *call, const char *problem)
 static wse_status choose_operation(wse_call *call)
 {
 	wse_status status = wse_skeleton_dispatch(call);
+	if (status == WSE_OK && !is_offered(call, call->operation, NULL))
+		status = wse_fail(&call->err, WSE_INVALID,
+		                  "the Body's %s is of another protocol than the headers",
+		                  call->envelope.content->name);
 	if (status == WSE_OK && (!call->action || !call->operation->actions[0] ||
 	                         answers_to(call->operation, call->action)))
 		return WSE_OK;
-	if (call->action && !is_offered(call->dialect, call->action))
+	if (call->action && !is_offered(call, NULL, call->action))
 		return refuse_action(call, "is not offered");
 	if (status == WSE_OK)
 		return refuse_action(call, "does not go with the element in the Body");
-	call->err.status = WSE_INVALID;
-	if (call->dialect->bad_outline)
-		call->fault = *call->dialect->bad_outline;
-	return WSE_INVALID;
+	return wse_call_blame_outline(call);
 }
 
 wse_status wse_call_admit(wse_call *call, const char *http_action)

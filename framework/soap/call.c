@@ -93,11 +93,11 @@ static void choose_dialect(wse_call *call)
 		envelope->addressing ? envelope->addressing : call->dialect->addressing;
 }
 
-static wse_status refuse_outline(wse_call *call)
+wse_status wse_call_blame_outline(wse_call *call)
 {
 	if (call->dialect->bad_outline)
 		call->fault = *call->dialect->bad_outline;
-	return call->err.status;
+	return call->err.status = WSE_INVALID;
 }
 
 static wse_status refuse_version(wse_call *call)
@@ -117,7 +117,7 @@ wse_status wse_call_open(wse_call *call, const xmlNode *envelope)
 	choose_dialect(call);
 	if (status == WSE_UNSUPPORTED)
 		return refuse_version(call);
-	return status == WSE_OK ? WSE_OK : refuse_outline(call);
+	return status == WSE_OK ? WSE_OK : wse_call_blame_outline(call);
 }
 
 wse_status wse_call_parse(wse_call *call, wse_span bytes)
@@ -131,7 +131,7 @@ wse_status wse_call_parse(wse_call *call, wse_span bytes)
 	if (status == WSE_OK)
 		return wse_call_open(call, xmlDocGetRootElement(call->doc));
 	choose_dialect(call);
-	return status == WSE_INVALID ? refuse_outline(call) : status;
+	return status == WSE_INVALID ? wse_call_blame_outline(call) : status;
 }
 
 void wse_call_clear(wse_call *call)

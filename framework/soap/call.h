@@ -84,6 +84,8 @@ wse_status wse_call_refuse(wse_call *call, wse_fault fault, const char *format, 
 	__attribute__((format(printf, 3, 4)));
 /* Returns `status`. If that is a failure, already worded in call->err, it gets that fault. */
 wse_status wse_call_blame(wse_call *call, wse_status status, wse_fault fault);
+/* Fails with the dialect's fault for a malformed request, already worded in call->err. */
+wse_status wse_call_blame_outline(wse_call *call);
 /* Fails with WS-Addressing's fault for a bad header; `problem` follows the header's name. */
 wse_status wse_call_refuse_header(wse_call *call, const xmlNode *header, const char *problem);
 

@@ -17,6 +17,10 @@ static const wse_fault invalid_expiry = FAULT(WSE_SENDER, "InvalidExpirationTime
 static const wse_fault unknown_mode = FAULT(WSE_SENDER, "DeliveryModeRequestedUnavailable");
 static const wse_fault unable_to_process = FAULT(WSE_RECEIVER, "EventSourceUnableToProcess");
 static const wse_fault unable_to_renew = FAULT(WSE_RECEIVER, "UnableToRenew");
+/* WS-Eventing has none, and a WS-Management client's Renew looks like a plain one. */
+static const wse_fault access_denied = {
+	WSE_SENDER, "wsman", WSE_WSMAN_NS, "AccessDenied", WSE_WSMAN_URI "/fault", NULL
+};
 
 static const wse_filtering filtering = {
 	.languages = wse_filter_languages_2004,
@@ -35,8 +39,9 @@ static wse_fault fault_for(wse_call *call)
 		return invalid_expiry;
 	case WSE_NOT_FOUND:
 	case WSE_BAD_SINK:
-	case WSE_DENIED:
 		return WSE_UNREACHABLE_FAULT;
+	case WSE_DENIED:
+		return access_denied;
 	default:
 		return unable_to_process;
 	}
