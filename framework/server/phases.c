@@ -38,7 +38,8 @@ static bool charge(wse_connection *connection, size_t size)
 	size = size > SMALL_BYTES ? size : 0;
 	if (size == connection->charged)
 		return true;
-	size_t total = connection->site->buffered += size - connection->charged;
+	size_t change = size - connection->charged;
+	size_t total = atomic_fetch_add(&connection->site->buffered, change) + change;
 	connection->charged = size;
 	return size == 0 || total <= connection->site->limits.buffers;
 }

@@ -39,8 +39,12 @@ wse_throttle *wse_throttle_new(void)
 
 void wse_throttle_free(wse_throttle **throttle)
 {
-	while (*throttle && (*throttle)->suspects)
-		forget(*throttle, (*throttle)->suspects);
+	if (!*throttle)
+		return;
+	suspect *each = NULL;
+	suspect *next = NULL;
+	HASH_ITER(hh, (*throttle)->suspects, each, next)
+		forget(*throttle, each);
 	free(*throttle);
 	*throttle = NULL;
 }

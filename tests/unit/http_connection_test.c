@@ -162,10 +162,11 @@ TEST(a_shortage_of_descriptors_is_told_and_passes)
 {
 	need_descriptors(200);
 	test_site *site = site_start(NULL);
-	int taken[200];
+	int taken[200] = { 0 };
 	size_t count = 0;
 	while ((taken[count] = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0)
 		count++;
+	REQUIRE(count > 0);
 	close(taken[--count]); /* for the client */
 
 	wse_rig_wire *wire = site_get(site, "/woken");

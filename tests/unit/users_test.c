@@ -1,16 +1,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/memory.h"
 #include "server/passwd.h"
 #include "server/password.h"
 #include "server/throttle.h"
 #include "server/users.h"
 #include "tests/harness/harness.h"
 
-#include "base/clock.h"
-#include "base/memory.h"
-
 #define DES "abNANd1rDfiNc"
+#define SHA_512                                                        \
+	"$6$saltsalt$TVLlQcbpFVof5W3Yz4DTP6gRstiNuHwwTt6GLc1E5n0U0aDe" \
+	"hy0S5knV8wiOQSpT0Y77vwPZN.Pq.H91p5hVO1"
 #define MD5 "0123456789abcdef0123456789abcdef"
 
 static void release(void *users)
@@ -38,8 +40,7 @@ TEST(every_hash_of_htpasswd_is_understood)
 		DES,
 		"$1$saltsalt$9xy1btjgzLYfb7hivXtC//",
 		"$5$saltsalt$0IyaXrmV7.sGNS6tirgqHLqX/G.FBvgkYA.lpPdS5sA",
-		"$6$saltsalt$TVLlQcbpFVof5W3Yz4DTP6gRstiNuHwwTt6GLc1E5n0U0aDe"
-		"hy0S5knV8wiOQSpT0Y77vwPZN.Pq.H91p5hVO1",
+		SHA_512,
 		"$2y$04$abcdefghijklmnopqrstuu2r9OfJnfCsdneAXAGHnS4UpFFP8WIrW",
 		"$apr1$r31Zx.Qe$Vo163Z13MXK8d.Hs5RVWI1",
 		"{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=",
