@@ -210,6 +210,9 @@ TEST(libxml2_prints_nothing)
 	             WSE_TOO_LARGE, "too many");
 	const char *nested = test_format("%s0%s", test_repeat("//*[", 12), test_repeat("]", 12));
 	EXPECT_INT(match_of(on_event(nested), "", DISK), WSE_FILTER_FAILED);
+	EXPECT_ERROR(make("a\xEF\xBF\xBE", SCOPE, NULL, &filter), WSE_INVALID, "a name");
+	EXPECT_ERROR(make("translate('\xA0', '', '')", SCOPE, NULL, &filter), WSE_INVALID, "UTF-8");
+	EXPECT(holds(on_event("translate('\xEF\xBF\xBE', 'a', 'b')")));
 	fflush(stderr);
 	EXPECT_STR(test_read(path), "");
 }

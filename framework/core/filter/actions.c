@@ -70,7 +70,7 @@ wse_status wse_filter_actions(const char *actions, const char *default_action,
                               const wse_limits *limits, wse_filter **filter_r, wse_error *err)
 {
 	static const wse_filter_kind kind = { test_list, free_list };
-	WSE_TRY(wse_filter_check_size(strlen(actions), limits, err));
+	WSE_TRY(wse_filter_check_text(actions, limits, err));
 	if (!actions[strspn(actions, BLANKS)])
 		return wse_fail(err, WSE_INVALID, "the filter lists no action");
 	action_list *list = WSE_NEW(action_list);

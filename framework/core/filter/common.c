@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/xml.h"
+#include "core/filter/characters.h"
 
 wse_status wse_filter_check_size(size_t size, const wse_limits *limits, wse_error *err)
 {
@@ -12,6 +13,12 @@ wse_status wse_filter_check_size(size_t size, const wse_limits *limits, wse_erro
 	return wse_fail(err, WSE_TOO_LARGE,
 	                "the filter has %zu bytes, and the limit is %zu (limits.filter_size)", size,
 	                limits->filter_size);
+}
+
+wse_status wse_filter_check_text(const char *text, const wse_limits *limits, wse_error *err)
+{
+	WSE_TRY(wse_filter_check_size(strlen(text), limits, err));
+	return wse_is_utf8(text) ? WSE_OK : wse_fail(err, WSE_INVALID, "the filter is not UTF-8");
 }
 
 void wse_key_add(wse_text *key, const char *part)

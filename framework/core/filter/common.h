@@ -8,6 +8,8 @@
 #define WSE_BYTES_PER_OPERATION 64
 
 wse_status wse_filter_check_size(size_t size, const wse_limits *limits, wse_error *err);
+/* Checks the size, and that it is UTF-8. */
+wse_status wse_filter_check_text(const char *text, const wse_limits *limits, wse_error *err);
 
 /* Adds one part, which may be NULL, so that no two lists of parts give the same key. */
 void wse_key_add(wse_text *key, const char *part);

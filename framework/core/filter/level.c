@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/filter/characters.h"
 #include "core/filter/wildcard.h"
 
 static const char *unless_at_end(const char *place)

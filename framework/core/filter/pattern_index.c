@@ -86,11 +86,7 @@ static node *add_child(wse_pattern_index *index, node *parent, edge_kind kind, w
 	memcpy(child->text, text.data, text.size);
 	HASH_ADD(hh, index->nodes, parent, KEY_SIZE(text.size), child);
 	parent->children++;
-	if (kind == PREFIX)
-		parent->prefixes |= UINT32_C(1) << text.size;
-	else if (kind == SUFFIX)
-		parent->suffixes |= UINT32_C(1) << text.size;
-	else if (kind == GLOB)
+	if (kind == GLOB)
 		DL_APPEND(parent->globs, child);
 	return child;
 }
@@ -114,6 +110,7 @@ static node *anchor_for(wse_pattern_index *index, node *parent, wse_span glob)
 		suffix++;
 	edge_kind side = prefix >= suffix ? PREFIX : SUFFIX;
 	size_t size = WSE_MIN(WSE_MAX(prefix, suffix), LONGEST_ANCHOR);
+	*(side == PREFIX ? &parent->prefixes : &parent->suffixes) |= UINT32_C(1) << size;
 	return child_for(index, parent, side, end_of(glob, side, size));
 }
 
@@ -167,8 +164,9 @@ void wse_pattern_index_free(wse_pattern_index **index)
 {
 	if (!*index)
 		return;
-	while ((*index)->entries)
-		drop(*index, (*index)->entries);
+	entry *each, *next;
+	HASH_ITER(hh, (*index)->entries, each, next)
+		drop(*index, each);
 	free((*index)->root);
 	free((void *)(*index)->from.nodes);
 	free((void *)(*index)->to.nodes);
@@ -186,7 +184,10 @@ void wse_pattern_index_add(wse_pattern_index *index, const char *pattern, void *
 
 void wse_pattern_index_remove(wse_pattern_index *index, const char *pattern, void *value)
 {
-	entry_key key = { node_for(index, pattern), value };
+	entry_key key;
+	memset(&key, 0, sizeof(key));
+	key.node = node_for(index, pattern);
+	key.value = value;
 	entry *found;
 	HASH_FIND(hh, index->entries, &key, sizeof(key), found);
 	if (found)

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/xml.h"
+#include "core/filter/characters.h"
 #include "core/filter/common.h"
 
 typedef struct {
@@ -68,7 +69,7 @@ static wse_status check(const char *const *names, const char *const *values, siz
 		size += strlen(names[i]) + strlen(values[i]);
 	WSE_TRY(wse_filter_check_size(size, limits, err));
 	for (size_t i = 0; i < count; i++) {
-		if (xmlValidateNCName(BAD_CAST names[i], 0) != 0)
+		if (!wse_is_local_name(wse_span_of(names[i])))
 			return wse_fail(
 				err, WSE_INVALID,
 				"a selector's name is an element's local name, and \"%s\" is not",

@@ -1,18 +1,10 @@
 #include "core/filter/subject.h"
 
-#include <jansson.h>
 #include <string.h>
 
+#include "core/filter/characters.h"
 #include "core/filter/level.h"
 #include "core/filter/wildcard.h"
-
-static bool is_utf8(const char *text)
-{
-	json_t *checked = json_string(text);
-	bool valid = checked != NULL;
-	json_decref(checked);
-	return valid;
-}
 
 static wse_status check_text(const char *what, const char *text, wse_error *err)
 {
@@ -25,7 +17,7 @@ static wse_status check_text(const char *what, const char *text, wse_error *err)
 			return wse_fail(err, WSE_INVALID,
 			                "the %s holds the control character 0x%02X", what, *at);
 	}
-	return is_utf8(text) ? WSE_OK : wse_fail(err, WSE_INVALID, "the %s is not UTF-8", what);
+	return wse_is_utf8(text) ? WSE_OK : wse_fail(err, WSE_INVALID, "the %s is not UTF-8", what);
 }
 
 wse_status wse_subject_check(const char *subject, wse_error *err)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "core/filter/wildcard.h"
+#include "core/filter/characters.h"
 
 /* Levels of parentheses and brackets. */
 #define MAX_DEPTH 64

@@ -33,11 +33,3 @@ bool wse_wildcard_match(const wse_wildcard_syntax *syntax, const char *pattern, 
 	}
 	return false;
 }
-
-const char *wse_skip_character(const char *string)
-{
-	do
-		string++;
-	while ((*string & 0xC0) == 0x80);
-	return string;
-}

@@ -20,7 +20,4 @@ typedef struct {
 bool wse_wildcard_match(const wse_wildcard_syntax *syntax, const char *pattern, const char *text,
                         unsigned long *steps);
 
-/* Past the UTF-8 character that the string starts with. */
-const char *wse_skip_character(const char *string);
-
 #endif

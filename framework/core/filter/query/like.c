@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "core/filter/characters.h"
 #include "core/filter/common.h"
 #include "core/filter/wildcard.h"
 

@@ -1,6 +1,4 @@
 /* WQL and CQL as a kind of filter. */
-#include <string.h>
-
 #include "base/memory.h"
 #include "core/filter/common.h"
 #include "core/filter/query/tree.h"
@@ -34,7 +32,7 @@ wse_status wse_filter_query(const char *query, const wse_limits *limits, wse_fil
                             wse_error *err)
 {
 	static const wse_filter_kind kind = { test_query, free_query };
-	WSE_TRY(wse_filter_check_size(strlen(query), limits, err));
+	WSE_TRY(wse_filter_check_text(query, limits, err));
 	query_filter *filter = WSE_NEW(query_filter);
 	filter->cost = limits->filter_cost;
 	wse_status status = wse_query_parse(query, &filter->query, err);

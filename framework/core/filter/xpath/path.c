@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "core/filter/characters.h"
 #include "core/filter/xpath/meters.h"
 #include "core/filter/xpath/parser.h"
 
@@ -122,14 +123,6 @@ static void write_prefix(wse_xpath_parser *parser, wse_span prefix)
 		                  "a prefix that is declared on the filter's element or around it");
 }
 
-static bool is_local_name(wse_span name)
-{
-	char *copy = wse_strndup(name.data, name.size);
-	bool valid = xmlCheckUTF8(BAD_CAST copy) && xmlValidateNCName(BAD_CAST copy, 0) == 0;
-	free(copy);
-	return valid;
-}
-
 static wse_span parse_name_test(wse_xpath_parser *parser)
 {
 	wse_token token = wse_tokens_take(&parser->tokens);
@@ -140,7 +133,7 @@ static wse_span parse_name_test(wse_xpath_parser *parser)
 		write_prefix(parser, (wse_span){ name.data, prefix });
 		name = (wse_span){ colon + 1, name.size - prefix - 1 };
 	}
-	if (!wse_span_equals(name, "*") && !is_local_name(name))
+	if (!wse_span_equals(name, "*") && !wse_is_local_name(name))
 		wse_tokens_refuse(&parser->tokens, token, "a name or \"*\"");
 	wse_text_add_span(&parser->out, name);
 	return name;

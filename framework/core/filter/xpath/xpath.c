@@ -1,7 +1,6 @@
 /* XPath 1.0 as a kind of filter. */
 #include <libxml/xpath.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "core/filter/common.h"
@@ -138,7 +137,7 @@ wse_status wse_filter_xpath(const char *expression, const xmlNode *scope,
                             wse_filter **filter_r, wse_error *err)
 {
 	static const wse_filter_kind kind = { test_xpath, free_xpath };
-	WSE_TRY(wse_filter_check_size(strlen(expression), limits, err));
+	WSE_TRY(wse_filter_check_text(expression, limits, err));
 	xpath_filter *filter = WSE_NEW(xpath_filter);
 	filter->cost = limits->filter_cost;
 	wse_status status = prepare(filter, expression, scope, envelope, err);
