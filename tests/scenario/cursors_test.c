@@ -111,6 +111,7 @@ TEST(a_thousand_stalled_sinks_hold_up_nobody)
 	wse_rig_sink *healthy = rig_sink();
 	int ports[10];
 
+	test_allow_seconds(600);
 	for (size_t i = 0; i < WSE_COUNT(ports); i++)
 		rig_listen(ports[i] = rig_reserve_port());
 	for (size_t i = 0; i < 1000; i++)

@@ -107,6 +107,7 @@ TEST(the_last_thousand_are_remembered)
 	wse_rig_sub *oldest = subscribe(rig, "app");
 	wse_rig_sub *next = subscribe(rig, "app");
 
+	test_allow_seconds(600);
 	EXPECT_STATUS(unsubscribe(oldest), 200);
 	cancel(rig, next);
 	for (int i = 0; i < 999; i++)

@@ -1,15 +1,15 @@
 /* Whose a subscription is, and how many there may be. */
 #include "tests/rig/rig.h"
 
-#include <crypt.h>
-
 static const rig_caller ann = { .user = "ann", .password = "secret" };
 static const rig_caller bob = { .user = "bob", .password = "secret" };
 static const rig_caller boss = { .user = "boss", .password = "secret" };
 
 static wse_rig *start_with_users(const char *settings)
 {
-	const char *hash = crypt("secret", "$6$rounds=1000$salt");
+	/* Of "secret". */
+	const char *hash = "$6$rounds=1000$salt$HNxBeBnDfSfUrTj6KiLnmd7tGCvHEmcExh8kl/S0"
+			   "cZ5WrCciNZgfhbpkeFQ4JfkHX.8vPq45lY0iINnCx1Lkm.";
 
 	test_write(test_scratch("users"),
 	           test_format("ann:%s\nbob:%s\nboss:%s\n", hash, hash, hash));
