@@ -80,7 +80,7 @@ static void *publish_until_killed(void *arg)
 	trial *run = arg;
 
 	for (int i = 0; i < MAX_PER_ROUND / BATCH; i++) {
-		long last = run->published += BATCH;
+		long last = atomic_fetch_add(&run->published, BATCH) + BATCH;
 		const wse_rig_message *reply =
 			try_publish(run->rig, "app", NULL, rig_numbers(last - BATCH + 1, last));
 		if (reply->status == 0)
