@@ -1,6 +1,7 @@
 #include "host/callbacks.h"
 
 #include <event2/event.h>
+#include <string.h>
 #include <uthash.h>
 
 #include "base/clock.h"
@@ -96,7 +97,10 @@ static bool is_on_loop(wse_plugin *self)
 
 void wse_cancel(wse_plugin *self, wse_handler *handler, void *arg)
 {
-	call_name name = { handler, arg };
+	call_name name;
+	memset(&name, 0, sizeof(name)); /* it is hashed as bytes */
+	name.handler = handler;
+	name.arg = arg;
 	call *found = NULL;
 	if (is_on_loop(self))
 		HASH_FIND(hh, self->calls, &name, sizeof(name), found);

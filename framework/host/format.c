@@ -64,14 +64,17 @@ static bool skip_arguments(const conversion *self, va_list *arguments)
 }
 /* NOLINTEND(bugprone-branch-clone) */
 
-__attribute__((format(printf, 2, 0))) static void add_escaped(wse_text *out, const char *format,
-                                                              va_list arguments)
+/* The compiler checked the whole format where the plugin wrote it. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+static void add_escaped(wse_text *out, const char *format, va_list arguments)
 {
 	wse_text plain = { 0 };
 	wse_text_vaddf(&plain, format, arguments);
 	wse_xml_add_value(out, wse_text_span(&plain));
 	wse_text_free(&plain);
 }
+#pragma GCC diagnostic pop
 
 static wse_status convert(wse_text *out, const conversion *self, va_list *arguments, wse_error *err)
 {

@@ -89,7 +89,7 @@ bool folder_list(const char *log_path, folder *folder_r)
 	free((void *)entries);
 	if (listed)
 		qsort(folder_r->files, folder_r->count, sizeof(neighbour), by_age);
-	else
+	else if (folder_r->files)
 		folder_free(folder_r);
 	return listed;
 }

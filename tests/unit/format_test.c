@@ -21,10 +21,10 @@ TEST(arguments_are_escaped_and_the_format_is_not)
 
 TEST(every_kind_of_argument_is_stepped_over)
 {
-	EXPECT_STR(formatted("%hhd %ld %lld %zu %jd %#x %.1f %.1Lf %*.*s %% %s", 1, 2L,
+	EXPECT_STR(formatted("%+d %ld %lld %zu %jd %#x %.1f %.1Lf %*.*s %% %s", 1, 2L,
 	                     3000000000000LL, (size_t)4, (intmax_t)5, 6, 7.5, 8.5L, 3, 1, "9x",
 	                     "end"),
-	           "1 2 3000000000000 4 5 0x6 7.5 8.5   9 % end");
+	           "+1 2 3000000000000 4 5 0x6 7.5 8.5   9 % end");
 }
 
 TEST(conversions_that_cannot_be_escaped_are_refused)

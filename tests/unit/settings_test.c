@@ -67,6 +67,9 @@ TEST(a_file_reads_the_same_however_it_was_saved)
 {
 	const char *clean = "[server]\nusers = ./my users\nfrom = end\nsize = 2MiB\neager = yes\n"
 			    "[source App]\nplugin = inbox\n";
+	const char *sloppy =
+		"[ SERVER ]\nUsers: ./my users\nFROM = End\nsize = 2 mib\neager = TRUE\n"
+		"[Source   App]\nPlugin = inbox";
 	const char *files[] = {
 		clean,
 		test_replace(clean, "\n", "\r\n"),
@@ -77,8 +80,7 @@ TEST(a_file_reads_the_same_however_it_was_saved)
 		test_replace(clean, " = ", "="),
 		test_replace(clean, "./my users", "\"./my users\""),
 		test_format("\xEF\xBB\xBF%s", clean),
-		"[ SERVER ]\nUsers: ./my users\nFROM = End\nsize = 2 mib\neager = TRUE\n"
-		"[Source   App]\nPlugin = inbox",
+		sloppy,
 	};
 	for (size_t i = 0; i < WSE_COUNT(files); i++) {
 		REQUIRE_OK(load(files[i], NULL));

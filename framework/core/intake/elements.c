@@ -309,9 +309,10 @@ static void parse(xmlParserCtxt *parser, pass *self)
 static wse_status run_pass(wse_elements *elements, const wse_document *document, char **encoding_r,
                            wse_error *err)
 {
-	if (!document->xml.size || document->xml.size > INT_MAX)
-		return wse_fail(err, WSE_INVALID,
-		                "line 1, column 1: the XML is empty, or past 2GiB");
+	if (!document->xml.size)
+		return wse_fail(err, WSE_INVALID, "line 1, column 1: the XML is empty");
+	if (document->xml.size > INT_MAX)
+		return wse_fail(err, WSE_TOO_LARGE, "the XML is larger than 2GiB");
 	pass self = { .document = document, .limits = elements->limits, .err = err };
 	parse(elements->parser, &self);
 	if (self.status == WSE_OK && self.root.size)
