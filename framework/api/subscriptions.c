@@ -66,13 +66,7 @@ static void reply_ended(wse_request *request, const wse_error *problem, const ws
 	json_t *ended = json_pack("{s:o, s:s, s:o}", "time", wse_api_time(ending->time), "cause",
 	                          wse_end_cause_name(ending->cause), "reason",
 	                          wse_api_text(ending->reason));
-	json_t *answer = json_pack("{s:s, s:i, s:o, s:o}", "title", "Not Found", "status", 404,
-	                           "detail", wse_api_text(problem->text), "ended", ended);
-	wse_text body = { 0 };
-	json_dump_callback(answer, add_json, &body, JSON_COMPACT);
-	wse_reply(request, 404, "application/problem+json", wse_text_span(&body));
-	wse_text_free(&body);
-	json_decref(answer);
+	wse_reply_problem_with(request, problem, "ended", &ended);
 }
 
 static wse_status read_id(const wse_request *request, wse_uuid *id_r, wse_error *err)

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/xsd/xsd.h"
 
 static wse_status check_known(const char *name, const char *const *known, wse_error *err)
@@ -46,19 +45,7 @@ wse_status wse_api_query_count(const wse_request *request, const char *name, siz
 
 json_t *wse_api_text(const char *text)
 {
-	if (!text || !*text)
-		return json_null();
-	json_t *value = json_string(text);
-	if (value)
-		return value;
-	/* JSON holds only UTF-8, but a file's name or a sink's answer may be in any encoding. */
-	char *ascii = wse_strdup(text);
-	for (char *at = ascii; *at; at++)
-		if (*at & 0x80)
-			*at = '?';
-	value = json_string(ascii);
-	free(ascii);
-	return value;
+	return text && *text ? wse_json_text(text) : json_null();
 }
 
 json_t *wse_api_time(int64_t time)

@@ -109,6 +109,19 @@ TEST(a_run_that_saw_no_event_still_leaves_no_gap)
 	           "<N>2</N>\n");
 }
 
+TEST(the_bookmark_file_catches_up_while_it_runs)
+{
+	wse_rig *rig = rig_start("");
+	listen_to(rig, "--bookmark-file", "place");
+	wse_rig_sink *sink = rig_sink();
+	subscribe(rig, "app", .notify_to = sink, .send_bookmarks = true);
+	publish_numbers(rig, "app", 1, 20);
+	EXPECT_NUMBERS(sink, 1, 19);
+	const char *last = rig_xpath(next_message(sink), "//wsman:Bookmark");
+
+	AWAIT(wse_same(test_read(test_scratch("place")), test_format("%s\n", last)));
+}
+
 TEST(a_refusal_is_told_with_the_sources_reason)
 {
 	wse_rig *rig = rig_start("");

@@ -48,11 +48,11 @@ void cli_place_free(cli_place *place)
 	place->bookmark = NULL;
 }
 
-static wse_status save(const cli_place *place, wse_error *err)
+static wse_status replace_file(const cli_place *place, wse_error *err)
 {
 	char *draft = wse_strf("%s.XXXXXX", place->file);
 	int fd = mkostemp(draft, O_CLOEXEC);
-	bool is_written = fd >= 0 && dprintf(fd, "%s\n", place->bookmark) > 0;
+	bool is_written = fd >= 0 && dprintf(fd, "%s\n", place->bookmark) > 0 && fsync(fd) == 0;
 	bool is_saved = fd >= 0 && close(fd) == 0 && is_written && rename(draft, place->file) == 0;
 	if (!is_saved)
 		wse_fail_errno(err, "cannot write %s", place->file);
@@ -62,13 +62,21 @@ static wse_status save(const cli_place *place, wse_error *err)
 	return is_saved ? WSE_OK : err->status;
 }
 
-wse_status cli_place_move(cli_place *place, const char *bookmark, wse_error *err)
+void cli_place_move(cli_place *place, const char *bookmark)
 {
 	if (wse_same(place->bookmark, bookmark))
-		return WSE_OK;
+		return;
 	free(place->bookmark);
 	place->bookmark = wse_strdup(bookmark);
-	return place->file ? save(place, err) : WSE_OK;
+	place->is_unsaved = place->file != NULL;
+}
+
+wse_status cli_place_save(cli_place *place, wse_error *err)
+{
+	if (place->is_unsaved)
+		WSE_TRY(replace_file(place, err));
+	place->is_unsaved = false;
+	return WSE_OK;
 }
 
 bool cli_place_has_passed(const cli_place *place, const char *bookmark)

@@ -9,14 +9,16 @@
 typedef struct {
 	const char *file; /* NULL: it is kept in memory only */
 	char *bookmark;   /* as XML; NULL before the first */
+	bool is_unsaved;
 } cli_place;
 
 /* A file that is missing or empty holds no bookmark. The name is borrowed. */
 wse_status cli_place_load(const char *file, cli_place *place_r, wse_error *err);
 void cli_place_free(cli_place *place);
 
-/* Replaces the file in one step, so that it never holds half a bookmark. */
-wse_status cli_place_move(cli_place *place, const char *bookmark, wse_error *err);
+void cli_place_move(cli_place *place, const char *bookmark);
+/* Replaces the file, if it is behind, in one step, so that it never holds half a bookmark. */
+wse_status cli_place_save(cli_place *place, wse_error *err);
 /* False unless both bookmarks are wsevent's: other sources' cannot be compared. */
 bool cli_place_has_passed(const cli_place *place, const char *bookmark);
 

@@ -126,7 +126,9 @@ static wse_status print_and_move(cli_printer *self, const xmlNode *envelope, con
 	WSE_TRY(write_lines(wse_text_span(&self->lines), err));
 	if (self->is_cut_short)
 		return wse_fail(err, WSE_FULL, "--count is reached");
-	return bookmark && !self->is_repeat ? cli_place_move(self->place, bookmark, err) : WSE_OK;
+	if (bookmark && !self->is_repeat)
+		cli_place_move(self->place, bookmark);
+	return WSE_OK;
 }
 
 /* A retry keeps its MessageID, and comes before any later message. */

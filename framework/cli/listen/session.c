@@ -13,6 +13,8 @@
 
 /* Renewing is also how we learn that a source has forgotten us, so it is done often. */
 #define RENEW_AT_LEAST_EVERY WSE_SECONDS(15)
+/* Replacing the bookmark file takes longer than a push, so one save covers several. */
+#define SAVE_AT_MOST_EVERY 100
 #define PAUSE 200
 #define PULLED_BATCH 1000
 
@@ -28,6 +30,7 @@ struct session {
 	bool is_replaying; /* the source may be sending again what we have printed */
 	cli_overlap overlap;
 	int64_t renew_at;
+	int64_t save_at;
 	wse_error end; /* why the run is over; WSE_FULL when no more output is wanted */
 };
 
@@ -97,11 +100,10 @@ static wse_status note_start(struct session *self, wse_error *err)
 	const xmlNode *reply = cli_subscriber_reply(self->subscriber);
 	char *bookmark = cli_opaque(cli_header(reply, CLI_WSMAN, "Bookmark"));
 	/* With --since, the start lies some events before the time, which a bookmark cannot say. */
-	wse_status status = bookmark && !*self->plan->since.text
-	                            ? cli_place_move(self->place, bookmark, err)
-	                            : WSE_OK;
+	if (bookmark && !*self->plan->since.text)
+		cli_place_move(self->place, bookmark);
 	free(bookmark);
-	return status;
+	return cli_place_save(self->place, err);
 }
 
 static wse_status subscribe_at(struct session *self, const char *bookmark, wse_error *err)
@@ -196,8 +198,19 @@ static void wait_for(struct session *self, int64_t ms)
 		cli_stop_wait(ms);
 }
 
+/* A pull may wait long, so it leaves nothing unsaved. */
+static wse_status save_if_due(struct session *self, wse_error *err)
+{
+	if (!self->place->is_unsaved || (self->sink && wse_now() < self->save_at))
+		return WSE_OK;
+	WSE_TRY(cli_place_save(self->place, err));
+	self->save_at = wse_now() + SAVE_AT_MOST_EVERY;
+	return WSE_OK;
+}
+
 static wse_status step(struct session *self, wse_error *err)
 {
+	WSE_TRY(save_if_due(self, err));
 	int64_t until_renewal = self->renew_at - wse_now();
 	if (self->is_subscribed && self->is_replaying)
 		abandon(self, err);
@@ -207,7 +220,8 @@ static wse_status step(struct session *self, wse_error *err)
 		return renew(self, err);
 	if (!self->sink)
 		return pull(self, err);
-	wait_for(self, until_renewal);
+	wait_for(self, self->place->is_unsaved ? WSE_MIN(until_renewal, SAVE_AT_MOST_EVERY)
+	                                       : until_renewal);
 	return WSE_OK;
 }
 
@@ -248,7 +262,6 @@ static wse_status start(struct session *self, wse_error *err)
 
 static void finish(struct session *self)
 {
-	wse_fail(&self->end, WSE_FULL, "the run is over");
 	/* The last acknowledgement has yet to be written. */
 	wait_for(self, 0);
 	wse_error err;
@@ -267,7 +280,12 @@ wse_status cli_session_run(const cli_plan *plan, cli_subscriber *subscriber, cli
 		self.end = *err;
 	while (!is_over(&self) && !cli_stop_is_wanted())
 		step_through_outages(&self);
-	*err = self.end;
+	if (self.end.status == WSE_OK)
+		self.end.status = WSE_FULL;
+	wse_status status = cli_place_save(place, err);
 	finish(&self);
-	return err->status == WSE_FULL ? WSE_OK : err->status;
+	if (self.end.status == WSE_FULL)
+		return status;
+	*err = self.end;
+	return err->status;
 }
