@@ -327,6 +327,15 @@ TEST(a_filter_that_cannot_be_obeyed_is_refused)
 	               "wse:EventSourceUnableToProcess", "either text or one element");
 }
 
+TEST(a_filter_in_the_wrong_place_is_not_ignored)
+{
+	wse_rig *rig = rig_start("");
+	EXPECT_REFUSAL(try_subscribe(rig, "app", .body = "<Filter>a</Filter>"),
+	               "wse:InvalidMessage", "namespace");
+	EXPECT_REFUSAL(try_subscribe(rig, "app", .delivery = "<wsman:Filter>a</wsman:Filter>"),
+	               "wse:InvalidMessage", "child of Subscribe");
+}
+
 TEST(a_bookmark_that_cannot_be_used_is_refused)
 {
 	wse_rig *rig = rig_start("");

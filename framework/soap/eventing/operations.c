@@ -85,12 +85,35 @@ static void write_subscribe_response(wse_call *call, wse_subscription *subscript
 	wse_text_free(&extensions);
 }
 
+static bool has_filter(const xmlNode *parent)
+{
+	WSE_EACH_ELEMENT(child, parent) {
+		if (xmlStrEqual(child->name, BAD_CAST "Filter"))
+			return true;
+	}
+	return false;
+}
+
+/* Taken for an extension, it would let through what the subscriber meant to keep out. */
+static wse_status check_no_stray_filter(wse_call *call, const wse_terms *terms)
+{
+	const xmlNode *subscribe = call->envelope.content;
+	const char *ns = dialect_of(call)->ns;
+	if (has_filter(wse_xml_child(subscribe, ns, "Delivery")) ||
+	    (has_filter(subscribe) && !wse_selection_filter(terms->selection)))
+		return wse_fail(&call->err, WSE_INVALID,
+		                "a Filter must be a child of Subscribe, in the namespace %s", ns);
+	return WSE_OK;
+}
+
 wse_status wse_eventing_subscribe(wse_call *call)
 {
 	const wse_eventing_dialect *dialect = dialect_of(call);
 	wse_application application = { 0 };
 	wse_terms terms = { 0 };
 	wse_status status = dialect->soap.read_terms(call, &terms);
+	if (status == WSE_OK)
+		status = check_no_stray_filter(call, &terms);
 	if (status == WSE_OK)
 		status = read_lease(call, &application.lease);
 	if (status != WSE_OK) {
