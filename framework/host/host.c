@@ -133,6 +133,9 @@ wse_status wse_host_start(wse_host *host, const wse_catalog *catalog, wse_pool *
 	}
 	stage->gate = wse_gate_new(pool, stage->loop, resume_all, host);
 	wse_loop_call(stage->loop, start_all, host);
+	/* A pool that is full or failing holds what it was given, and must not stop the start. */
+	wse_error held_up;
+	wse_pool_flush(pool, &held_up);
 	return WSE_OK;
 }
 

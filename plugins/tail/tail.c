@@ -202,8 +202,11 @@ static wse_status start(wse_plugin *plugin)
 	if (self->inotify < 0)
 		return wse_give_up(plugin,
 		                   "cannot use inotify (see fs.inotify.max_user_instances): %m");
-	/* Now, so that `from = end` means the end as it was before the daemon served anyone. */
-	begin(self);
+	/* Now, so that where it begins is settled and stored before the daemon serves anyone. */
+	if (begin(self)) {
+		self->batch = wse_batch_new(plugin);
+		publish(self);
+	}
 	wse_after(plugin, 0, step, self);
 	wse_status status = wse_watch(plugin, self->inotify, WSE_READABLE, on_change, self);
 	if (status != WSE_OK)

@@ -94,13 +94,14 @@ TEST(a_half_written_line_waits_for_its_end_even_over_a_restart)
 	EXPECT_STR(next_event(sink)->text, "halves");
 }
 
-TEST(from_the_end_applies_only_to_the_first_start)
+TEST(from_the_end_applies_only_to_the_first_start_however_short)
 {
 	log_to(LOG, test_format("%s1", numbers(5000, 6000)));
-	follow("from = end\n");
-	rig_stop(rig);
+	start_tail("from = end\n");
+	rig_kill(rig);
 	log_to(LOG, "\n2\n");
 	rig_restart(rig, NULL);
+	listen_from_the_start();
 	EXPECT_NUMBERS(sink, 1, 2);
 	EXPECT_NOTHING_MORE();
 }
