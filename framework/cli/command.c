@@ -12,12 +12,12 @@
 
 static const cli_command *const commands[] = {
 	&cli_publish, &cli_listen, &cli_status,           &cli_sources, &cli_subscriptions,
-	&cli_explain, &cli_cancel, &cli_import_openwsman, &cli_passwd,
+	&cli_explain, &cli_cancel, &cli_import_openwsman, &cli_passwd,  NULL,
 };
 
 static const cli_command *find_command(const char *name)
 {
-	for (size_t i = 0; i < WSE_COUNT(commands); i++)
+	for (size_t i = 0; commands[i]; i++)
 		if (wse_same(commands[i]->name, name))
 			return commands[i];
 	return NULL;
@@ -26,7 +26,7 @@ static const cli_command *find_command(const char *name)
 static void print_overview(void)
 {
 	puts("Usage: wsevent [--state DIR | --url URL] COMMAND [OPTION]...\n\nCommands:");
-	for (size_t i = 0; i < WSE_COUNT(commands); i++) {
+	for (size_t i = 0; commands[i]; i++) {
 		char *usage = wse_strf("%s %s", commands[i]->name, commands[i]->operands);
 		printf("  %-23s %s\n", usage, commands[i]->summary);
 		free(usage);

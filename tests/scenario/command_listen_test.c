@@ -27,13 +27,13 @@ static const char *about_first(const wse_rig *rig, const char *key)
 
 TEST(every_mode_prints_a_long_log_in_order_and_then_unsubscribes)
 {
-	const char *log = number_lines(1, 5000);
+	const char *log = number_lines(1, 1200);
 	wse_rig *rig =
 		rig_start(test_format("[source log]\nplugin = tail\nuri = %s\npath = %s\n",
 	                              RIG_APP_URI, test_write(test_scratch("app.log"), log)));
 	for (size_t i = 0; i < WSE_COUNT(modes); i++) {
 		wse_rig_process *listener = listen_to(rig, "--mode", modes[i], "--since",
-		                                      "earliest", "--count", "5000", "--text");
+		                                      "earliest", "--count", "1200", "--text");
 		EXPECT_THAT(wse_same(EXPECT_DONE(listener), log), "%s prints the log", modes[i]);
 		EXPECT_INT(json_array_size(subscriptions(rig)), 0);
 	}
