@@ -3,12 +3,13 @@
 
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>
-#include <limits.h>
 #include <string.h>
 
 #include "base/memory.h"
 
 struct reading {
+	xmlParserCtxt *parser;
+	wse_span unread;
 	wse_error *err;
 	bool failed;
 	unsigned depth;
@@ -41,12 +42,42 @@ static void on_doctype(void *parser, const xmlChar *name WSE_UNUSED,
 	xmlStopParser(parser);
 }
 
+static void refuse_attributes(xmlParserCtxt *parser)
+{
+	char *why = wse_strf("an element has more than %d attributes, or %d namespaces in scope",
+	                     WSE_MOST_ATTRIBUTES, WSE_MOST_NAMESPACES);
+	refuse(parser, WSE_TOO_LARGE, wse_span_of(why));
+	free(why);
+}
+
+/* Input comes in pieces, so that a huge tag is cut off before libxml2 compares its attributes. */
+static int feed(void *arg, char *room, int room_size)
+{
+	struct reading *reading = arg;
+	/* It keeps five pointers for an attribute, in room that doubles, and two for a namespace.
+	 */
+	if (reading->parser->maxatts > 20 * WSE_MOST_ATTRIBUTES ||
+	    reading->parser->nsNr > 2 * WSE_MOST_NAMESPACES) {
+		refuse_attributes(reading->parser);
+		return 0;
+	}
+	size_t size = WSE_MIN(reading->unread.size, (size_t)room_size);
+	memcpy(room, reading->unread.data, size);
+	reading->unread = (wse_span){ reading->unread.data + size, reading->unread.size - size };
+	return (int)size;
+}
+
 static void on_start(void *context, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri,
                      int ns_count, const xmlChar **namespaces, int count, int defaulted,
                      const xmlChar **attributes)
 {
 	xmlParserCtxt *parser = context;
 	struct reading *reading = parser->_private;
+	if (count > WSE_MOST_ATTRIBUTES || parser->nsNr > 2 * WSE_MOST_NAMESPACES) {
+		refuse_attributes(parser);
+		xmlStopParser(parser);
+		return;
+	}
 	if (++reading->depth <= reading->max_depth) {
 		xmlSAX2StartElementNs(parser, name, prefix, uri, ns_count, namespaces, count,
 		                      defaulted, attributes);
@@ -74,12 +105,14 @@ wse_status wse_xml_parse(wse_span bytes, const char *encoding, unsigned max_dept
                          wse_error *err)
 {
 	*doc_r = NULL;
-	if (!bytes.size || bytes.size > INT_MAX)
-		return wse_fail(err, WSE_INVALID, "the document is empty or too large");
+	if (!bytes.size)
+		return wse_fail(err, WSE_INVALID, "the document is empty");
 
-	struct reading reading = { .err = err, .max_depth = max_depth };
 	xmlParserCtxt *parser = xmlNewParserCtxt();
 	WSE_ASSERT(parser);
+	struct reading reading = {
+		.parser = parser, .unread = bytes, .err = err, .max_depth = max_depth
+	};
 	parser->_private = &reading;
 	parser->sax->serror = on_error;
 	parser->sax->internalSubset = on_doctype;
@@ -90,8 +123,8 @@ wse_status wse_xml_parse(wse_span bytes, const char *encoding, unsigned max_dept
 	xmlStructuredErrorFunc outer = xmlStructuredError;
 	void *outer_context = xmlStructuredErrorContext;
 	xmlSetStructuredErrorFunc(NULL, ignore);
-	xmlDoc *doc = xmlCtxtReadMemory(parser, bytes.data, (int)bytes.size, NULL, encoding,
-	                                XML_PARSE_NONET | XML_PARSE_COMPACT);
+	xmlDoc *doc = xmlCtxtReadIO(parser, feed, NULL, &reading, NULL, encoding,
+	                            XML_PARSE_NONET | XML_PARSE_COMPACT);
 	xmlSetStructuredErrorFunc(outer_context, outer);
 	xmlFreeParserCtxt(parser);
 

@@ -11,10 +11,14 @@
 
 /* The deepest nesting that libxml2 reads. */
 #define WSE_XML_MAX_DEPTH 256
+/* On one element, and in scope. libxml2 compares each with every other. */
+#define WSE_MOST_ATTRIBUTES 1000
+#define WSE_MOST_NAMESPACES 256
 
 /*
  * Reads a document, with no DTD and no network; libxml2 finds the encoding unless `encoding` names
- * it. WSE_INVALID gives line and column. WSE_TOO_LARGE: elements nest deeper than `max_depth`.
+ * it. WSE_INVALID gives line and column. WSE_TOO_LARGE: elements nest deeper than `max_depth`,
+ * or have too many attributes.
  */
 wse_status wse_xml_parse(wse_span bytes, const char *encoding, unsigned max_depth, xmlDoc **doc_r,
                          wse_error *err);

@@ -12,7 +12,7 @@ static const wse_option options[] = {
 	{ "event", WSE_SIZE, "1MiB", "Largest event" },
 	{ "nesting", WSE_NUMBER, "200", "Deepest nesting of XML or JSON" },
 	{ "filter_size", WSE_SIZE, "8KiB", "Largest filter" },
-	{ "filter_cost", WSE_NUMBER, "100000", "Operations that a filter may spend on one event" },
+	{ "filter_cost", WSE_NUMBER, "1000000", "Operations that a filter may spend on one event" },
 	{ "demand_rows", WSE_NUMBER, "10000", "Most rows that one subscription's predicates give" },
 };
 

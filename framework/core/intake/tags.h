@@ -1,10 +1,7 @@
 #ifndef WSE_CORE_INTAKE_TAGS_H
 #define WSE_CORE_INTAKE_TAGS_H
 
-#include "base/error.h"
-#include "base/text.h"
-
-#define WSE_MOST_ATTRIBUTES 1000
+#include "base/xml.h"
 
 /*
  * WSE_TOO_LARGE if a tag of this UTF-8 has too many attributes. libxml2 compares each with every
