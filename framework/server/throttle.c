@@ -25,11 +25,16 @@ struct wse_throttle {
 	suspect *suspects; /* in the order of their latest failures */
 };
 
+static void free_suspect(suspect *one)
+{
+	free(one->who);
+	free(one);
+}
+
 static void forget(wse_throttle *throttle, suspect *one)
 {
 	HASH_DEL(throttle->suspects, one);
-	free(one->who);
-	free(one);
+	free_suspect(one);
 }
 
 wse_throttle *wse_throttle_new(void)
@@ -41,10 +46,12 @@ void wse_throttle_free(wse_throttle **throttle)
 {
 	if (!*throttle)
 		return;
-	suspect *each = NULL;
-	suspect *next = NULL;
-	HASH_ITER(hh, (*throttle)->suspects, each, next)
-		forget(*throttle, each);
+	suspect *each = (*throttle)->suspects;
+	HASH_CLEAR(hh, (*throttle)->suspects);
+	for (suspect *next = NULL; each; each = next) {
+		next = each->hh.next;
+		free_suspect(each);
+	}
 	free(*throttle);
 	*throttle = NULL;
 }

@@ -40,7 +40,7 @@ TEST(every_hash_of_htpasswd_is_understood)
 		DES,
 		"$1$saltsalt$9xy1btjgzLYfb7hivXtC//",
 		"$5$saltsalt$0IyaXrmV7.sGNS6tirgqHLqX/G.FBvgkYA.lpPdS5sA",
-		SHA_512,
+		(SHA_512),
 		"$2y$04$abcdefghijklmnopqrstuu2r9OfJnfCsdneAXAGHnS4UpFFP8WIrW",
 		"$apr1$r31Zx.Qe$Vo163Z13MXK8d.Hs5RVWI1",
 		"{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=",
