@@ -142,11 +142,6 @@ int rig_exit_status(wse_rig_process *process)
 	return rig_finished(process)->status;
 }
 
-pid_t rig_process_id(const wse_rig_process *process)
-{
-	return process->pid;
-}
-
 void rig_signal(wse_rig_process *process, int signal_number)
 {
 	if (rig_is_running(process))

@@ -31,7 +31,6 @@ wse_rig_process *rig_finished(wse_rig_process *process);
 /* Waits for its end. Death by a signal gives 128 plus the signal's number. */
 int rig_exit_status(wse_rig_process *process);
 bool rig_is_running(wse_rig_process *process);
-pid_t rig_process_id(const wse_rig_process *process);
 void rig_signal(wse_rig_process *process, int signal_number);
 /* NULL closes its input. */
 void rig_feed(wse_rig_process *process, const char *text);
