@@ -45,8 +45,10 @@ wse_status wse_user_name_check(wse_span name, wse_error *err)
 	if (!is_plain_text(name))
 		return wse_fail(err, WSE_INVALID,
 		                "a user's name is UTF-8 without control characters");
-	if (wse_span_equals(name, WSE_ANY_OWNER))
-		return wse_fail(err, WSE_INVALID, "\"" WSE_ANY_OWNER "\" cannot be a user's name");
+	/* These are kept for the owners of subscriptions that are no user's. */
+	if (wse_span_equals(name, WSE_ANY_OWNER) || *name.data == ':')
+		return wse_fail(err, WSE_INVALID, "\"%.*s\" cannot be a user's name",
+		                (int)name.size, name.data);
 	return WSE_OK;
 }
 

@@ -109,6 +109,8 @@ TEST(a_client_certificate_names_the_user)
 
 	client.certificate = rig_certificate("*", authority);
 	EXPECT_CONTAINS(administer(rig, client)->body, "certificate names no user");
+	client.certificate = rig_certificate(":admin", authority);
+	EXPECT_CONTAINS(administer(rig, client)->body, "certificate names no user");
 }
 
 TEST(a_certificate_from_another_authority_is_refused)
