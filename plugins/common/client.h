@@ -1,0 +1,11 @@
+/* A libcurl handle, set up as FETCHER_OPTIONS say. */
+#ifndef PLUGINS_CLIENT_H
+#define PLUGINS_CLIENT_H
+
+#include <curl/curl.h>
+#include <wse/plugin.h>
+
+/* If the options cannot be used it calls wse_give_up, and returns NULL. */
+CURL *client_new(wse_plugin *plugin);
+
+#endif
