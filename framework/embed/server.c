@@ -174,7 +174,7 @@ static wse_status start(wse_server *server, wse_error *err)
 	WSE_TRY(wse_backends_open_pool(server->settings, state, &service->pool, err));
 	WSE_TRY(wse_backends_open_repository(server->settings, state, &service->repository, err));
 	WSE_TRY(start_manager(server, err));
-	WSE_TRY(wse_host_start(service->host, server->catalog, service->pool, err));
+	WSE_TRY(wse_host_start(service->host, service, err));
 	wse_demand_begin(wse_manager_demand(service->manager));
 
 	wse_soap_add_routes(service);

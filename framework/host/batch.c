@@ -3,6 +3,7 @@
 #include "core/intake/intake.h"
 #include "host/format.h"
 #include "host/instance.h"
+#include "host/queries.h"
 
 #define LONGEST_CHARACTER 4
 
@@ -52,6 +53,12 @@ void wse_batch_publish(wse_batch **batch, const char *checkpoint)
 	wse_batch_free(batch);
 }
 
+void wse_batch_reply(wse_batch **batch, uint64_t id)
+{
+	wse_queries_answer((*batch)->plugin->queries, id, &(*batch)->draft, NULL);
+	wse_batch_free(batch);
+}
+
 /* About half, and not inside a character. */
 static size_t first_half(wse_span text)
 {
@@ -68,8 +75,7 @@ static wse_status add_line(wse_batch *batch, wse_span line, wse_error *err)
 	for (;;) {
 		wse_status status = wse_intake_line(batch->intake, piece, err);
 		if (status == WSE_TOO_LARGE && piece.size / 2 >= LONGEST_CHARACTER) {
-			wse_instance_complain(batch->plugin, "a line was cut into pieces",
-			                      err->text);
+			wse_complain(batch->plugin, "a line was cut into pieces: %s", err->text);
 			piece.size = first_half(piece);
 			continue;
 		}
@@ -98,7 +104,7 @@ static wse_status add(wse_batch *batch, const char *subject, const char *action,
 static wse_status report(wse_batch *batch, wse_status status, const wse_error *err)
 {
 	if (status != WSE_OK)
-		wse_instance_complain(batch->plugin, "an event was refused", err->text);
+		wse_complain(batch->plugin, "an event was refused: %s", err->text);
 	return status;
 }
 

@@ -80,19 +80,9 @@ void wse_callbacks_resume(wse_plugin *self)
 
 void wse_callbacks_end(wse_plugin *self)
 {
-	self->takes_calls = false;
 	call *each, *next;
 	HASH_ITER(hh, self->calls, each, next)
 		cancel(each);
-}
-
-static bool is_on_loop(wse_plugin *self)
-{
-	if (wse_loop_is_current(self->stage->loop))
-		return true;
-	wse_instance_complain(self, "a timer or watch was refused",
-	                      "only a callback can set or cancel one");
-	return false;
 }
 
 void wse_cancel(wse_plugin *self, wse_handler *handler, void *arg)
@@ -102,7 +92,7 @@ void wse_cancel(wse_plugin *self, wse_handler *handler, void *arg)
 	name.handler = handler;
 	name.arg = arg;
 	call *found = NULL;
-	if (is_on_loop(self))
+	if (wse_instance_takes_calls(self))
 		HASH_FIND(hh, self->calls, &name, sizeof(name), found);
 	if (found)
 		cancel(found);
@@ -111,7 +101,7 @@ void wse_cancel(wse_plugin *self, wse_handler *handler, void *arg)
 /* NULL if it cannot be had. */
 static call *new_call(wse_plugin *plugin, wse_handler *handler, void *arg)
 {
-	if (!is_on_loop(plugin) || !plugin->takes_calls || !handler)
+	if (!wse_instance_takes_calls(plugin) || !handler)
 		return NULL;
 	wse_cancel(plugin, handler, arg);
 	call *self = WSE_NEW(call);
@@ -134,8 +124,7 @@ wse_status wse_after(wse_plugin *self, int64_t ms, wse_handler *handler, void *a
 wse_status wse_every(wse_plugin *self, int64_t ms, wse_handler *handler, void *arg)
 {
 	if (ms < 1) {
-		wse_instance_complain(self, "a timer was refused",
-		                      "an interval must be 1ms or more");
+		wse_complain(self, "a timer was refused: an interval must be 1ms or more");
 		return WSE_INVALID;
 	}
 	call *timer = new_call(self, handler, arg);
@@ -158,7 +147,7 @@ wse_status wse_watch(wse_plugin *self, int fd, unsigned readiness, wse_handler *
 	if (fd >= 0 && ways && watch->event && event_add(watch->event, NULL) == 0)
 		return WSE_OK;
 	cancel(watch);
-	wse_instance_complain(self, "a watch was refused",
-	                      "it needs an open pipe, socket or device, and a way to be ready");
+	wse_complain(self, "a watch was refused: it needs an open pipe, socket or device, and a "
+	                   "way to be ready");
 	return WSE_INVALID;
 }

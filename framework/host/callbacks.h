@@ -6,7 +6,7 @@
 
 /* Arms again those that came due while the gate was shut. */
 void wse_callbacks_resume(wse_plugin *self);
-/* Cancels them all, and refuses new ones. */
+/* Cancels them all. */
 void wse_callbacks_end(wse_plugin *self);
 
 #endif

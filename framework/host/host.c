@@ -6,12 +6,11 @@
 #include "base/memory.h"
 #include "host/callbacks.h"
 #include "host/instance.h"
+#include "host/queries.h"
 
 struct wse_host {
 	wse_stage stage;
 	wse_plugin *instances;
-	const wse_catalog *catalog;
-	wse_pool *pool;
 };
 
 static const wse_option server_options[] = {
@@ -97,8 +96,8 @@ static void start_all(void *arg)
 {
 	wse_host *host = arg;
 	const wse_source *source;
-	for (size_t i = 0; (source = wse_catalog_at(host->catalog, i)); i++)
-		wse_instance_start(instance_of(host, source), source, host->pool);
+	for (size_t i = 0; (source = wse_catalog_at(host->stage.catalog, i)); i++)
+		wse_instance_start(instance_of(host, source), source);
 }
 
 static void resume_all(void *arg)
@@ -119,23 +118,23 @@ static void stop_all(void *arg)
 		wse_instance_stop(instance);
 }
 
-wse_status wse_host_start(wse_host *host, const wse_catalog *catalog, wse_pool *pool,
-                          wse_error *err)
+wse_status wse_host_start(wse_host *host, const wse_service *service, wse_error *err)
 {
 	wse_stage *stage = &host->stage;
-	host->catalog = catalog;
-	host->pool = pool;
+	stage->catalog = service->reading.catalog;
+	stage->pool = service->pool;
+	stage->manager = service->manager;
 	stage->limits = wse_limits_read(stage->settings);
 	WSE_TRY(wse_loop_new("plugins", &stage->loop, err));
 	if (wse_loop_start(stage->loop, err) != WSE_OK) {
 		wse_loop_free(&stage->loop);
 		return err->status;
 	}
-	stage->gate = wse_gate_new(pool, stage->loop, resume_all, host);
+	stage->gate = wse_gate_new(stage->pool, stage->loop, resume_all, host);
 	wse_loop_call(stage->loop, start_all, host);
 	/* A pool that is full or failing holds what it was given, and must not stop the start. */
 	wse_error held_up;
-	wse_pool_flush(pool, &held_up);
+	wse_pool_flush(stage->pool, &held_up);
 	return WSE_OK;
 }
 
@@ -164,4 +163,12 @@ bool wse_host_takes_publications(const wse_host *host, const wse_source *source)
 wse_status wse_host_check_source(const wse_host *host, const wse_source *source, wse_error *err)
 {
 	return wse_instance_check(instance_of(host, source), err);
+}
+
+wse_status wse_host_ask_state(const wse_host *host, const wse_source *source, const char *pattern,
+                              void (*visit)(const wse_event *event, void *arg), void *arg,
+                              wse_error *err)
+{
+	return wse_queries_ask(instance_of(host, source)->queries, pattern,
+	                       wse_source_answer_timeout(source), visit, arg, err);
 }

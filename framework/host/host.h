@@ -2,16 +2,14 @@
 #ifndef WSE_HOST_H
 #define WSE_HOST_H
 
-#include "core/pool/pool.h"
-#include "core/source.h"
+#include "manager/service.h"
 
 typedef struct wse_host wse_host;
 
 /* Loads the plugins that the sources name, and declares its own settings and theirs. */
 wse_status wse_host_load(wse_settings *settings, wse_host **host_r, wse_error *err);
 /* Starts them. One that fails to start is logged, and the others go on. */
-wse_status wse_host_start(wse_host *host, const wse_catalog *catalog, wse_pool *pool,
-                          wse_error *err);
+wse_status wse_host_start(wse_host *host, const wse_service *service, wse_error *err);
 /* Stops them; nothing is published afterwards. Harmless if they never started. */
 void wse_host_stop(wse_host *host);
 /* Unloads them. Free the settings first, since they borrow the plugins' options. */
@@ -22,7 +20,15 @@ void wse_host_free(wse_host **host);
 const char *wse_host_plugin_name(const wse_host *host, const wse_source *source);
 /* May events be published to it from outside the daemon? */
 bool wse_host_takes_publications(const wse_host *host, const wse_source *source);
-/* WSE_OK while its plugin runs; else WSE_UNAVAILABLE, with the cause. */
+/* WSE_OK while its plugin runs and says it is available; else WSE_UNAVAILABLE, with the cause. */
 wse_status wse_host_check_source(const wse_host *host, const wse_source *source, wse_error *err);
+/*
+ * Asks its plugin for the current state, waits for at most its answer_timeout, and visits the
+ * events of the answer that match `pattern`, which have no position. WSE_UNSUPPORTED: the plugin
+ * takes no queries. WSE_TIMED_OUT. WSE_UNAVAILABLE: it rejected the query, or stopped.
+ */
+wse_status wse_host_ask_state(const wse_host *host, const wse_source *source, const char *pattern,
+                              void (*visit)(const wse_event *event, void *arg), void *arg,
+                              wse_error *err);
 
 #endif

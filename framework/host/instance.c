@@ -4,6 +4,9 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "host/callbacks.h"
+#include "host/orders.h"
+#include "host/queries.h"
+#include "host/taps.h"
 
 #define QUIET_TIME WSE_SECONDS(10)
 
@@ -16,6 +19,8 @@ wse_plugin *wse_instance_new(const wse_stage *stage, const char *name, wse_libra
 	self->library = library;
 	if (library.descriptor->state_size)
 		self->state = wse_alloc(library.descriptor->state_size);
+	self->orders = wse_orders_new(self);
+	self->queries = wse_queries_new(self);
 	pthread_mutex_init(&self->lock, NULL);
 	wse_fail(&self->health, WSE_UNAVAILABLE, "its plugin has not started");
 	return self;
@@ -26,6 +31,9 @@ void wse_instance_free(wse_plugin **self_p)
 	wse_plugin *self = *self_p;
 	wse_library_close(&self->library);
 	pthread_mutex_destroy(&self->lock);
+	wse_orders_free(&self->orders);
+	wse_queries_free(&self->queries);
+	free(self->outage);
 	free(self->state);
 	free(self->checkpoint);
 	free(self->section);
@@ -49,27 +57,77 @@ wse_status wse_instance_check(wse_plugin *self, wse_error *err)
 	wse_status status = self->health.status;
 	if (status != WSE_OK)
 		*err = self->health;
+	else if (self->outage)
+		status = wse_fail(err, WSE_UNAVAILABLE, "%s", self->outage);
 	pthread_mutex_unlock(&self->lock);
 	return status;
 }
 
-static wse_status read_checkpoint(wse_plugin *self, wse_pool *pool)
+static void set_outage(wse_plugin *self, const char *why)
+{
+	pthread_mutex_lock(&self->lock);
+	bool is_change = !why != !self->outage;
+	wse_replace(&self->outage, why);
+	pthread_mutex_unlock(&self->lock);
+	if (is_change && why)
+		wse_log(self, WSE_WARNING, "unavailable: %s", why);
+	else if (is_change)
+		wse_log(self, WSE_INFO, "available again");
+}
+
+void wse_set_available(wse_plugin *self)
+{
+	set_outage(self, NULL);
+}
+
+void wse_set_unavailable(wse_plugin *self, const char *format, ...)
+{
+	wse_text why = { 0 };
+	va_list arguments;
+	va_start(arguments, format);
+	wse_text_vaddf(&why, format, arguments);
+	va_end(arguments);
+	set_outage(self, wse_text_span(&why).data);
+	wse_text_free(&why);
+}
+
+bool wse_instance_takes_calls(wse_plugin *self)
+{
+	if (wse_loop_is_current(self->stage->loop))
+		return self->takes_calls;
+	wse_complain(
+		self,
+		"a timer, watch or handler was refused: only a callback can set or cancel one");
+	return false;
+}
+
+static void end_calls(wse_plugin *self)
+{
+	self->takes_calls = false;
+	wse_callbacks_end(self);
+	wse_taps_end(self);
+	wse_orders_end(self->orders);
+	wse_queries_end(self->queries);
+}
+
+static wse_status read_checkpoint(wse_plugin *self)
 {
 	wse_text checkpoint = { 0 };
 	wse_error err;
-	wse_status status = wse_pool_read_checkpoint(pool, self->name, &checkpoint, &err);
+	wse_status status =
+		wse_pool_read_checkpoint(self->stage->pool, self->name, &checkpoint, &err);
 	if (checkpoint.size)
 		self->checkpoint = wse_text_take(&checkpoint);
 	wse_text_free(&checkpoint);
 	return status == WSE_OK ? WSE_OK : wse_give_up(self, "%s", err.text);
 }
 
-void wse_instance_start(wse_plugin *self, const wse_source *source, wse_pool *pool)
+void wse_instance_start(wse_plugin *self, const wse_source *source)
 {
 	const wse_plugin_descriptor *descriptor = self->library.descriptor;
 	self->retains = wse_source_retains(source);
 	self->takes_calls = true;
-	wse_status status = read_checkpoint(self, pool);
+	wse_status status = read_checkpoint(self);
 	if (status == WSE_OK && descriptor->start)
 		status = descriptor->start(self);
 	if (status != WSE_OK && self->takes_calls)
@@ -81,7 +139,7 @@ void wse_instance_start(wse_plugin *self, const wse_source *source, wse_pool *po
 
 void wse_instance_stop(wse_plugin *self)
 {
-	wse_callbacks_end(self);
+	end_calls(self);
 	if (self->needs_stop && self->library.descriptor->stop)
 		self->library.descriptor->stop(self);
 	self->needs_stop = false;
@@ -102,7 +160,7 @@ wse_status wse_give_up(wse_plugin *self, const char *format, ...)
 	wse_log(self, WSE_ERROR, "%s", why);
 	set_health(self, WSE_UNAVAILABLE, why);
 	if (wse_loop_is_current(self->stage->loop))
-		wse_callbacks_end(self);
+		end_calls(self);
 	free(why);
 	wse_text_free(&cause);
 	return WSE_FAILED;
@@ -121,7 +179,7 @@ void wse_log(const wse_plugin *self, wse_log_level level, const char *format, ..
 	wse_text_free(&message);
 }
 
-void wse_instance_complain(wse_plugin *self, const char *what, const char *why)
+static bool may_complain(wse_plugin *self)
 {
 	pthread_mutex_lock(&self->lock);
 	bool is_quiet = wse_now() < self->quiet_until;
@@ -130,11 +188,21 @@ void wse_instance_complain(wse_plugin *self, const char *what, const char *why)
 	if (!is_quiet)
 		self->quiet_until = wse_now() + QUIET_TIME;
 	pthread_mutex_unlock(&self->lock);
-	if (is_quiet)
-		return;
-	if (unheard)
+	if (!is_quiet && unheard)
 		wse_log(self, WSE_WARNING, "%lu more warnings were not shown", unheard);
-	wse_log(self, WSE_WARNING, "%s: %s", what, why);
+	return !is_quiet;
+}
+
+void wse_complain(wse_plugin *self, const char *format, ...)
+{
+	wse_text message = { 0 };
+	va_list arguments;
+	va_start(arguments, format);
+	wse_text_vaddf(&message, format, arguments);
+	va_end(arguments);
+	if (may_complain(self))
+		wse_log(self, WSE_WARNING, "%s", message.data);
+	wse_text_free(&message);
 }
 
 /* What it may ask about itself */

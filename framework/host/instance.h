@@ -8,11 +8,15 @@
 #include "core/source.h"
 #include "host/gate.h"
 #include "host/library.h"
+#include "manager/manager.h"
 
 /* What all instances share while they run. */
 typedef struct {
 	const wse_settings *settings;
 	wse_limits limits;
+	const wse_catalog *catalog;
+	wse_pool *pool;
+	wse_manager *manager;
 	wse_loop *loop;
 	wse_gate *gate;
 } wse_stage;
@@ -25,14 +29,18 @@ struct wse_plugin {
 	bool retains;
 	char *checkpoint;
 	void *state;
+	struct wse_orders *orders;
+	struct wse_queries *queries;
 
 	/* For the loop's thread. */
 	struct wse_call *calls;
+	struct wse_tap *taps;
 	bool takes_calls;
 	bool needs_stop;
 
 	pthread_mutex_t lock;
 	wse_error health;      /* guarded by .lock */
+	char *outage;          /* guarded by .lock: why the plugin says it is unavailable */
 	int64_t quiet_until;   /* guarded by .lock: complaints are only counted until then */
 	unsigned long unheard; /* guarded by .lock */
 
@@ -44,12 +52,13 @@ wse_plugin *wse_instance_new(const wse_stage *stage, const char *name, wse_libra
 void wse_instance_free(wse_plugin **self);
 
 /* On the loop. A failure is logged, and shown by wse_instance_check. */
-void wse_instance_start(wse_plugin *self, const wse_source *source, wse_pool *pool);
+void wse_instance_start(wse_plugin *self, const wse_source *source);
 void wse_instance_stop(wse_plugin *self);
+
+/* May the caller ask for callbacks? If it is on the wrong thread, that is logged. */
+bool wse_instance_takes_calls(wse_plugin *self);
 
 /* From any thread. */
 wse_status wse_instance_check(wse_plugin *self, wse_error *err);
-/* Logs a warning about what the plugin handed us, or counts it if one was logged lately. */
-void wse_instance_complain(wse_plugin *self, const char *what, const char *why);
 
 #endif

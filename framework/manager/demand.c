@@ -284,12 +284,15 @@ void wse_demand_each_reply(wse_demand_table *table, const wse_holding *holding,
 	pthread_mutex_unlock(&table->lock);
 }
 
-void wse_demand_serve(wse_demand_table *table, const char *source,
-                      void (*tell)(const wse_demand_change *change, void *arg), void *arg)
+uint64_t wse_demand_serve(wse_demand_table *table, const char *source,
+                          void (*tell)(const wse_demand_change *change, void *arg), void *arg)
 {
 	pthread_mutex_lock(&table->lock);
-	wse_desk_serve(find_desk(table, source), tell, arg);
+	wse_desk *desk = find_desk(table, source);
+	uint64_t last_void = desk->last_id;
+	wse_desk_serve(desk, tell, arg);
 	pthread_mutex_unlock(&table->lock);
+	return last_void;
 }
 
 void wse_demand_answer(wse_demand_table *table, const char *source, uint64_t id, bool accept,

@@ -65,9 +65,10 @@ typedef struct {
  * From now on the source is asked, beginning with all that is wanted of it; call again when the
  * producer has forgotten. `tell` runs under the table's lock, so it only copies and queues. With
  * NULL for `tell` the source is asked no more. One that is never asked accepts everything.
+ * Returns the id of the last change that this makes void.
  */
-void wse_demand_serve(wse_demand_table *table, const char *source,
-                      void (*tell)(const wse_demand_change *change, void *arg), void *arg);
+uint64_t wse_demand_serve(wse_demand_table *table, const char *source,
+                          void (*tell)(const wse_demand_change *change, void *arg), void *arg);
 /* Takes effect before it returns. `reason` may be NULL. An id that nobody awaits is ignored. */
 void wse_demand_answer(wse_demand_table *table, const char *source, uint64_t id, bool accept,
                        const char *reason);

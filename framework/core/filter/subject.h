@@ -5,7 +5,7 @@
 #ifndef WSE_CORE_SUBJECT_H
 #define WSE_CORE_SUBJECT_H
 
-#include <stdbool.h>
+#include <wse/plugin.h> /* wse_pattern_matches */
 
 #include "base/error.h"
 
@@ -16,7 +16,6 @@
 /* WSE_INVALID or WSE_TOO_LARGE, with the cause. */
 wse_status wse_subject_check(const char *subject, wse_error *err);
 wse_status wse_pattern_check(const char *pattern, wse_error *err);
-bool wse_pattern_matches(const char *pattern, const char *subject);
 
 /* Finds the patterns that match a subject without trying the others. For one thread. */
 typedef struct wse_pattern_index wse_pattern_index;

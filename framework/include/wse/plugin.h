@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include <wse/status.h>
 
@@ -19,7 +20,7 @@ extern "C" {
 /* Additions raise the minor number. A plugin loads where the major is equal and the minor no less.
  */
 #define WSE_ABI_MAJOR 1
-#define WSE_ABI_MINOR 0
+#define WSE_ABI_MINOR 1
 
 /* One running instance of a plugin: a [source NAME] section. */
 typedef struct wse_plugin wse_plugin;
@@ -163,6 +164,99 @@ void wse_cancel(wse_plugin *self, wse_handler *handler, void *arg);
 /* Logs and shows why the source cannot work, and cancels its callbacks. Returns WSE_FAILED. */
 wse_status wse_give_up(wse_plugin *self, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* What follows came with ABI 1.1. */
+
+/* Helpers. From any thread. */
+
+/* A warning about bad input. At most one in ten seconds is logged, and the rest are counted. */
+void wse_complain(wse_plugin *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* As fprintf, but escaping as wse_publishf does: for an event that is built in steps. */
+wse_status wse_print_xml(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Writes any name as one level of a subject: / * ? %, controls and what is not UTF-8 become %XX. */
+void wse_print_level(FILE *out, const char *name);
+/* As for subscribers: `?` is a character, `*` a run within a level, `**` any number of levels. */
+bool wse_pattern_matches(const char *pattern, const char *subject);
+
+/*
+ * Availability, for when what lies behind the source is away for a time. From any thread. A source
+ * begins available, and goes on working either way. Only a change is logged and announced.
+ */
+
+void wse_set_available(wse_plugin *self);
+void wse_set_unavailable(wse_plugin *self, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/*
+ * Requests. A plugin takes them by naming a handler, in `start` or in a callback. It answers each
+ * by its id, at once or later, from any thread. An answer that nobody awaits is ignored.
+ */
+
+/* One thing that subscribers want. Datastore and filter are "" where any will do. */
+typedef struct {
+	const char *target; /* a subject, or a pattern */
+	const char *datastore;
+	const char *filter;
+} wse_demand_row;
+
+/* Rows that have gained their first holder, or rows that have lost their last. */
+typedef struct {
+	uint64_t id;
+	const wse_demand_row *add; /* accepted or rejected as a whole; if none, no answer is due */
+	size_t add_count;
+	const wse_demand_row *remove; /* accepted earlier, or not answered yet */
+	size_t remove_count;
+} wse_demand;
+
+/* What they are given is valid during the call. */
+typedef void wse_demand_handler(wse_plugin *self, const wse_demand *demand);
+typedef void wse_query_handler(wse_plugin *self, uint64_t id, const char *pattern);
+
+/*
+ * The handler is asked for all that is wanted now, and then hears of each change. Call it again
+ * to start afresh in the same way. A source that has no handler accepts everything.
+ */
+wse_status wse_on_demand(wse_plugin *self, wse_demand_handler *handler);
+/* The handler is asked for the current state of the subjects that match a pattern. */
+wse_status wse_on_query(wse_plugin *self, wse_query_handler *handler);
+
+/* Answers a demand. Accept before publishing for it: only then do its events pass. */
+void wse_accept(wse_plugin *self, uint64_t id);
+/* Takes the batch, whose events answer a query. They are not published. */
+void wse_batch_reply(wse_batch **batch, uint64_t id);
+/* Answers either kind of request. Whoever asked is told the reason. */
+void wse_reject(wse_plugin *self, uint64_t id, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/*
+ * Subscribing to another source, which counts as demand. From `start` and from callbacks only.
+ * A handler and its argument name one subscription. It is not stored, and ends before `stop`.
+ */
+
+/* Valid during the call. Strings are "" when not given. Later versions may add at the end. */
+typedef struct {
+	const char *source;
+	const char *subject;
+	const char *action;
+	int64_t time;    /* when it was published, in milliseconds since 1970 */
+	const char *xml; /* one element, in UTF-8, with a NUL after it */
+	size_t size;
+} wse_notification;
+
+typedef void wse_event_handler(wse_plugin *self, const wse_notification *event, void *arg);
+
+typedef enum {
+	WSE_FROM_NOW,
+	WSE_FROM_EARLIEST, /* the oldest event that the pool still has */
+	/* First each subject's retained event, before wse_subscribe returns; no gap follows. */
+	WSE_FROM_RETAINED,
+} wse_beginning;
+
+/* A NULL pattern is every subject. A failure is logged. */
+wse_status wse_subscribe(wse_plugin *self, const char *source, const char *pattern,
+                         wse_beginning beginning, wse_event_handler *handler, void *arg);
+/* Harmless if there is none. */
+void wse_unsubscribe(wse_plugin *self, wse_event_handler *handler, void *arg);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

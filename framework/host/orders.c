@@ -1,0 +1,135 @@
+#include "host/orders.h"
+
+#include <utlist.h>
+
+#include "base/memory.h"
+#include "host/instance.h"
+#include "host/queries.h"
+
+struct order {
+	wse_demand demand;
+	struct order *prev, *next;
+	wse_demand_row rows[]; /* those to add, then those to remove */
+};
+
+struct wse_orders {
+	wse_plugin *plugin;
+	wse_task task;
+	wse_demand_handler *handler; /* for the loop's thread, as is the next */
+	uint64_t last_void;          /* orders up to this one came before the latest replay */
+	pthread_mutex_t lock;
+	struct order *waiting; /* guarded by .lock */
+};
+
+static wse_demand_table *table_of(const wse_plugin *plugin)
+{
+	return wse_manager_demand(plugin->stage->manager);
+}
+
+static void copy_rows(wse_demand_row *rows, const wse_want *wants, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		rows[i] = (wse_demand_row){ .target = wse_strdup(wants[i].target),
+			                    .datastore = wse_strdup(wants[i].datastore),
+			                    .filter = wse_strdup(wants[i].filter) };
+}
+
+static void free_order(struct order *order)
+{
+	for (size_t i = 0; i < order->demand.add_count + order->demand.remove_count; i++) {
+		free((void *)order->rows[i].target);
+		free((void *)order->rows[i].datastore);
+		free((void *)order->rows[i].filter);
+	}
+	free(order);
+}
+
+static void enqueue(const wse_demand_change *change, void *arg)
+{
+	wse_orders *orders = arg;
+	size_t count = change->add_count + change->remove_count;
+	struct order *order = wse_alloc(sizeof(*order) + count * sizeof(wse_demand_row));
+	copy_rows(order->rows, change->add, change->add_count);
+	copy_rows(order->rows + change->add_count, change->remove, change->remove_count);
+	order->demand = (wse_demand){ .id = change->id,
+		                      .add = order->rows,
+		                      .add_count = change->add_count,
+		                      .remove = order->rows + change->add_count,
+		                      .remove_count = change->remove_count };
+	pthread_mutex_lock(&orders->lock);
+	DL_APPEND(orders->waiting, order);
+	pthread_mutex_unlock(&orders->lock);
+	wse_loop_post(orders->plugin->stage->loop, &orders->task);
+}
+
+static void hand_over(void *arg)
+{
+	wse_orders *orders = arg;
+	pthread_mutex_lock(&orders->lock);
+	struct order *taken = orders->waiting;
+	orders->waiting = NULL;
+	pthread_mutex_unlock(&orders->lock);
+
+	struct order *order, *next;
+	DL_FOREACH_SAFE(taken, order, next) {
+		if (orders->handler && order->demand.id > orders->last_void)
+			orders->handler(orders->plugin, &order->demand);
+		free_order(order);
+	}
+}
+
+wse_orders *wse_orders_new(wse_plugin *plugin)
+{
+	wse_orders *orders = WSE_NEW(wse_orders);
+	orders->plugin = plugin;
+	orders->task = (wse_task){ .run = hand_over, .arg = orders };
+	pthread_mutex_init(&orders->lock, NULL);
+	return orders;
+}
+
+void wse_orders_end(wse_orders *orders)
+{
+	if (!orders->handler)
+		return;
+	orders->handler = NULL;
+	wse_demand_serve(table_of(orders->plugin), orders->plugin->name, NULL, NULL);
+	wse_loop_revoke(orders->plugin->stage->loop, &orders->task);
+	hand_over(orders);
+}
+
+void wse_orders_free(wse_orders **orders)
+{
+	pthread_mutex_destroy(&(*orders)->lock);
+	free(*orders);
+	*orders = NULL;
+}
+
+wse_status wse_on_demand(wse_plugin *self, wse_demand_handler *handler)
+{
+	if (!wse_instance_takes_calls(self) || !handler)
+		return WSE_INVALID;
+	self->orders->handler = handler;
+	self->orders->last_void =
+		wse_demand_serve(table_of(self), self->name, enqueue, self->orders);
+	return WSE_OK;
+}
+
+void wse_accept(wse_plugin *self, uint64_t id)
+{
+	wse_demand_answer(table_of(self), self->name, id, true, NULL);
+}
+
+void wse_reject(wse_plugin *self, uint64_t id, const char *format, ...)
+{
+	wse_text text = { 0 };
+	va_list arguments;
+	va_start(arguments, format);
+	wse_text_vaddf(&text, format, arguments);
+	va_end(arguments);
+	const char *reason = wse_text_span(&text).data;
+	if (id >= WSE_FIRST_QUERY_ID)
+		wse_queries_answer(self->queries, id, NULL, reason);
+	else
+		wse_demand_answer(table_of(self), self->name, id, false, reason);
+	wse_text_free(&text);
+}

@@ -1,0 +1,167 @@
+#include "host/queries.h"
+
+#include <inttypes.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/thread.h"
+#include "core/filter/subject.h"
+#include "core/pool/draft_private.h"
+#include "host/instance.h"
+
+/* On the asker's stack. It is in the list for as long as it awaits an answer. */
+struct query {
+	uint64_t id; /* 0 until the plugin is asked */
+	const char *pattern;
+	bool is_over;
+	wse_draft *events;
+	wse_error *err;
+	struct query *prev, *next;
+};
+
+struct wse_queries {
+	wse_plugin *plugin;
+	wse_task task;
+	pthread_mutex_t lock;
+	pthread_cond_t answered;
+	wse_query_handler *handler; /* guarded by .lock, as are the rest */
+	struct query *open;
+	uint64_t next_id;
+};
+
+/* Asks one at a time, since the asker may give up while the handler runs. */
+static void ask_next(void *arg)
+{
+	wse_queries *queries = arg;
+	struct query *query = NULL;
+	pthread_mutex_lock(&queries->lock);
+	DL_SEARCH_SCALAR(queries->open, query, id, 0);
+	wse_query_handler *handler = queries->handler;
+	char *pattern = query ? wse_strdup(query->pattern) : NULL;
+	uint64_t id = query ? query->id = queries->next_id++ : 0;
+	pthread_mutex_unlock(&queries->lock);
+	if (!id)
+		return;
+	wse_loop_post(queries->plugin->stage->loop, &queries->task);
+	handler(queries->plugin, id, pattern);
+	free(pattern);
+}
+
+wse_queries *wse_queries_new(wse_plugin *plugin)
+{
+	wse_queries *queries = WSE_NEW(wse_queries);
+	queries->plugin = plugin;
+	queries->task = (wse_task){ .run = ask_next, .arg = queries };
+	queries->next_id = WSE_FIRST_QUERY_ID;
+	pthread_mutex_init(&queries->lock, NULL);
+	pthread_cond_init(&queries->answered, NULL);
+	return queries;
+}
+
+void wse_queries_free(wse_queries **queries)
+{
+	pthread_cond_destroy(&(*queries)->answered);
+	pthread_mutex_destroy(&(*queries)->lock);
+	free(*queries);
+	*queries = NULL;
+}
+
+static void conclude(wse_queries *queries, struct query *query)
+{
+	DL_DELETE(queries->open, query);
+	query->is_over = true;
+	pthread_cond_broadcast(&queries->answered);
+}
+
+static void refuse(wse_queries *queries, struct query *query, const char *why)
+{
+	wse_fail(query->err, WSE_UNAVAILABLE, "source \"%s\" cannot tell its state: %s",
+	         queries->plugin->name, why);
+	conclude(queries, query);
+}
+
+void wse_queries_end(wse_queries *queries)
+{
+	pthread_mutex_lock(&queries->lock);
+	queries->handler = NULL;
+	while (queries->open)
+		refuse(queries, queries->open, "its plugin has stopped");
+	pthread_mutex_unlock(&queries->lock);
+	wse_loop_revoke(queries->plugin->stage->loop, &queries->task);
+}
+
+wse_status wse_on_query(wse_plugin *self, wse_query_handler *handler)
+{
+	if (!wse_instance_takes_calls(self) || !handler)
+		return WSE_INVALID;
+	pthread_mutex_lock(&self->queries->lock);
+	self->queries->handler = handler;
+	pthread_mutex_unlock(&self->queries->lock);
+	return WSE_OK;
+}
+
+void wse_queries_answer(wse_queries *queries, uint64_t id, wse_draft **events, const char *refusal)
+{
+	struct query *query = NULL;
+	pthread_mutex_lock(&queries->lock);
+	if (id)
+		DL_SEARCH_SCALAR(queries->open, query, id, id);
+	if (query && refusal) {
+		refuse(queries, query, refusal);
+	} else if (query) {
+		query->events = *events;
+		*events = NULL;
+		conclude(queries, query);
+	}
+	pthread_mutex_unlock(&queries->lock);
+}
+
+/* With the lock held. */
+static void await(wse_queries *queries, struct query *query, int64_t timeout)
+{
+	int64_t began = wse_stopwatch();
+	DL_APPEND(queries->open, query);
+	wse_loop_post(queries->plugin->stage->loop, &queries->task);
+	for (int64_t left = timeout; left > 0 && !query->is_over;
+	     left = timeout - (wse_stopwatch() - began) / 1000)
+		wse_cond_wait_for(&queries->answered, &queries->lock, left);
+	if (query->is_over)
+		return;
+	wse_fail(query->err, WSE_TIMED_OUT,
+	         "source \"%s\" did not answer within %" PRId64 "ms (its answer_timeout)",
+	         queries->plugin->name, timeout);
+	conclude(queries, query);
+}
+
+static void visit_matches(const wse_draft *events, const char *pattern,
+                          void (*visit)(const wse_event *event, void *arg), void *arg)
+{
+	for (size_t i = 0; i < events->record_count; i++) {
+		for (size_t j = 0; j < wse_record_count(events->records[i]); j++) {
+			wse_event event = wse_record_event(events->records[i], j);
+			event.position = 0;
+			if (wse_pattern_matches(pattern, event.subject))
+				visit(&event, arg);
+		}
+	}
+}
+
+wse_status wse_queries_ask(wse_queries *queries, const char *pattern, int64_t timeout,
+                           void (*visit)(const wse_event *event, void *arg), void *arg,
+                           wse_error *err)
+{
+	struct query query = { .pattern = pattern, .err = err };
+	pthread_mutex_lock(&queries->lock);
+	if (queries->handler)
+		await(queries, &query, timeout);
+	else
+		wse_fail(err, WSE_UNSUPPORTED, "the plugin of source \"%s\" takes no queries",
+		         queries->plugin->name);
+	pthread_mutex_unlock(&queries->lock);
+	if (!query.events)
+		return err->status;
+	visit_matches(query.events, pattern, visit, arg);
+	wse_draft_free(&query.events);
+	return WSE_OK;
+}

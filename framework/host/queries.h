@@ -1,0 +1,26 @@
+/* Requests for a plugin's current state. From any thread, except where it says otherwise. */
+#ifndef WSE_HOST_QUERIES_H
+#define WSE_HOST_QUERIES_H
+
+#include <wse/plugin.h>
+
+#include "core/pool/draft.h"
+
+/* Demand has the ids below it. Both kinds stay exact where a number is a double, as in JSON. */
+#define WSE_FIRST_QUERY_ID (UINT64_C(1) << 48)
+
+typedef struct wse_queries wse_queries;
+
+wse_queries *wse_queries_new(wse_plugin *plugin);
+/* On the loop: fails those that wait, and takes no more. */
+void wse_queries_end(wse_queries *queries);
+void wse_queries_free(wse_queries **queries);
+
+/* As wse_host_ask_state. */
+wse_status wse_queries_ask(wse_queries *queries, const char *pattern, int64_t timeout,
+                           void (*visit)(const wse_event *event, void *arg), void *arg,
+                           wse_error *err);
+/* Either with events, which it takes if they are awaited, or with a refusal. */
+void wse_queries_answer(wse_queries *queries, uint64_t id, wse_draft **events, const char *refusal);
+
+#endif
