@@ -1,16 +1,23 @@
 #include "api/api.h"
 
 #include "api/routes.h"
+#include "api/webhook/webhook.h"
 #include "base/memory.h"
 #include "server/http.h"
+
+const wse_dialect *const wse_api_dialects[] = { &wse_webhook, NULL };
 
 static const wse_route routes[] = {
 	{ "GET", "/health", 0, false, wse_api_health },
 	{ "GET", "/sources", WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH, false, wse_api_list_sources },
 	{ "POST", "/sources/*/events", WSE_ROLE_PUBLISH, true, wse_api_publish },
 	{ "GET", "/subscriptions", WSE_ROLE_SUBSCRIBE, false, wse_api_list_subscriptions },
+	{ "POST", "/subscriptions", WSE_ROLE_SUBSCRIBE, false, wse_api_subscribe },
 	{ "GET", "/subscriptions/*", WSE_ROLE_SUBSCRIBE, false, wse_api_show_subscription },
 	{ "DELETE", "/subscriptions/*", WSE_ROLE_SUBSCRIBE, false, wse_api_cancel_subscription },
+	{ "POST", "/subscriptions/*/renew", WSE_ROLE_SUBSCRIBE, false, wse_api_renew_subscription },
+	{ "POST", "/subscriptions/*/pull", WSE_ROLE_SUBSCRIBE, false, wse_api_pull },
+	{ "GET", "/demand", WSE_ROLE_SUBSCRIBE, false, wse_api_list_demand },
 	{ "PUT", "/admin/log", WSE_ROLE_ADMIN, false, wse_api_set_log_level },
 };
 

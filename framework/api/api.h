@@ -4,6 +4,9 @@
 
 #include "manager/service.h"
 
+/* Ends with NULL. */
+extern const wse_dialect *const wse_api_dialects[];
+
 /* Adds its routes to service->http. The service is borrowed. */
 void wse_api_add_routes(wse_service *service);
 

@@ -14,5 +14,13 @@ void wse_api_publish(wse_request *request, void *context);
 void wse_api_list_subscriptions(wse_request *request, void *context);
 void wse_api_show_subscription(wse_request *request, void *context);
 void wse_api_cancel_subscription(wse_request *request, void *context);
+void wse_api_list_demand(wse_request *request, void *context);
+
+void wse_api_subscribe(wse_request *request, void *context);
+void wse_api_renew_subscription(wse_request *request, void *context);
+void wse_api_pull(wse_request *request, void *context);
+
+/* For handlers: a reference to the subscription in the path. With NULL, it has been answered. */
+wse_feed *wse_api_find_or_refuse(wse_request *request, wse_manager *manager);
 
 #endif

@@ -1,6 +1,7 @@
 #include "api/subscription_view.h"
 
 #include "api/values.h"
+#include "api/webhook/webhook.h"
 #include "base/memory.h"
 
 static json_t *sink_label(const wse_sink *sink)
@@ -34,17 +35,48 @@ static void set_count(json_t *view, const char *key, uint64_t count)
 	json_object_set_new(view, key, json_integer((json_int_t)count));
 }
 
+static json_t *identity(wse_subscription *subscription)
+{
+	return json_pack("{s:s, s:o, s:o}", "id", wse_subscription_id(subscription),
+	                 "subscriptionId", wse_api_text(wse_webhook_label(subscription)), "expires",
+	                 wse_api_time(wse_subscription_lease(subscription).expires));
+}
+
+static json_t *targets(const wse_source_reply *reply)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < reply->row_count; i++) {
+		if (!i || !wse_same(reply->rows[i].target, reply->rows[i - 1].target))
+			json_array_append_new(list, wse_json_text(reply->rows[i].target));
+	}
+	return list;
+}
+
+static void add_plugin(const wse_source_reply *reply, void *list)
+{
+	json_array_append_new(list,
+	                      json_pack("{s:o, s:o, s:s, s:o}", "source",
+	                                wse_api_text(reply->source), "targets", targets(reply),
+	                                "status", wse_acceptance_name(reply->acceptance), "reason",
+	                                wse_api_text(reply->reason)));
+}
+
+static json_t *plugins(wse_manager *manager, const wse_feed *feed)
+{
+	json_t *list = json_array();
+	wse_manager_each_reply(manager, feed, add_plugin, list);
+	return list;
+}
+
 static json_t *summary(wse_subscription *subscription, const wse_feed_report *report)
 {
 	const wse_terms *terms = wse_subscription_terms(subscription);
-	const wse_origin *origin = wse_subscription_origin(subscription);
-	wse_lease lease = wse_subscription_lease(subscription);
-
-	json_t *view = json_pack("{s:s, s:s}", "id", origin->id.text, "state", state(report));
-	json_object_set_new(view, "owner", wse_api_text(origin->owner));
+	json_t *view = identity(subscription);
+	json_object_set_new(view, "state", json_string(state(report)));
+	json_object_set_new(view, "owner",
+	                    wse_api_text(wse_subscription_origin(subscription)->owner));
 	json_object_set_new(view, "scopes", scopes(terms->selection));
 	json_object_set_new(view, "notifyTo", sink_label(terms->notify_to));
-	json_object_set_new(view, "expires", wse_api_time(lease.expires));
 	set_count(view, "sent", report->sent);
 	set_count(view, "dropped", report->dropped);
 	set_count(view, "waiting", report->waiting);
@@ -59,7 +91,7 @@ json_t *wse_api_subscription_summary(wse_feed *feed)
 	return summary(wse_feed_subscription(feed), &report);
 }
 
-json_t *wse_api_subscription_detail(wse_feed *feed)
+json_t *wse_api_subscription_detail(wse_manager *manager, wse_feed *feed)
 {
 	wse_feed_report report;
 	wse_feed_describe(feed, true, &report);
@@ -70,11 +102,23 @@ json_t *wse_api_subscription_detail(wse_feed *feed)
 	json_t *view = summary(subscription, &report);
 	json_object_set_new(view, "endTo", sink_label(terms->end_to));
 	json_object_set_new(view, "filter", wse_api_text(filter ? wse_filter_label(filter) : NULL));
+	json_object_set_new(view, "plugins", plugins(manager, feed));
+	json_object_set_new(view, "capacity",
+	                    terms->capacity ? json_integer((json_int_t)terms->capacity)
+	                                    : json_null());
 	set_count(view, "matched", report.matched);
 	set_count(view, "filteredOut", report.filtered_out);
 	set_count(view, "filterFailures", report.filter_failures);
 	json_object_set_new(view, "lastFilterError", wse_api_text(report.last_filter_error));
 	json_object_set_new(view, "lastError", wse_api_text(report.last_error));
 	json_object_set_new(view, "nextAttempt", wse_api_time(report.next_attempt));
+	return view;
+}
+
+json_t *wse_api_subscription_grant(wse_manager *manager, wse_feed *feed)
+{
+	json_t *view = identity(wse_feed_subscription(feed));
+	json_object_set_new(view, "bookmark", json_string(wse_feed_bookmark(feed).text));
+	json_object_set_new(view, "plugins", plugins(manager, feed));
 	return view;
 }

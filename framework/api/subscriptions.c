@@ -1,63 +1,28 @@
 /* GET /subscriptions, and GET and DELETE /subscriptions/UUID */
-#include <stdio.h>
-
+#include "api/listing.h"
 #include "api/routes.h"
 #include "api/subscription_view.h"
 #include "api/values.h"
 
-/* The list is written entry by entry: as one JSON tree it would take ten times the memory. */
-struct page {
-	size_t skip;
-	size_t room;
-	size_t total;
-	wse_text body;
-};
-
-static int add_json(const char *bytes, size_t size, void *text)
+static void add_entry(wse_feed *feed, void *listing)
 {
-	wse_text_add_span(text, (wse_span){ bytes, size });
-	return 0;
-}
-
-static void add_entry(wse_feed *feed, void *arg)
-{
-	struct page *page = arg;
-	size_t index = page->total++;
-	if (index < page->skip || index - page->skip >= page->room)
-		return;
-	if (index > page->skip)
-		wse_text_add(&page->body, ",\n");
-	json_t *entry = wse_api_subscription_summary(feed);
-	json_dump_callback(entry, add_json, &page->body, JSON_COMPACT);
-	json_decref(entry);
-}
-
-static wse_status read_page(const wse_request *request, struct page *page_r, wse_error *err)
-{
-	*page_r = (struct page){ .room = SIZE_MAX };
-	WSE_TRY(wse_api_check_query(request, WSE_PARAMETERS("offset", "limit"), err));
-	WSE_TRY(wse_api_query_count(request, "offset", &page_r->skip, err));
-	return wse_api_query_count(request, "limit", &page_r->room, err);
+	if (wse_listing_wants_next(listing)) {
+		json_t *entry = wse_api_subscription_summary(feed);
+		wse_listing_add(listing, &entry);
+	}
 }
 
 void wse_api_list_subscriptions(wse_request *request, void *context)
 {
 	const wse_service *service = context;
-	struct page page;
+	wse_listing listing;
 	wse_error err;
-	if (read_page(request, &page, &err) != WSE_OK) {
+	if (wse_listing_begin(&listing, request, &err) != WSE_OK) {
 		wse_reply_problem(request, &err);
 		return;
 	}
-	wse_text_add(&page.body, "[");
-	wse_manager_each(service->manager, wse_request_caller(request), add_entry, &page);
-	wse_text_add(&page.body, "]\n");
-
-	char total[24];
-	snprintf(total, sizeof(total), "%zu", page.total);
-	wse_reply_header(request, "X-Total-Count", total);
-	wse_reply(request, 200, "application/json", wse_text_span(&page.body));
-	wse_text_free(&page.body);
+	wse_manager_each(service->manager, wse_request_caller(request), add_entry, &listing);
+	wse_listing_reply(&listing, request);
 }
 
 /* The usual 404, with members that a program can read. */
@@ -78,8 +43,7 @@ static wse_status read_id(const wse_request *request, wse_uuid *id_r, wse_error 
 	return WSE_OK;
 }
 
-/* A reference to the subscription in the path. With NULL, the request has been answered. */
-static wse_feed *find_or_refuse(wse_request *request, wse_manager *manager)
+wse_feed *wse_api_find_or_refuse(wse_request *request, wse_manager *manager)
 {
 	wse_error err;
 	wse_uuid id;
@@ -103,10 +67,10 @@ static wse_feed *find_or_refuse(wse_request *request, wse_manager *manager)
 void wse_api_show_subscription(wse_request *request, void *context)
 {
 	const wse_service *service = context;
-	wse_feed *feed = find_or_refuse(request, service->manager);
+	wse_feed *feed = wse_api_find_or_refuse(request, service->manager);
 	if (!feed)
 		return;
-	json_t *view = wse_api_subscription_detail(feed);
+	json_t *view = wse_api_subscription_detail(service->manager, feed);
 	wse_feed_unref(&feed);
 	wse_reply_json(request, 200, &view);
 }
@@ -114,7 +78,7 @@ void wse_api_show_subscription(wse_request *request, void *context)
 void wse_api_cancel_subscription(wse_request *request, void *context)
 {
 	const wse_service *service = context;
-	wse_feed *feed = find_or_refuse(request, service->manager);
+	wse_feed *feed = wse_api_find_or_refuse(request, service->manager);
 	if (!feed)
 		return;
 	wse_error err;

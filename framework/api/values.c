@@ -4,7 +4,8 @@
 
 #include "base/xsd/xsd.h"
 
-static wse_status check_known(const char *name, const char *const *known, wse_error *err)
+wse_status wse_api_check_name(const char *refusal, const char *name, const char *const *known,
+                              wse_error *err)
 {
 	for (size_t i = 0; known[i]; i++)
 		if (wse_same(name, known[i]))
@@ -12,7 +13,7 @@ static wse_status check_known(const char *name, const char *const *known, wse_er
 	wse_text choices = { 0 };
 	for (size_t i = 0; known[i]; i++)
 		wse_text_addf(&choices, "%s%s", i ? ", " : "", known[i]);
-	wse_fail(err, WSE_INVALID, "this route has no parameter \"%.100s\" (it has: %s)", name,
+	wse_fail(err, WSE_INVALID, "%s \"%.100s\" (it has: %s)", refusal, name,
 	         choices.size ? choices.data : "none");
 	wse_text_free(&choices);
 	return WSE_INVALID;
@@ -22,7 +23,7 @@ wse_status wse_api_check_query(const wse_request *request, const char *const *kn
 {
 	const char *name = NULL;
 	for (size_t i = 0; (name = wse_request_query_name(request, i)); i++) {
-		WSE_TRY(check_known(name, known, err));
+		WSE_TRY(wse_api_check_name("this route has no parameter", name, known, err));
 		for (size_t earlier = 0; earlier < i; earlier++)
 			if (wse_same(name, wse_request_query_name(request, earlier)))
 				return wse_fail(err, WSE_INVALID, "\"%s\" is given twice", name);
@@ -51,4 +52,17 @@ json_t *wse_api_text(const char *text)
 json_t *wse_api_time(int64_t time)
 {
 	return time ? json_string(wse_xsd_time(time).text) : json_null();
+}
+
+static int add_bytes(const char *bytes, size_t size, void *text)
+{
+	wse_text_add_span(text, (wse_span){ bytes, size });
+	return 0;
+}
+
+void wse_api_add_json(wse_text *out, json_t **value)
+{
+	json_dump_callback(*value, add_bytes, out, JSON_COMPACT | JSON_ENCODE_ANY);
+	json_decref(*value);
+	*value = NULL;
 }

@@ -7,7 +7,10 @@
 #define WSE_PARAMETERS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define WSE_NO_PARAMETERS ((const char *const[]){ NULL })
 
-/* Refuses a parameter that is repeated, or is not among `known`, which ends with NULL. */
+/* Unless the name is among `known`, which ends with NULL: `refusal`, the name and the choices. */
+wse_status wse_api_check_name(const char *refusal, const char *name, const char *const *known,
+                              wse_error *err);
+/* Refuses a parameter that is repeated, or is not among `known`. */
 wse_status wse_api_check_query(const wse_request *request, const char *const *known,
                                wse_error *err);
 /* Leaves `count` alone if the parameter is absent. */
@@ -18,5 +21,7 @@ wse_status wse_api_query_count(const wse_request *request, const char *name, siz
 json_t *wse_api_text(const char *text);
 /* A dateTime in UTC; null for 0. */
 json_t *wse_api_time(int64_t time);
+/* Takes the value, and adds its text. */
+void wse_api_add_json(wse_text *out, json_t **value);
 
 #endif

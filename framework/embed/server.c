@@ -28,6 +28,7 @@ struct wse_server {
 	wse_limits limits;
 	wse_catalog *catalog;
 	wse_sink_policy *sink_policy;
+	const wse_dialect **dialects; /* of all front ends; ends with NULL */
 	int state_lock;
 	wse_service service;
 };
@@ -68,6 +69,7 @@ void wse_server_free(wse_server **server_p)
 	if (server->state_lock >= 0)
 		close(server->state_lock);
 
+	free((void *)server->dialects);
 	wse_sink_policy_free(&server->sink_policy);
 	wse_catalog_free(&server->catalog);
 	wse_settings_free(&server->settings);
@@ -150,16 +152,32 @@ wse_status wse_server_check(wse_server *server, wse_error *err)
 	return status;
 }
 
+static const wse_dialect **list_dialects(void)
+{
+	const wse_dialect *const *const front_ends[] = { wse_soap_dialects, wse_api_dialects };
+	const wse_dialect **all = NULL;
+	size_t count = 0;
+	for (size_t i = 0; i < WSE_COUNT(front_ends); i++) {
+		for (const wse_dialect *const *each = front_ends[i]; *each; each++) {
+			all = wse_resize((void *)all, count + 2, sizeof(wse_dialect *));
+			all[count++] = *each;
+			all[count] = NULL;
+		}
+	}
+	return all;
+}
+
 static wse_status start_manager(wse_server *server, wse_error *err)
 {
 	wse_service *service = &server->service;
+	server->dialects = list_dialects();
 	wse_manager_parts parts = {
 		.settings = server->settings,
 		.reading = service->reading,
 		.pool = service->pool,
 		.repository = service->repository,
 		.sink_policy = server->sink_policy,
-		.dialects = wse_soap_dialects,
+		.dialects = server->dialects,
 	};
 	return wse_manager_start(&parts, &service->manager, err);
 }

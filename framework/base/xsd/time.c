@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -100,4 +101,15 @@ wse_xsd_text wse_xsd_time(int64_t time)
 	else
 		snprintf(out.text + size, sizeof(out.text) - size, ".%03dZ", ms);
 	return out;
+}
+
+wse_status wse_xsd_read_time_or_age(const char *text, int64_t *time_r, wse_error *err)
+{
+	if (!wse_xsd_looks_like_duration(text))
+		return wse_xsd_read_time(text, time_r, err);
+	int64_t age = 0;
+	WSE_TRY(wse_xsd_read_duration(text, &age, err));
+	/* "PT5M" and "-PT5M" can both only mean five minutes ago. */
+	*time_r = wse_wall() - llabs(age);
+	return WSE_OK;
 }

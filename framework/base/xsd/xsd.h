@@ -22,6 +22,8 @@ bool wse_xsd_looks_like_duration(const char *text);
 wse_status wse_xsd_read_duration(const char *text, int64_t *ms_r, wse_error *err);
 /* Milliseconds since 1970. A time without a zone is UTC. */
 wse_status wse_xsd_read_time(const char *text, int64_t *time_r, wse_error *err);
+/* The same, or a duration back from wse_wall(). */
+wse_status wse_xsd_read_time_or_age(const char *text, int64_t *time_r, wse_error *err);
 
 /* Seconds only, as "PT600S" or "PT0.250S": some clients read no other form. */
 wse_xsd_text wse_xsd_duration(int64_t ms);

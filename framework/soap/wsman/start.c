@@ -1,5 +1,4 @@
 /* Where a new subscription starts. A restored one has its cursor, and never comes here. */
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/xsd/xsd.h"
 #include "soap/style.h"
@@ -8,21 +7,10 @@
 #include "soap/wsman/headers.h"
 #include "soap/wsman/subscribe.h"
 
-static wse_status read_time_or_age(const char *text, int64_t *time_r, wse_error *err)
-{
-	if (!wse_xsd_looks_like_duration(text))
-		return wse_xsd_read_time(text, time_r, err);
-	int64_t age = 0;
-	WSE_TRY(wse_xsd_read_duration(text, &age, err));
-	/* "PT5M" and "-PT5M" can both only mean five minutes ago. */
-	*time_r = wse_wall() - llabs(age);
-	return WSE_OK;
-}
-
 static wse_status read_since(wse_call *call, const xmlNode *option, wse_start *start)
 {
 	char *text = wse_xml_text(option);
-	wse_status status = read_time_or_age(text, &start->since, &call->err);
+	wse_status status = wse_xsd_read_time_or_age(text, &start->since, &call->err);
 	free(text);
 	if (status != WSE_OK)
 		return wse_call_refuse(call, WSE_INVALID_OPTIONS("InvalidValue"),

@@ -1,0 +1,105 @@
+#include "api/webhook/cloudevents.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "api/values.h"
+#include "api/webhook/payload.h"
+#include "api/webhook/style.h"
+#include "base/xml.h"
+#include "base/xsd/xsd.h"
+
+#define LONGEST_ID 40
+
+/* CloudEvents has no empty attributes, so those are left out. */
+static void add_attribute(wse_text *out, const char *name, const char *value)
+{
+	if (!value || !*value)
+		return;
+	wse_text_add(out, ",\"");
+	wse_text_add(out, name);
+	wse_text_add(out, "\":");
+	wse_payload_add_string(out, wse_span_of(value));
+}
+
+/* With no `source`, the event is about the subscription itself. */
+static void open_event(const wse_message *message, const char *id, const char *source,
+                       const char *type, wse_text *out)
+{
+	wse_text_add(out, "{\"specversion\":\"1.0\"");
+	add_attribute(out, "id", id);
+	if (source)
+		add_attribute(out, "source", source);
+	else
+		wse_text_addf(out, ",\"source\":\"urn:uuid:%s\"",
+		              wse_subscription_id(message->subscription));
+	add_attribute(out, "type", type);
+	add_attribute(out, "subscriptionid", wse_webhook_style_of(message->subscription)->label);
+}
+
+static void close_event(const char *content_type, wse_text *out)
+{
+	add_attribute(out, "datacontenttype", content_type);
+	wse_text_add(out, "}");
+}
+
+static const char *uri_of(const wse_message *message, const char *name)
+{
+	const wse_catalog *catalog = wse_webhook_style_of(message->subscription)->catalog;
+	wse_source *source = NULL;
+	wse_error err;
+	return wse_catalog_find(catalog, NULL, name, &source, &err) == WSE_OK
+	               ? wse_source_uri(source)
+	               : NULL;
+}
+
+static void add_event(const wse_message *message, const wse_event *event, wse_text *out)
+{
+	char id[LONGEST_ID];
+	snprintf(id, sizeof(id), "%" PRIu64, event->position);
+	open_event(message, id, uri_of(message, event->source),
+	           *event->action ? event->action : WSE_WEBHOOK_DEFAULT_TYPE, out);
+	add_attribute(out, "subject", event->subject);
+	add_attribute(out, "time", wse_xsd_time(event->time).text);
+	add_attribute(out, "datastore", event->datastore);
+	add_attribute(out, "filter", event->filter);
+	wse_text_add(out, ",\"data\":");
+	close_event(wse_payload_add(out, event), out);
+}
+
+/* The total only grows, so it tells one notice from another, and a repeated one by its id. */
+static void add_loss(const wse_message *message, uint64_t total, wse_text *out)
+{
+	char id[LONGEST_ID];
+	snprintf(id, sizeof(id), "dropped-%" PRIu64, total);
+	open_event(message, id, NULL, WSE_NS "/DroppedEvents", out);
+	wse_text_addf(out, ",\"data\":{\"dropped\":%" PRIu64 "}", total);
+	close_event("application/json", out);
+}
+
+void wse_cloudevents_add_item(const wse_message *message, const wse_item *item, wse_text *out)
+{
+	if (message->count)
+		wse_text_add(out, ",");
+	if (item->event)
+		add_event(message, item->event, out);
+	else
+		add_loss(message, item->dropped, out);
+}
+
+void wse_cloudevents_add_heartbeat(const wse_message *message, wse_text *out)
+{
+	open_event(message, message->id, NULL, WSE_NS "/Heartbeat", out);
+	close_event(NULL, out);
+}
+
+void wse_cloudevents_add_end(const wse_message *message, wse_end_cause cause, const char *reason,
+                             wse_text *out)
+{
+	json_t *data = json_pack("{s:s, s:o}", "cause", wse_end_cause_name(cause), "reason",
+	                         wse_api_text(reason));
+	open_event(message, message->id, NULL, WSE_NS "/SubscriptionEnd", out);
+	wse_text_add(out, ",\"data\":");
+	wse_api_add_json(out, &data);
+	close_event("application/json", out);
+}

@@ -1,0 +1,108 @@
+#include "api/webhook/payload.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/xml.h"
+
+#define TAGS(name) "<" name " xmlns=\"" WSE_NS "\">", "</" name ">"
+
+typedef void writer(wse_text *out, wse_span text);
+
+static void add_escape(wse_text *out, char c)
+{
+	static const char plain[] = "\"\\\n\r\t";
+	static const char *const escaped[] = { "\\\"", "\\\\", "\\n", "\\r", "\\t" };
+	const char *known = memchr(plain, c, WSE_COUNT(escaped));
+	if (known)
+		wse_text_add(out, escaped[known - plain]);
+	else
+		wse_text_addf(out, "\\u%04x", (unsigned)c);
+}
+
+static void add_escaped(wse_text *out, wse_span text)
+{
+	size_t copied = 0;
+	for (size_t at = 0; at < text.size; at++) {
+		char c = text.data[at];
+		if ((unsigned char)c >= ' ' && c != '"' && c != '\\')
+			continue;
+		wse_text_add_span(out, (wse_span){ text.data + copied, at - copied });
+		add_escape(out, c);
+		copied = at + 1;
+	}
+	wse_text_add_span(out, (wse_span){ text.data + copied, text.size - copied });
+}
+
+void wse_payload_add_string(wse_text *out, wse_span text)
+{
+	wse_text_add(out, "\"");
+	add_escaped(out, text);
+	wse_text_add(out, "\"");
+}
+
+static bool take_prefix(wse_span *text, const char *prefix)
+{
+	size_t size = strlen(prefix);
+	if (text->size < size || memcmp(text->data, prefix, size) != 0)
+		return false;
+	*text = (wse_span){ text->data + size, text->size - size };
+	return true;
+}
+
+/* NULL unless it is one of those that wse_xml_add_text writes. */
+static const char *take_reference(wse_span *text)
+{
+	static const char *const references[][2] = {
+		{ "&lt;", "<" },
+		{ "&gt;", ">" },
+		{ "&amp;", "&" },
+		{ "&#13;", "\r" },
+	};
+	for (size_t i = 0; i < WSE_COUNT(references); i++) {
+		if (take_prefix(text, references[i][0]))
+			return references[i][1];
+	}
+	return NULL;
+}
+
+/* Writes the text between the tags. False unless the XML is just as the intake wraps text. */
+static bool add_unwrapped(wse_text *out, wse_span xml, const char *open, const char *close,
+                          writer *write)
+{
+	if (!take_prefix(&xml, open) || xml.size < strlen(close))
+		return false;
+	xml.size -= strlen(close);
+	if (memchr(xml.data, '<', xml.size))
+		return false;
+	for (const char *mark = NULL; (mark = memchr(xml.data, '&', xml.size));) {
+		wse_span plain = { xml.data, (size_t)(mark - xml.data) };
+		xml = (wse_span){ mark, xml.size - plain.size };
+		const char *character = take_reference(&xml);
+		if (!character)
+			return false;
+		write(out, plain);
+		write(out, wse_span_of(character));
+	}
+	write(out, xml);
+	return true;
+}
+
+const char *wse_payload_add(wse_text *out, const wse_event *event)
+{
+	size_t start = out->size;
+	/* The intake lets no Json element into the pool in this form unless it holds valid JSON. */
+	if (add_unwrapped(out, event->xml, TAGS("Json"), wse_text_add_span))
+		return "application/json";
+
+	wse_text_resize(out, start);
+	wse_text_add(out, "\"");
+	if (add_unwrapped(out, event->xml, TAGS("Line"), add_escaped)) {
+		wse_text_add(out, "\"");
+		return "text/plain";
+	}
+
+	wse_text_resize(out, start);
+	wse_payload_add_string(out, event->xml);
+	return "application/xml";
+}

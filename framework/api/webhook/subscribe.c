@@ -1,0 +1,109 @@
+/* POST /subscriptions, and POST /subscriptions/UUID/renew */
+#include "api/fields.h"
+#include "api/routes.h"
+#include "api/subscription_view.h"
+#include "api/values.h"
+#include "api/webhook/terms.h"
+#include "base/memory.h"
+#include "base/xml.h"
+
+/* The field that a refusal by the manager is about; NULL if it is about none. */
+static const char *field_at_fault(const json_t *body, wse_status status)
+{
+	switch (status) {
+	case WSE_BAD_LEASE:
+		return "expires";
+	case WSE_BAD_SINK:
+		if (!wse_field(body, "endTo"))
+			return "notifyTo";
+		return wse_field(body, "notifyTo") ? "notifyTo or endTo" : "endTo";
+	case WSE_INVALID:
+	case WSE_EXPIRED:
+		return "bookmark";
+	case WSE_UNSUPPORTED:
+		return "subject";
+	default:
+		return NULL;
+	}
+}
+
+static wse_status blame_field(const json_t *body, wse_status status, wse_error *err)
+{
+	const char *field = field_at_fault(body, status);
+	return field ? wse_field_blame(field, status, err) : status;
+}
+
+static wse_status subscribe(wse_request *request, const wse_service *service, const json_t *body,
+                            wse_feed **feed_r, wse_error *err)
+{
+	wse_application application = { .caller = wse_request_caller(request),
+		                        .base_url = wse_request_base_url(request) };
+	wse_terms terms;
+	WSE_TRY(wse_webhook_read_lease(body, &application.lease, err));
+	WSE_TRY(wse_webhook_read_start(body, &application.start, err));
+	WSE_TRY(wse_webhook_read_terms(&service->reading, body, NULL, &terms, err));
+
+	wse_text stored = { 0 };
+	wse_xml_add_text(&stored, wse_request_body(request));
+	application.request = wse_text_span(&stored);
+	wse_status status =
+		wse_manager_subscribe(service->manager, &application, &terms, feed_r, err);
+	wse_text_free(&stored);
+	return blame_field(body, status, err);
+}
+
+static void reply_created(wse_request *request, wse_manager *manager, wse_feed *feed)
+{
+	char *location = wse_strf("%s/subscriptions/%s", wse_request_base_url(request),
+	                          wse_subscription_id(wse_feed_subscription(feed)));
+	json_t *view = wse_api_subscription_grant(manager, feed);
+	wse_reply_header(request, "Location", location);
+	wse_reply_json(request, 201, &view);
+	free(location);
+}
+
+void wse_api_subscribe(wse_request *request, void *context)
+{
+	const wse_service *service = context;
+	json_t *body = NULL;
+	wse_feed *feed = NULL;
+	wse_error err;
+	if (wse_api_check_query(request, WSE_NO_PARAMETERS, &err) == WSE_OK &&
+	    wse_api_parse(wse_request_body(request), &body, &err) == WSE_OK &&
+	    subscribe(request, service, body, &feed, &err) == WSE_OK)
+		reply_created(request, service->manager, feed);
+	else if (err.status == WSE_NOT_FOUND) /* of a source: the route itself is there */
+		wse_reply_problem_as(request, 400, &err);
+	else
+		wse_reply_problem(request, &err);
+	wse_feed_unref(&feed);
+	json_decref(body);
+}
+
+static wse_status renew(wse_manager *manager, wse_feed *feed, const json_t *body, wse_error *err)
+{
+	wse_lease_request wanted;
+	wse_lease granted;
+	WSE_TRY(wse_field_check_all(body, WSE_FIELDS("expires"), err));
+	WSE_TRY(wse_webhook_read_lease(body, &wanted, err));
+	return blame_field(body, wse_manager_renew(manager, feed, &wanted, &granted, err), err);
+}
+
+void wse_api_renew_subscription(wse_request *request, void *context)
+{
+	const wse_service *service = context;
+	wse_feed *feed = wse_api_find_or_refuse(request, service->manager);
+	if (!feed)
+		return;
+	json_t *body = NULL;
+	wse_error err;
+	if (wse_api_parse_optional(wse_request_body(request), &body, &err) == WSE_OK &&
+	    renew(service->manager, feed, body, &err) == WSE_OK) {
+		json_t *view = wse_api_subscription_grant(service->manager, feed);
+		wse_reply_json(request, 200, &view);
+	} else {
+		wse_reply_problem(request, &err);
+	}
+	json_decref(body);
+	wse_feed_unref(&feed);
+}

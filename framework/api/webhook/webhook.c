@@ -1,0 +1,86 @@
+#include "api/webhook/webhook.h"
+
+#include <inttypes.h>
+
+#include "api/fields.h"
+#include "api/webhook/cloudevents.h"
+#include "api/webhook/style.h"
+#include "api/webhook/terms.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/xml.h"
+
+static wse_status restore(const wse_reading *reading, const xmlNode *stored, const char *source,
+                          wse_terms *terms_r, wse_error *err)
+{
+	char *text = wse_xml_text(stored);
+	json_t *request = NULL;
+	wse_status status = wse_api_parse(wse_span_of(text), &request, err);
+	if (status == WSE_OK)
+		status = wse_webhook_read_terms(reading, request, source, terms_r, err);
+	json_decref(request);
+	free(text);
+	return status;
+}
+
+static void free_style(void *arg)
+{
+	wse_webhook_style *style = arg;
+	wse_signing_key_free(&style->key);
+	free(style->label);
+	free(style);
+}
+
+static void wrap(const wse_message *message, wse_span items, wse_text *out)
+{
+	bool batched = wse_webhook_style_of(message->subscription)->batched;
+	wse_text_add(out, batched ? "[" : "");
+	if (message->count)
+		wse_text_add_span(out, items);
+	else
+		wse_cloudevents_add_heartbeat(message, out);
+	wse_text_add(out, batched ? "]" : "");
+}
+
+static void add_headers(const wse_message *message, bool is_end, wse_span body, wse_text *out)
+{
+	const wse_webhook_style *style = wse_webhook_style_of(message->subscription);
+	int64_t timestamp = wse_wall() / WSE_SECONDS(1);
+	wse_text_addf(out, "Content-Type: application/cloudevents%s+json; charset=utf-8\n",
+	              style->batched && !is_end ? "-batch" : "");
+	if (!is_end)
+		wse_text_addf(out, "wsevent-bookmark: %s\n", message->bookmark);
+	wse_text_addf(out, "webhook-id: %s\nwebhook-timestamp: %" PRId64 "\n", message->id,
+	              timestamp);
+	if (style->key) {
+		wse_text_add(out, "webhook-signature: ");
+		wse_signature_add(out, style->key, message->id, timestamp, body);
+		wse_text_add(out, "\n");
+	}
+}
+
+wse_outcome wse_webhook_judge(const wse_subscription *subscription WSE_UNUSED,
+                              const char *message_id WSE_UNUSED, int http_status,
+                              wse_span body WSE_UNUSED, wse_error *err)
+{
+	if (http_status / 100 == 2)
+		return WSE_DELIVERED;
+	wse_fail(err, WSE_UNAVAILABLE, "the sink answered HTTP %d", http_status);
+	return WSE_NOT_DELIVERED;
+}
+
+const char *wse_webhook_label(const wse_subscription *subscription)
+{
+	bool is_ours = wse_subscription_terms(subscription)->dialect == &wse_webhook;
+	return is_ours ? wse_webhook_style_of(subscription)->label : NULL;
+}
+
+const wse_dialect wse_webhook = {
+	.name = "json",
+	.restore = restore,
+	.free_style = free_style,
+	.push = { .reports_loss = true, .item = wse_cloudevents_add_item, .wrap = wrap },
+	.write_end = wse_cloudevents_add_end,
+	.add_headers = add_headers,
+	.judge = wse_webhook_judge,
+};

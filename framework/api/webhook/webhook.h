@@ -1,0 +1,16 @@
+/* The JSON dialect: subscriptions that are made in JSON, and whose events are CloudEvents. */
+#ifndef WSE_API_WEBHOOK_H
+#define WSE_API_WEBHOOK_H
+
+#include "core/dialect.h"
+
+extern const wse_dialect wse_webhook;
+
+/* The subscriber's own name for it; NULL if there is none, as in any other dialect. */
+const char *wse_webhook_label(const wse_subscription *subscription);
+
+/* A wse_dialect's `judge` for any sink that says all it has to say in its HTTP status. */
+wse_outcome wse_webhook_judge(const wse_subscription *subscription, const char *message_id,
+                              int http_status, wse_span body, wse_error *err);
+
+#endif
