@@ -1,6 +1,5 @@
 #include "base/uuid.h"
 
-#include <openssl/rand.h>
 #include <string.h>
 #include <strings.h>
 #include <uuid.h>
@@ -13,7 +12,7 @@ wse_uuid wse_uuid_new(void)
 	static _Thread_local uuid_t stock[16];
 	static _Thread_local size_t left;
 	if (!left) {
-		WSE_ASSERT(RAND_bytes((unsigned char *)stock, sizeof(stock)) == 1);
+		arc4random_buf(stock, sizeof(stock));
 		left = WSE_COUNT(stock);
 	}
 	unsigned char *bytes = stock[--left];

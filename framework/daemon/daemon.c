@@ -2,6 +2,7 @@
 #include "daemon/daemon.h"
 
 #include <getopt.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -146,6 +147,8 @@ static int check(wse_server *server)
 
 int wse_daemon_main(int argc, char **argv, void (*running)(wse_server *server))
 {
+	/* Buffers pass from thread to thread, and each arena would keep megabytes of them. */
+	mallopt(M_ARENA_MAX, 1);
 	wse_server *server = wse_server_new();
 	struct arguments arguments = { 0 };
 	int status = configure(argc, argv, server, &arguments);

@@ -12,7 +12,7 @@
 #define BUSY_TIMEOUT_MS 2000 /* for an operator's sqlite3 shell */
 
 #define QUOTE(number) #number
-#define SQL_NUMBER(number) QUOTE(number)
+#define SET_PRAGMA(name, number) "PRAGMA " name " = " QUOTE(number) ";"
 
 /* docs/storage.md explains the columns. Events come last, so that the rest is read without them. */
 static const char schema[] =
@@ -30,13 +30,12 @@ static const char schema[] =
 	"CREATE INDEX retained_by_source ON retained (source);"
 	"CREATE TABLE checkpoints (source TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;"
 	"CREATE TABLE marks (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;"
-	"PRAGMA application_id = " SQL_NUMBER(APPLICATION_ID) ";"
-							      "PRAGMA user_version = " SQL_NUMBER(
-								      WSE_DB_FORMAT) ";"
-										     "COMMIT;";
+	SET_PRAGMA("application_id", APPLICATION_ID)
+	SET_PRAGMA("user_version", WSE_DB_FORMAT)
+	"COMMIT;";
 
 /* Debian builds SQLite with secure_delete on, which would write every trimmed page again. */
-static const char writer_settings[] = "PRAGMA page_size = 16384;"
+static const char writer_settings[] = SET_PRAGMA("page_size", WSE_DB_PAGE_SIZE)
 				      "PRAGMA journal_mode = WAL;"
 				      "PRAGMA journal_size_limit = 16777216;"
 				      "PRAGMA synchronous = FULL;"

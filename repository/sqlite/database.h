@@ -12,6 +12,7 @@
 			return tried;   \
 	} while (0)
 
+#define WSE_DB_PAGE_SIZE 16384
 #define WSE_DB_FORMAT 1
 
 typedef struct wse_db wse_db;

@@ -11,8 +11,11 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "repository/disk.h"
+#include "repository/sqlite/wal.h"
 
-#define CHECKPOINT_PAGES 512 /* 8 MiB of write-ahead log */
+#define CHECKPOINT_PAGES ((8 << 20) / WSE_DB_PAGE_SIZE)
+/* So that a pool that is hardly used does not take the room. */
+#define COMMITS_BEFORE_PREALLOCATING 32
 #define SALVAGE_PAUSE WSE_SECONDS(30)
 #define LOG_SUFFIX "-wal"
 
@@ -30,6 +33,7 @@ struct wse_db_store {
 	/* Guarded by the writer's lock. */
 	uint64_t identity;
 	wse_pool_extent extent;
+	uint64_t commits;
 	int64_t next_salvage;
 	bool has_forgotten;
 };
@@ -38,6 +42,8 @@ struct wse_db_store {
 static int keep_log_short(void *arg, sqlite3 *handle, const char *name, int pages)
 {
 	wse_db_store *store = arg;
+	if (++store->commits == COMMITS_BEFORE_PREALLOCATING)
+		wse_wal_preallocate(handle, (sqlite3_int64)CHECKPOINT_PAGES * WSE_DB_PAGE_SIZE);
 	bool is_overdue = pages >= 2 * CHECKPOINT_PAGES;
 	if (is_overdue)
 		pthread_mutex_lock(&store->reader.lock);
