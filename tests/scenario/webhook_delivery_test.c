@@ -61,6 +61,30 @@ TEST(published_json_arrives_byte_for_byte_and_a_line_as_text)
 	EXPECT_JSON(next_json(sink), "data", "''");
 }
 
+TEST(a_json_element_published_as_xml_cannot_spoil_a_message)
+{
+	wse_rig *rig = rig_start("");
+	wse_rig_sink *sink = rig_sink();
+	subscribe_json(rig, "{'notifyTo': '%s'}", sink_url(sink));
+
+	EXPECT_REFUSAL(try_publish(rig, "app", NULL,
+	                           QUOTED("<Json xmlns='urn:wsevent:1'>1},{'id':2</Json>")),
+	               400, "Json element");
+	publish(rig, "app", NULL,
+	        "<w:Json xmlns:w='urn:wsevent:1'> [&#49;<![CDATA[, \"<\"]]>]</w:Json>");
+	EXPECT_JSON(next_json(sink), "data", "[1, '<']");
+
+	static const char *const others[] = {
+		"<Json xmlns=\"urn:wsevent:1\">1}<a/></Json>",
+		"<Json>1}</Json>",
+		"<Line xmlns=\"urn:wsevent:1\">a&lt;&#66;</Line>",
+	};
+	for (size_t i = 0; i < WSE_COUNT(others); i++) {
+		publish(rig, "app", NULL, others[i]);
+		EXPECT_STR(json_text_at(next_json(sink), "data"), others[i]);
+	}
+}
+
 TEST(a_batch_closes_at_its_count_its_size_or_its_time)
 {
 	wse_rig *rig = rig_start("");

@@ -175,9 +175,40 @@ wse_status wse_intake_json(wse_intake *intake, wse_span json, size_t first_line,
 	return add_wrapped(intake, &json_wrapper, wse_span_trim(json), err);
 }
 
+static bool is_named_json(wse_span element)
+{
+	size_t end = strcspn(element.data, " \t\r\n/>");
+	return end > strlen("Json") &&
+	       memcmp(element.data + end - strlen("Json"), "Json", strlen("Json")) == 0;
+}
+
+/*
+ * Our own Json element, as a relay hands it on, is checked and stored as if its text had been
+ * published. Whoever delivers JSON can then copy that text without reading it.
+ */
+static wse_status add_json_element(wse_intake *intake, wse_span element, wse_error *err)
+{
+	xmlDoc *doc = NULL;
+	WSE_TRY(check_size(intake, element.size, err));
+	WSE_TRY(wse_xml_parse(element, "UTF-8", WSE_XML_MAX_DEPTH, &doc, err));
+	const xmlNode *root = xmlDocGetRootElement(doc);
+	bool is_ours =
+		wse_xml_is(root, WSE_NS, "Json") && !root->properties && !wse_xml_first(root);
+	char *text = is_ours ? wse_xml_text(root) : NULL;
+	xmlFreeDoc(doc);
+	if (!text)
+		return add(intake, element, "", err);
+	wse_status status = wse_intake_json(intake, wse_span_of(text), 1, err);
+	free(text);
+	return status == WSE_OK
+	               ? WSE_OK
+	               : wse_fail(err, status, "in the text of a Json element: %s", err->text);
+}
+
 static wse_status take_element(void *intake, wse_span element, wse_error *err)
 {
-	return add(intake, element, "", err);
+	return is_named_json(element) ? add_json_element(intake, element, err)
+	                              : add(intake, element, "", err);
 }
 
 static wse_status read_xml(wse_intake *intake, wse_document document, wse_error *err)

@@ -1,6 +1,7 @@
 /*
  * The way into the pool: checks what is published, and turns it into events in a draft. What is
- * stored is one UTF-8 element that declares every namespace it uses.
+ * stored is one UTF-8 element that declares every namespace it uses. A Json element of ours that
+ * holds only text holds valid JSON, however it was published.
  */
 #ifndef WSE_CORE_INTAKE_H
 #define WSE_CORE_INTAKE_H
