@@ -21,11 +21,9 @@ static wse_status find_inbox(const wse_request *request, const wse_service *serv
 }
 
 static wse_status read_draft(const wse_request *request, const wse_service *service,
-                             wse_draft **draft_r, wse_error *err)
+                             const wse_source *source, wse_draft **draft_r, wse_error *err)
 {
-	wse_source *source = NULL;
 	WSE_TRY(wse_api_check_query(request, WSE_PARAMETERS("subject", "action"), err));
-	WSE_TRY(find_inbox(request, service, &source, err));
 	wse_labels labels = { .subject = wse_request_query(request, "subject"),
 		              .action = wse_request_query(request, "action") };
 	const char *content_type = wse_request_header(request, "Content-Type");
@@ -35,17 +33,18 @@ static wse_status read_draft(const wse_request *request, const wse_service *serv
 }
 
 /* Takes the draft. */
-static wse_status commit(wse_pool *pool, wse_draft **draft, json_t **receipt_r, wse_error *err)
+static wse_status commit(const wse_service *service, const wse_source *source, wse_draft **draft,
+                         json_t **receipt_r, wse_error *err)
 {
 	json_int_t count = (json_int_t)wse_draft_count(*draft);
-	if (!count) {
+	if (!count || !wse_host_keeps_events(service->host, source)) {
 		wse_draft_free(draft);
 		*receipt_r = json_pack("{s:n, s:n, s:I}", "first", "last", "count", count);
 		return WSE_OK;
 	}
 	wse_position first = 0;
 	wse_position last = 0;
-	WSE_TRY(wse_pool_commit(pool, draft, &first, &last, err));
+	WSE_TRY(wse_pool_commit(service->pool, draft, &first, &last, err));
 	*receipt_r = json_pack("{s:I, s:I, s:I}", "first", (json_int_t)first, "last",
 	                       (json_int_t)last, "count", count);
 	return WSE_OK;
@@ -54,12 +53,15 @@ static wse_status commit(wse_pool *pool, wse_draft **draft, json_t **receipt_r, 
 void wse_api_publish(wse_request *request, void *context)
 {
 	const wse_service *service = context;
+	wse_source *source = NULL;
 	wse_draft *draft = NULL;
 	json_t *receipt = NULL;
 	wse_error err;
-	wse_status status = read_draft(request, service, &draft, &err);
+	wse_status status = find_inbox(request, service, &source, &err);
 	if (status == WSE_OK)
-		status = commit(service->pool, &draft, &receipt, &err);
+		status = read_draft(request, service, source, &draft, &err);
+	if (status == WSE_OK)
+		status = commit(service, source, &draft, &receipt, &err);
 
 	if (status == WSE_OK) {
 		wse_reply_json(request, 200, &receipt);

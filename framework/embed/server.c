@@ -130,6 +130,7 @@ static wse_status check(wse_server *server, wse_error *err)
 	WSE_TRY(wse_host_load(settings, &service->host, err));
 	WSE_TRY(wse_settings_check(settings, err));
 	WSE_TRY(wse_log_set_level(wse_setting_text(settings, "server", "log_level"), err));
+	WSE_TRY(wse_host_check(service->host, err));
 	WSE_TRY(wse_limits_check(settings, err));
 	WSE_TRY(wse_manager_check(settings, err));
 	WSE_TRY(wse_backends_check(settings, err));

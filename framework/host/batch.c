@@ -46,6 +46,11 @@ void wse_batch_answer(wse_batch *batch, const char *datastore, const char *filte
 
 void wse_batch_publish(wse_batch **batch, const char *checkpoint)
 {
+	if (!wse_instance_keeps_events((*batch)->plugin)) {
+		wse_plugin *self = (*batch)->plugin;
+		wse_batch_free(batch);
+		*batch = wse_batch_new(self); /* for the checkpoint alone */
+	}
 	if (checkpoint)
 		wse_draft_set_checkpoint((*batch)->draft, wse_span_of(checkpoint));
 	if (checkpoint || wse_draft_count((*batch)->draft))

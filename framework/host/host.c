@@ -19,6 +19,7 @@ static const wse_option server_options[] = {
 
 static const wse_option source_options[] = {
 	{ "plugin", WSE_TEXT, NULL, "The name of a plugin in server.plugin_dir, or a path to one" },
+	{ "history", WSE_BOOLEAN, "yes", "Keep its events even while nobody subscribes" },
 };
 
 /* Loading */
@@ -67,6 +68,20 @@ wse_status wse_host_load(wse_settings *settings, wse_host **host_r, wse_error *e
 		                     each->library.descriptor->option_count);
 	*host_r = host;
 	return status;
+}
+
+wse_status wse_host_check(const wse_host *host, wse_error *err)
+{
+	const wse_settings *settings = host->stage.settings;
+	for (const wse_plugin *each = host->instances; each; each = each->next) {
+		if (!wse_setting_flag(settings, each->section, "history") &&
+		    wse_setting_flag(settings, each->section, "retain"))
+			return wse_setting_fail(
+				settings, each->section, "history", 0, err,
+				"history = no keeps nothing while nobody subscribes, "
+				"so it cannot go with retain = yes");
+	}
+	return WSE_OK;
 }
 
 void wse_host_free(wse_host **host)
@@ -158,6 +173,11 @@ const char *wse_host_plugin_name(const wse_host *host, const wse_source *source)
 bool wse_host_takes_publications(const wse_host *host, const wse_source *source)
 {
 	return instance_of(host, source)->library.descriptor->takes_publications;
+}
+
+bool wse_host_keeps_events(const wse_host *host, const wse_source *source)
+{
+	return wse_instance_keeps_events(instance_of(host, source));
 }
 
 wse_status wse_host_check_source(const wse_host *host, const wse_source *source, wse_error *err)

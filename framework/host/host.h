@@ -8,6 +8,8 @@ typedef struct wse_host wse_host;
 
 /* Loads the plugins that the sources name, and declares its own settings and theirs. */
 wse_status wse_host_load(wse_settings *settings, wse_host **host_r, wse_error *err);
+/* Once the settings have been checked. */
+wse_status wse_host_check(const wse_host *host, wse_error *err);
 /* Starts them. One that fails to start is logged, and the others go on. */
 wse_status wse_host_start(wse_host *host, const wse_service *service, wse_error *err);
 /* Stops them; nothing is published afterwards. Harmless if they never started. */
@@ -20,6 +22,8 @@ void wse_host_free(wse_host **host);
 const char *wse_host_plugin_name(const wse_host *host, const wse_source *source);
 /* May events be published to it from outside the daemon? */
 bool wse_host_takes_publications(const wse_host *host, const wse_source *source);
+/* False while nobody subscribes to a source with `history = no`: its events are then let go. */
+bool wse_host_keeps_events(const wse_host *host, const wse_source *source);
 /* WSE_OK while its plugin runs and says it is available; else WSE_UNAVAILABLE, with the cause. */
 wse_status wse_host_check_source(const wse_host *host, const wse_source *source, wse_error *err);
 /*

@@ -63,6 +63,12 @@ wse_status wse_instance_check(wse_plugin *self, wse_error *err)
 	return status;
 }
 
+bool wse_instance_keeps_events(const wse_plugin *self)
+{
+	return self->has_history ||
+	       wse_demand_exists(wse_manager_demand(self->stage->manager), self->name);
+}
+
 static void set_outage(wse_plugin *self, const char *why)
 {
 	pthread_mutex_lock(&self->lock);
@@ -126,6 +132,7 @@ void wse_instance_start(wse_plugin *self, const wse_source *source)
 {
 	const wse_plugin_descriptor *descriptor = self->library.descriptor;
 	self->retains = wse_source_retains(source);
+	self->has_history = wse_setting_flag(self->stage->settings, self->section, "history");
 	self->takes_calls = true;
 	wse_status status = read_checkpoint(self);
 	if (status == WSE_OK && descriptor->start)

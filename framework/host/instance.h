@@ -27,6 +27,7 @@ struct wse_plugin {
 	wse_library library;
 	const wse_stage *stage;
 	bool retains;
+	bool has_history;
 	char *checkpoint;
 	void *state;
 	struct wse_orders *orders;
@@ -60,5 +61,6 @@ bool wse_instance_takes_calls(wse_plugin *self);
 
 /* From any thread. */
 wse_status wse_instance_check(wse_plugin *self, wse_error *err);
+bool wse_instance_keeps_events(const wse_plugin *self);
 
 #endif
