@@ -52,14 +52,15 @@ static bool check_role(wse_request *request, unsigned needed, wse_refusal *refus
 	if (caller->roles & needed)
 		return true;
 	const char *role = wse_role_name(needed);
+	const char *section = request->connection->site->section;
 	if (caller->user)
-		return wse_refuse(refusal, 403, "%s lacks the role %s, which server.%s grants",
-		                  caller->user, role,
+		return wse_refuse(refusal, 403, "%s lacks the role %s, which %s.%s grants",
+		                  caller->user, role, section,
 		                  needed & WSE_ROLE_PUBLISH ? "publishers" : "admins");
 	return wse_refuse(refusal, ask_for_password(request),
 	                  "this needs the role %s: give a user's credentials, use control.sock, or "
-	                  "grant it in server.anonymous",
-	                  role);
+	                  "grant it in %s.anonymous",
+	                  role, section);
 }
 
 static bool check_host(wse_request *request, bool open, wse_refusal *refusal)
@@ -69,7 +70,8 @@ static bool check_host(wse_request *request, bool open, wse_refusal *refusal)
 	    wse_hosts_know(&request->connection->site->hosts, host))
 		return true;
 	return wse_refuse(refusal, open ? 403 : ask_for_password(request),
-	                  "the Host \"%s\" is not in server.hosts", host);
+	                  "the Host \"%s\" is not in %s.hosts", host,
+	                  request->connection->site->section);
 }
 
 bool wse_admit(wse_request *request, wse_refusal *refusal)

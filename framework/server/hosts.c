@@ -35,15 +35,16 @@ void wse_hosts_add(wse_hosts *hosts, wse_span name)
 	wse_fields_add(&hosts->names, name, wse_span_of(""));
 }
 
-static wse_status read_names(const wse_settings *settings, wse_hosts *hosts, wse_error *err)
+static wse_status read_names(const wse_settings *settings, const char *section, wse_hosts *hosts,
+                             wse_error *err)
 {
 	const char *list = NULL;
-	for (size_t i = 0; (list = wse_setting_item(settings, "server", "hosts", i)); i++) {
+	for (size_t i = 0; (list = wse_setting_item(settings, section, "hosts", i)); i++) {
 		for (wse_span name; wse_list_next(&list, ", \t", &name);) {
 			if (strspn(name.data, NAME_CHARACTERS) != name.size)
 				return wse_setting_fail(
-					settings, "server", "hosts", i, err,
-					"server.hosts: \"%.*s\" is not a bare host name",
+					settings, section, "hosts", i, err,
+					"%s.hosts: \"%.*s\" is not a bare host name", section,
 					(int)name.size, name.data);
 			wse_hosts_add(hosts, name);
 		}
@@ -63,9 +64,10 @@ static void set_public_url(wse_hosts *hosts, const wse_endpoint *url)
 	wse_hosts_add(hosts, wse_span_of(url->host));
 }
 
-static wse_status read_public_url(const wse_settings *settings, wse_hosts *hosts, wse_error *err)
+static wse_status read_public_url(const wse_settings *settings, const char *section,
+                                  wse_hosts *hosts, wse_error *err)
 {
-	const char *text = wse_setting_text(settings, "server", "public_url");
+	const char *text = wse_setting_text(settings, section, "public_url");
 	if (!text)
 		return WSE_OK;
 	wse_endpoint url;
@@ -73,21 +75,22 @@ static wse_status read_public_url(const wse_settings *settings, wse_hosts *hosts
 	if (status == WSE_OK)
 		set_public_url(hosts, &url);
 	else
-		wse_setting_fail(settings, "server", "public_url", 0, err, "server.public_url: %s",
-		                 err->text);
+		wse_setting_fail(settings, section, "public_url", 0, err, "%s.public_url: %s",
+		                 section, err->text);
 	wse_endpoint_free(&url);
 	return status;
 }
 
-wse_status wse_hosts_read(const wse_settings *settings, wse_hosts *hosts_r, wse_error *err)
+wse_status wse_hosts_read(const wse_settings *settings, const char *section, wse_hosts *hosts_r,
+                          wse_error *err)
 {
 	*hosts_r = (wse_hosts){ 0 };
 	char machine[HOST_NAME_MAX + 1] = "";
 	gethostname(machine, sizeof(machine) - 1);
 	wse_hosts_add(hosts_r, wse_span_of(machine));
 	wse_hosts_add(hosts_r, wse_span_of("localhost"));
-	WSE_TRY(read_names(settings, hosts_r, err));
-	return read_public_url(settings, hosts_r, err);
+	WSE_TRY(read_names(settings, section, hosts_r, err));
+	return read_public_url(settings, section, hosts_r, err);
 }
 
 void wse_hosts_free(wse_hosts *hosts)

@@ -15,7 +15,8 @@ typedef struct {
 } wse_hosts;
 
 /* The hosts need freeing even after a failure. */
-wse_status wse_hosts_read(const wse_settings *settings, wse_hosts *hosts_r, wse_error *err);
+wse_status wse_hosts_read(const wse_settings *settings, const char *section, wse_hosts *hosts_r,
+                          wse_error *err);
 void wse_hosts_add(wse_hosts *hosts, wse_span name);
 void wse_hosts_free(wse_hosts *hosts);
 

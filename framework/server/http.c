@@ -24,7 +24,7 @@ struct wse_http {
 
 static wse_status read_keyring(const wse_http *http, wse_keyring *keyring_r, wse_error *err)
 {
-	WSE_TRY(wse_keyring_read(http->settings, keyring_r, err));
+	WSE_TRY(wse_keyring_read(http->settings, http->site.section, keyring_r, err));
 	wse_roles_warn_of_strangers(&http->site.roles, keyring_r);
 	return WSE_OK;
 }
@@ -33,20 +33,22 @@ static wse_status configure(wse_http *http, wse_error *err)
 {
 	wse_site *site = &http->site;
 	WSE_TRY(wse_http_limits_read(http->settings, &site->limits, err));
-	WSE_TRY(wse_roles_read(http->settings, &site->roles, err));
-	WSE_TRY(wse_hosts_read(http->settings, &site->hosts, err));
-	WSE_TRY(wse_listeners_read(http->settings, &http->listeners, err));
+	WSE_TRY(wse_roles_read(http->settings, site->section, &site->roles, err));
+	WSE_TRY(wse_hosts_read(http->settings, site->section, &site->hosts, err));
+	WSE_TRY(wse_listeners_read(http->settings, site->section, &http->listeners, err));
 	for (size_t i = 0; i < http->listeners.count; i++)
 		wse_hosts_add(&site->hosts, wse_span_of(http->listeners.items[i].endpoint.host));
 	WSE_TRY(read_keyring(http, &site->keyring, err));
 	return wse_loop_new("http", &site->loop, err);
 }
 
-wse_status wse_http_new(const wse_settings *settings, wse_http **http_r, wse_error *err)
+wse_status wse_http_new(const wse_settings *settings, const char *section, wse_http **http_r,
+                        wse_error *err)
 {
 	wse_http *http = WSE_NEW(wse_http);
 	wse_site *site = &http->site;
 	http->settings = settings;
+	site->section = section;
 	sem_init(&site->emptied, 0, 0);
 	if (configure(http, err) != WSE_OK) {
 		wse_http_free(&http);
@@ -71,6 +73,8 @@ wse_status wse_http_bind(wse_http *http, const char *state, wse_error *err)
 {
 	WSE_TRY(wse_listeners_bind(&http->listeners, http->acceptor, err));
 	http->site.hosts.first_url = wse_http_url(http, 0);
+	if (!state)
+		return WSE_OK;
 	int control = wse_listen_in_folder(state);
 	if (control < 0)
 		return wse_fail_errno(err, "cannot listen on %s/" WSE_CONTROL_SOCKET, state);
@@ -177,7 +181,7 @@ static bool offers_profile(const wse_http *http, const char *profile)
 		      { "mutual", "tls_client_ca" } };
 	for (size_t i = 0; i < WSE_COUNT(needs); i++) {
 		if (strstr(profile, needs[i].word) &&
-		    !wse_setting_text(http->settings, "server", needs[i].key))
+		    !wse_setting_text(http->settings, http->site.section, needs[i].key))
 			return false;
 	}
 	return wse_listeners_offer(&http->listeners, wse_starts_with(profile, "https/"));

@@ -17,11 +17,14 @@ typedef struct {
 } wse_route;
 
 void wse_http_declare(wse_settings *settings);
-/* Checks the settings, which are borrowed, and reads certificates and users. It binds nothing. */
-wse_status wse_http_new(const wse_settings *settings, wse_http **http_r, wse_error *err);
+/* For a server apart: who may call it, and its certificates. The caller declares `listen`. */
+void wse_http_declare_site(wse_settings *settings, const char *section);
+/* Checks the section's settings, borrows both, and reads certificates and users. Binds nothing. */
+wse_status wse_http_new(const wse_settings *settings, const char *section, wse_http **http_r,
+                        wse_error *err);
 /* Before wse_http_start. The table is borrowed. */
 void wse_http_add_routes(wse_http *http, const wse_route *routes, size_t count, void *context);
-/* Binds every listener, and control.sock in the `state` folder. Port 0 takes a free one. */
+/* Binds every listener, and control.sock in `state` unless that is NULL. Port 0 takes any. */
 wse_status wse_http_bind(wse_http *http, const char *state, wse_error *err);
 /* Starts answering, and logs "listening on URL" for each listener. */
 wse_status wse_http_start(wse_http *http, wse_error *err);

@@ -3,35 +3,38 @@
 #include "base/log.h"
 #include "server/tls.h"
 
-static wse_status read_users(const wse_settings *settings, const char *key, wse_users_format format,
-                             wse_users **users_r, wse_error *err)
+static wse_status read_users(const wse_settings *settings, const char *section, const char *key,
+                             wse_users_format format, wse_users **users_r, wse_error *err)
 {
-	const char *path = wse_setting_text(settings, "server", key);
+	const char *path = wse_setting_text(settings, section, key);
 	if (!path || wse_users_read(path, format, users_r, err) == WSE_OK)
 		return WSE_OK;
-	return wse_setting_fail(settings, "server", key, 0, err, "server.%s: %s", key, err->text);
+	return wse_setting_fail(settings, section, key, 0, err, "%s.%s: %s", section, key,
+	                        err->text);
 }
 
-static wse_status read_all(const wse_settings *settings, wse_keyring *keyring, wse_error *err)
+static wse_status read_all(const wse_settings *settings, const char *section, wse_keyring *keyring,
+                           wse_error *err)
 {
-	WSE_TRY(wse_tls_context_new(settings, &keyring->tls, err));
-	WSE_TRY(read_users(settings, "users", WSE_HTPASSWD, &keyring->basic, err));
-	WSE_TRY(read_users(settings, "digest_users", WSE_HTDIGEST, &keyring->digest, err));
+	WSE_TRY(wse_tls_context_new(settings, section, &keyring->tls, err));
+	WSE_TRY(read_users(settings, section, "users", WSE_HTPASSWD, &keyring->basic, err));
+	WSE_TRY(read_users(settings, section, "digest_users", WSE_HTDIGEST, &keyring->digest, err));
 	const char *stranded = keyring->basic && keyring->digest
 	                               ? wse_users_missing_from(keyring->basic, keyring->digest)
 	                               : NULL;
 	if (stranded)
 		wse_log_line(WSE_WARNING,
-		             "%s is not in server.digest_users, so clients that prefer Digest, as "
+		             "%s is not in %s.digest_users, so clients that prefer Digest, as "
 		             "wsman does, must be told to use Basic",
-		             stranded);
+		             stranded, section);
 	return WSE_OK;
 }
 
-wse_status wse_keyring_read(const wse_settings *settings, wse_keyring *keyring_r, wse_error *err)
+wse_status wse_keyring_read(const wse_settings *settings, const char *section,
+                            wse_keyring *keyring_r, wse_error *err)
 {
 	*keyring_r = (wse_keyring){ 0 };
-	wse_status status = read_all(settings, keyring_r, err);
+	wse_status status = read_all(settings, section, keyring_r, err);
 	if (status != WSE_OK)
 		wse_keyring_free(keyring_r);
 	return status;

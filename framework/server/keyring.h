@@ -14,7 +14,8 @@ typedef struct {
 	wse_users *digest;
 } wse_keyring;
 
-wse_status wse_keyring_read(const wse_settings *settings, wse_keyring *keyring_r, wse_error *err);
+wse_status wse_keyring_read(const wse_settings *settings, const char *section,
+                            wse_keyring *keyring_r, wse_error *err);
 void wse_keyring_free(wse_keyring *keyring);
 
 #endif

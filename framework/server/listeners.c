@@ -6,9 +6,9 @@
 #include "base/memory.h"
 #include "server/peer.h"
 
-static bool is_set(const wse_settings *settings, const char *key)
+static bool is_set(const wse_settings *settings, const char *section, const char *key)
 {
-	return wse_setting_text(settings, "server", key) != NULL;
+	return wse_setting_text(settings, section, key) != NULL;
 }
 
 static bool is_loopback(const wse_listener *listener)
@@ -20,58 +20,57 @@ static bool is_loopback(const wse_listener *listener)
 	return true;
 }
 
-static wse_status check_exposure(const wse_settings *settings, const wse_listener *listener,
-                                 wse_error *err)
+static wse_status check_exposure(const wse_settings *settings, const char *section,
+                                 const wse_listener *listener, wse_error *err)
 {
 	bool tls = listener->endpoint.tls;
 	if (is_loopback(listener))
 		return WSE_OK;
-	if (!is_set(settings, "users") && !is_set(settings, "digest_users") &&
-	    !(tls && is_set(settings, "tls_client_ca")) &&
-	    !wse_setting_item(settings, "server", "anonymous", 0))
-		return wse_fail(
-			err, WSE_INVALID,
-			"%s is beyond loopback, which needs server.users, server.digest_users, "
-			"server.anonymous, or https:// with server.tls_client_ca",
-			listener->endpoint.host);
-	if (!tls && is_set(settings, "users"))
+	if (!is_set(settings, section, "users") && !is_set(settings, section, "digest_users") &&
+	    !(tls && is_set(settings, section, "tls_client_ca")) &&
+	    !wse_setting_item(settings, section, "anonymous", 0))
+		return wse_fail(err, WSE_INVALID,
+		                "%s is beyond loopback, which needs %s.users, %s.digest_users, "
+		                "%s.anonymous, or https:// with %s.tls_client_ca",
+		                listener->endpoint.host, section, section, section, section);
+	if (!tls && is_set(settings, section, "users"))
 		wse_log_line(WSE_WARNING, "passwords reach http://%s unencrypted; prefer https://",
 		             listener->endpoint.host);
 	return WSE_OK;
 }
 
-static wse_status read_listener(const wse_settings *settings, const char *url,
+static wse_status read_listener(const wse_settings *settings, const char *section, const char *url,
                                 wse_listener *listener, wse_error *err)
 {
 	wse_endpoint *endpoint = &listener->endpoint;
 	WSE_TRY(wse_endpoint_parse(url, endpoint, err));
 	if (!wse_same(endpoint->path, "/"))
 		return wse_fail(err, WSE_INVALID, "it cannot have the path %s", endpoint->path);
-	if (endpoint->tls && !is_set(settings, "tls_cert"))
-		return wse_fail(err, WSE_INVALID,
-		                "https:// needs server.tls_cert and server.tls_key");
+	if (endpoint->tls && !is_set(settings, section, "tls_cert"))
+		return wse_fail(err, WSE_INVALID, "https:// needs %s.tls_cert and %s.tls_key",
+		                section, section);
 	WSE_TRY(wse_endpoint_resolve(endpoint, &listener->addresses, err));
-	return check_exposure(settings, listener, err);
+	return check_exposure(settings, section, listener, err);
 }
 
-wse_status wse_listeners_read(const wse_settings *settings, wse_listeners *listeners,
-                              wse_error *err)
+wse_status wse_listeners_read(const wse_settings *settings, const char *section,
+                              wse_listeners *listeners, wse_error *err)
 {
 	const char *url = NULL;
-	for (size_t i = 0; (url = wse_setting_item(settings, "server", "listen", i)); i++) {
+	for (size_t i = 0; (url = wse_setting_item(settings, section, "listen", i)); i++) {
 		listeners->items = wse_resize(listeners->items, i + 1, sizeof(wse_listener));
 		listeners->items[listeners->count++] = (wse_listener){ 0 };
-		if (read_listener(settings, url, &listeners->items[i], err) != WSE_OK)
-			return wse_setting_fail(settings, "server", "listen", i, err,
-			                        "server.listen: %s", err->text);
+		if (read_listener(settings, section, url, &listeners->items[i], err) != WSE_OK)
+			return wse_setting_fail(settings, section, "listen", i, err,
+			                        "%s.listen: %s", section, err->text);
 	}
 	if (listeners->count == 0)
-		return wse_setting_fail(settings, "server", "listen", 0, err,
-		                        "server.listen is empty");
-	if (is_set(settings, "tls_client_ca") && !wse_listeners_offer(listeners, true))
-		return wse_setting_fail(
-			settings, "server", "tls_client_ca", 0, err,
-			"server.tls_client_ca needs an https:// address in server.listen");
+		return wse_setting_fail(settings, section, "listen", 0, err, "%s.listen is empty",
+		                        section);
+	if (is_set(settings, section, "tls_client_ca") && !wse_listeners_offer(listeners, true))
+		return wse_setting_fail(settings, section, "tls_client_ca", 0, err,
+		                        "%s.tls_client_ca needs an https:// address in %s.listen",
+		                        section, section);
 	return WSE_OK;
 }
 

@@ -1,4 +1,4 @@
-/* The addresses of server.listen: checked, and later bound. */
+/* The addresses of a section's `listen`: checked, and later bound. */
 #ifndef WSE_SERVER_LISTENERS_H
 #define WSE_SERVER_LISTENERS_H
 
@@ -18,8 +18,8 @@ typedef struct {
 } wse_listeners;
 
 /* Refuses an address beyond loopback unless the settings say who may use it. */
-wse_status wse_listeners_read(const wse_settings *settings, wse_listeners *listeners,
-                              wse_error *err);
+wse_status wse_listeners_read(const wse_settings *settings, const char *section,
+                              wse_listeners *listeners, wse_error *err);
 /* Gives the sockets to the acceptor. */
 wse_status wse_listeners_bind(wse_listeners *listeners, wse_acceptor *acceptor, wse_error *err);
 bool wse_listeners_offer(const wse_listeners *listeners, bool tls);

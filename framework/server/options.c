@@ -5,6 +5,10 @@
 
 static const wse_option server_options[] = {
 	{ "listen", WSE_LIST, "http://127.0.0.1:5985", "An http:// or https:// address to serve" },
+	{ "publishers", WSE_LIST, "", "Users who may also publish" },
+};
+
+static const wse_option site_options[] = {
 	{ "public_url", WSE_TEXT, "",
 	  "The URL by which clients reach this server, if not by Host" },
 	{ "hosts", WSE_LIST, "", "More names that anonymous callers may give as Host" },
@@ -13,7 +17,6 @@ static const wse_option server_options[] = {
 	{ "tls_client_ca", WSE_PATH, "", "Authorities whose client certificates name users" },
 	{ "users", WSE_PATH, "", "An htpasswd file, for Basic authentication" },
 	{ "digest_users", WSE_PATH, "", "An htdigest file, for Digest authentication" },
-	{ "publishers", WSE_LIST, "", "Users who may also publish" },
 	{ "admins", WSE_LIST, "", "Users who may do everything" },
 	{ "anonymous", WSE_LIST, "",
 	  "Roles of callers without credentials: subscribe, publish, admin or none" },
@@ -26,9 +29,15 @@ static const wse_option limit_options[] = {
 	{ "idle_time", WSE_DURATION, "2m", "Time that a connection is kept between requests" },
 };
 
+void wse_http_declare_site(wse_settings *settings, const char *section)
+{
+	wse_settings_declare(settings, section, site_options, WSE_COUNT(site_options));
+}
+
 void wse_http_declare(wse_settings *settings)
 {
 	wse_settings_declare(settings, "server", server_options, WSE_COUNT(server_options));
+	wse_http_declare_site(settings, "server");
 	wse_settings_declare(settings, "limits", limit_options, WSE_COUNT(limit_options));
 }
 

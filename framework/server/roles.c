@@ -32,49 +32,53 @@ const char *wse_role_name(unsigned roles)
 	return names[i].name;
 }
 
-static wse_status read_anonymous(const wse_settings *settings, unsigned *roles, wse_error *err)
+static wse_status read_anonymous(const wse_settings *settings, const char *section, unsigned *roles,
+                                 wse_error *err)
 {
 	const char *list = NULL;
-	for (size_t i = 0; (list = wse_setting_item(settings, "server", "anonymous", i)); i++) {
+	for (size_t i = 0; (list = wse_setting_item(settings, section, "anonymous", i)); i++) {
 		for (wse_span name; wse_list_next(&list, ", \t", &name);) {
 			if (!add_role(name, roles))
 				return wse_setting_fail(
-					settings, "server", "anonymous", i, err,
-					"server.anonymous: \"%.*s\" is not a role (there "
+					settings, section, "anonymous", i, err,
+					"%s.anonymous: \"%.*s\" is not a role (there "
 					"are: subscribe, publish, admin, none)",
-					(int)name.size, name.data);
+					section, (int)name.size, name.data);
 		}
 	}
 	return WSE_OK;
 }
 
 /* Only commas part the names, since a certificate's may hold spaces. */
-static wse_status read_grants(const wse_settings *settings, const char *key, const char *role,
-                              wse_fields *granted, wse_error *err)
+static wse_status read_grants(const wse_settings *settings, const char *section, const char *key,
+                              const char *role, wse_fields *granted, wse_error *err)
 {
 	const char *list = NULL;
-	for (size_t i = 0; (list = wse_setting_item(settings, "server", key, i)); i++) {
+	for (size_t i = 0; (list = wse_setting_item(settings, section, key, i)); i++) {
 		for (wse_span user; wse_list_next(&list, ",", &user);) {
 			if (wse_user_name_check(user, err) != WSE_OK)
-				return wse_setting_fail(settings, "server", key, i, err,
-				                        "server.%s: %s", key, err->text);
+				return wse_setting_fail(settings, section, key, i, err, "%s.%s: %s",
+				                        section, key, err->text);
 			wse_fields_add(granted, user, wse_span_of(role));
 		}
 	}
 	return WSE_OK;
 }
 
-wse_status wse_roles_read(const wse_settings *settings, wse_roles *roles_r, wse_error *err)
+wse_status wse_roles_read(const wse_settings *settings, const char *section, wse_roles *roles_r,
+                          wse_error *err)
 {
 	*roles_r = (wse_roles){ 0 };
-	WSE_TRY(read_anonymous(settings, &roles_r->anonymous_remote, err));
-	bool configured = wse_setting_item(settings, "server", "anonymous", 0) ||
-	                  wse_setting_text(settings, "server", "users") ||
-	                  wse_setting_text(settings, "server", "digest_users") ||
-	                  wse_setting_text(settings, "server", "tls_client_ca");
+	WSE_TRY(read_anonymous(settings, section, &roles_r->anonymous_remote, err));
+	bool configured = wse_setting_item(settings, section, "anonymous", 0) ||
+	                  wse_setting_text(settings, section, "users") ||
+	                  wse_setting_text(settings, section, "digest_users") ||
+	                  wse_setting_text(settings, section, "tls_client_ca");
 	roles_r->anonymous_local = configured ? roles_r->anonymous_remote : WSE_ROLE_SUBSCRIBE;
-	WSE_TRY(read_grants(settings, "publishers", "publish", &roles_r->granted, err));
-	return read_grants(settings, "admins", "admin", &roles_r->granted, err);
+	if (wse_settings_option(settings, section, "publishers"))
+		WSE_TRY(read_grants(settings, section, "publishers", "publish", &roles_r->granted,
+		                    err));
+	return read_grants(settings, section, "admins", "admin", &roles_r->granted, err);
 }
 
 void wse_roles_free(wse_roles *roles)

@@ -15,7 +15,8 @@ typedef struct {
 } wse_roles;
 
 /* The roles need freeing even after a failure. */
-wse_status wse_roles_read(const wse_settings *settings, wse_roles *roles_r, wse_error *err);
+wse_status wse_roles_read(const wse_settings *settings, const char *section, wse_roles *roles_r,
+                          wse_error *err);
 void wse_roles_free(wse_roles *roles);
 /* Logs each role that is granted to a name with no password: it is likely misspelt. */
 void wse_roles_warn_of_strangers(const wse_roles *roles, const wse_keyring *keyring);

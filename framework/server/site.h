@@ -13,6 +13,7 @@
 #include "server/workers.h"
 
 typedef struct {
+	const char *section; /* of its settings */
 	wse_http_limits limits;
 	wse_router router;
 	wse_hosts hosts;

@@ -37,39 +37,41 @@ static SSL_CTX *new_context(void)
 	return context;
 }
 
-static wse_status fail_file(const wse_settings *settings, const char *key, const char *wanted,
-                            wse_error *err)
+static wse_status fail_file(const wse_settings *settings, const char *section, const char *key,
+                            const char *wanted, wse_error *err)
 {
 	unsigned long code = ERR_peek_error();
 	const char *cause = ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code))
 	                                           : ERR_reason_error_string(code);
 	ERR_clear_error();
-	return wse_setting_fail(settings, "server", key, 0, err,
-	                        "server.%s: cannot read %s from %s%s%s", key, wanted,
-	                        wse_setting_text(settings, "server", key), cause ? ": " : "",
-	                        cause ? cause : "");
+	return wse_setting_fail(settings, section, key, 0, err, "%s.%s: cannot read %s from %s%s%s",
+	                        section, key, wanted, wse_setting_text(settings, section, key),
+	                        cause ? ": " : "", cause ? cause : "");
 }
 
-static wse_status load_identity(SSL_CTX *context, const wse_settings *settings, wse_error *err)
+static wse_status load_identity(SSL_CTX *context, const wse_settings *settings, const char *section,
+                                wse_error *err)
 {
-	const char *key = wse_setting_text(settings, "server", "tls_key") ? "tls_key" : "tls_cert";
+	const char *key = wse_setting_text(settings, section, "tls_key") ? "tls_key" : "tls_cert";
 	if (!SSL_CTX_use_certificate_chain_file(context,
-	                                        wse_setting_text(settings, "server", "tls_cert")))
-		return fail_file(settings, "tls_cert", "a PEM certificate", err);
-	if (!SSL_CTX_use_PrivateKey_file(context, wse_setting_text(settings, "server", key),
+	                                        wse_setting_text(settings, section, "tls_cert")))
+		return fail_file(settings, section, "tls_cert", "a PEM certificate", err);
+	if (!SSL_CTX_use_PrivateKey_file(context, wse_setting_text(settings, section, key),
 	                                 SSL_FILETYPE_PEM) ||
 	    !SSL_CTX_check_private_key(context))
-		return fail_file(settings, key, "the certificate's unencrypted PEM key", err);
+		return fail_file(settings, section, key, "the certificate's unencrypted PEM key",
+		                 err);
 	return WSE_OK;
 }
 
-static wse_status load_authorities(SSL_CTX *context, const wse_settings *settings, wse_error *err)
+static wse_status load_authorities(SSL_CTX *context, const wse_settings *settings,
+                                   const char *section, wse_error *err)
 {
-	const char *path = wse_setting_text(settings, "server", "tls_client_ca");
+	const char *path = wse_setting_text(settings, section, "tls_client_ca");
 	if (!path)
 		return WSE_OK;
 	if (!SSL_CTX_load_verify_file(context, path))
-		return fail_file(settings, "tls_client_ca", "PEM certificates", err);
+		return fail_file(settings, section, "tls_client_ca", "PEM certificates", err);
 	SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(path));
 	/* Trusting a department's authority must not take trusting the root above it. */
 	X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
@@ -77,14 +79,15 @@ static wse_status load_authorities(SSL_CTX *context, const wse_settings *setting
 	return WSE_OK;
 }
 
-wse_status wse_tls_context_new(const wse_settings *settings, SSL_CTX **context_r, wse_error *err)
+wse_status wse_tls_context_new(const wse_settings *settings, const char *section,
+                               SSL_CTX **context_r, wse_error *err)
 {
 	*context_r = NULL;
-	if (!wse_setting_text(settings, "server", "tls_cert"))
+	if (!wse_setting_text(settings, section, "tls_cert"))
 		return WSE_OK;
 	SSL_CTX *context = new_context();
-	if (load_identity(context, settings, err) != WSE_OK ||
-	    load_authorities(context, settings, err) != WSE_OK) {
+	if (load_identity(context, settings, section, err) != WSE_OK ||
+	    load_authorities(context, settings, section, err) != WSE_OK) {
 		SSL_CTX_free(context);
 		return err->status;
 	}

@@ -6,8 +6,9 @@
 
 #include "base/settings/settings.h"
 
-/* Gives NULL if server.tls_cert is not set. */
-wse_status wse_tls_context_new(const wse_settings *settings, SSL_CTX **context_r, wse_error *err);
+/* Gives NULL if the section's tls_cert is not set. */
+wse_status wse_tls_context_new(const wse_settings *settings, const char *section,
+                               SSL_CTX **context_r, wse_error *err);
 
 /* The user that the client's certificate names, for the caller to free; NULL if it sent none. */
 wse_status wse_tls_user(const SSL *tls, char **user_r, wse_error *err);

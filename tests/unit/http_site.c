@@ -100,7 +100,7 @@ test_site *site_start_with(const char *const *settings)
 		REQUIRE_OK(wse_settings_override(site->settings, *settings, &test_error));
 	REQUIRE_OK(wse_settings_check(site->settings, &test_error));
 
-	REQUIRE_OK(wse_http_new(site->settings, &site->http, &test_error));
+	REQUIRE_OK(wse_http_new(site->settings, "server", &site->http, &test_error));
 	wse_http_add_routes(site->http, routes, WSE_COUNT(routes), site);
 	REQUIRE_OK(wse_http_bind(site->http, test_scratch(""), &test_error));
 	REQUIRE_OK(wse_http_start(site->http, &test_error));

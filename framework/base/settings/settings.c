@@ -162,6 +162,14 @@ wse_status wse_settings_override(wse_settings *settings, const char *assignment,
 	return WSE_OK;
 }
 
+void wse_settings_supply(wse_settings *settings, const char *section, const char *key,
+                         const char *value, const char *place)
+{
+	if (value && !wse_entry_find(settings, section, key, 0))
+		wse_entry_add(&wse_section_open(settings, wse_span_of(section), place)->from_file,
+		              wse_span_of(key), wse_span_of(value), place);
+}
+
 const char *wse_settings_peek(const wse_settings *settings, const char *section, const char *key)
 {
 	const wse_entry *entry = wse_entry_find(settings, section, key, 0);

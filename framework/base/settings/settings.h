@@ -24,6 +24,9 @@ wse_status wse_settings_read_file(wse_settings *settings, const char *path, wse_
 void wse_settings_read_environment(wse_settings *settings);
 /* "section.key=value", or "source.app.key=value". */
 wse_status wse_settings_override(wse_settings *settings, const char *assignment, wse_error *err);
+/* Sets a key that no layer has set, unless `value` is NULL. `place` says where that came from. */
+void wse_settings_supply(wse_settings *settings, const char *section, const char *key,
+                         const char *value, const char *place);
 
 /* The names of the sections of one kind, in order: "app" for [source app]. NULL past the last. */
 const char *wse_settings_name(const wse_settings *settings, const char *kind, size_t index);
