@@ -1,0 +1,158 @@
+/* Fetches a URL again and again, and publishes what each reply holds. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "fetcher.h"
+#include "reply.h"
+
+static const wse_option options[] = {
+	{ "url", WSE_TEXT, NULL, "The http:// or https:// address to fetch" },
+	{ "format", WSE_CHOICE, "json|lines|xml", "What a reply holds" },
+	{ "interval", WSE_DURATION, "10s", "Time from one request to the next" },
+	{ "long_poll", WSE_BOOLEAN, "no", "Ask again at once after a reply that held events" },
+	{ "timeout", WSE_DURATION, "90s", "How long the server may stay silent" },
+	{ "linger", WSE_DURATION, "1s", "A stop waits for a reply until the request is this old" },
+	{ "max_reply", WSE_SIZE, "16MiB", "Largest reply" },
+	{ "subject", WSE_TEXT, "", "The subject of its events" },
+	{ "action", WSE_TEXT, "", "The action of its events" },
+	{ "header", WSE_LIST, "", "A header to send, as Name: value" },
+	FETCHER_OPTIONS,
+};
+
+typedef struct {
+	fetcher *fetcher;
+	fetch_request request;
+	const char **headers;
+	char *label;
+	int64_t pause; /* after the latest failure; 0 while the server is there */
+	uint64_t bad_replies;
+} poller;
+
+/* The host puts this off while the pool has no room, so messages then stay with the server. */
+static void ask(wse_plugin *plugin, void *arg)
+{
+	(void)plugin;
+	const poller *self = arg;
+	fetcher_start(self->fetcher, &self->request);
+}
+
+static void count_bad_reply(wse_plugin *plugin, poller *self, const char *why)
+{
+	wse_complain(plugin, "bad reply %" PRIu64 " from %s: %s", ++self->bad_replies, self->label,
+	             why);
+}
+
+/* Returns the number of events. */
+static size_t take(wse_plugin *plugin, poller *self, const fetch_reply *reply)
+{
+	wse_error err;
+	size_t count = 0;
+	if (reply->too_large)
+		wse_fail(&err, WSE_TOO_LARGE, "it is larger than %zu bytes (max_reply)",
+		         self->request.max_size);
+	if (reply->too_large || reply_publish(plugin, reply, &count, &err) != WSE_OK)
+		count_bad_reply(plugin, self, err.text);
+	return count;
+}
+
+/* Each of these two returns the time until the next request. */
+static int64_t on_presence(wse_plugin *plugin, poller *self, const fetch_reply *reply)
+{
+	self->pause = 0;
+	wse_set_available(plugin);
+	if (take(plugin, self, reply) && wse_config_flag(plugin, "long_poll"))
+		return 0;
+	return wse_config_ms(plugin, "interval") - fetcher_age(self->fetcher);
+}
+
+static int64_t on_absence(wse_plugin *plugin, poller *self, const fetch_reply *reply)
+{
+	if (reply->status)
+		wse_set_unavailable(plugin, "%s answers HTTP %d", self->label, reply->status);
+	else
+		wse_set_unavailable(plugin, "%s: %s", self->label, reply->failure);
+	self->pause = fetch_back_off(self->pause);
+	return self->pause;
+}
+
+static void on_reply(wse_plugin *plugin, const fetch_reply *reply, void *arg)
+{
+	poller *self = arg;
+	bool is_there = reply->status / 100 == 2 || reply->too_large;
+	wse_after(plugin, (is_there ? on_presence : on_absence)(plugin, self, reply), ask, self);
+}
+
+static bool is_header(const char *text)
+{
+	size_t name_size = strcspn(text, ": \t");
+	return name_size && text[name_size] == ':' && !strpbrk(text, "\r\n");
+}
+
+/* A refusal quotes nothing, since a header may hold a token. */
+static wse_status read_headers(wse_plugin *plugin, poller *self)
+{
+	size_t count = 0;
+	while (wse_config_item(plugin, "header", count))
+		count++;
+	self->headers = (const char **)calloc(count + 1, sizeof(char *));
+	if (!self->headers)
+		return wse_give_up(plugin, "out of memory");
+	for (size_t i = 0; i < count; i++) {
+		self->headers[i] = wse_config_item(plugin, "header", i);
+		if (!is_header(self->headers[i]))
+			return wse_give_up(plugin, "header %zu must be one line, as Name: value",
+			                   i + 1);
+	}
+	return WSE_OK;
+}
+
+static wse_status configure(wse_plugin *plugin, poller *self)
+{
+	if (!wse_config_ms(plugin, "interval") || !wse_config_ms(plugin, "timeout"))
+		return wse_give_up(plugin, "interval and timeout must be more than 0");
+	self->label = fetch_label(wse_config_text(plugin, "url"));
+	if (!self->label)
+		return wse_give_up(plugin, "url must be an http:// or https:// address");
+	if (read_headers(plugin, self) != WSE_OK)
+		return WSE_FAILED;
+	self->request = (fetch_request){
+		.url = wse_config_text(plugin, "url"),
+		.headers = self->headers,
+		.max_size = (size_t)wse_config_number(plugin, "max_reply"),
+		.timeout = wse_config_ms(plugin, "timeout"),
+		.done = on_reply,
+		.arg = self,
+	};
+	self->fetcher = fetcher_new(plugin);
+	return self->fetcher ? WSE_OK : WSE_FAILED;
+}
+
+static void release(poller *self)
+{
+	fetcher_free(&self->fetcher);
+	free((void *)self->headers);
+	free(self->label);
+}
+
+static wse_status start(wse_plugin *plugin)
+{
+	poller *self = wse_state(plugin);
+	if (configure(plugin, self) == WSE_OK)
+		return wse_after(plugin, 0, ask, self);
+	release(self);
+	return WSE_FAILED;
+}
+
+/* A server that has been asked may already count the messages as read. */
+static void stop(wse_plugin *plugin)
+{
+	poller *self = wse_state(plugin);
+	fetcher_finish(self->fetcher, wse_config_ms(plugin, "linger") - fetcher_age(self->fetcher));
+	if (self->bad_replies)
+		wse_log(plugin, WSE_WARNING, "bad replies in all: %" PRIu64, self->bad_replies);
+	release(self);
+}
+
+WSE_PLUGIN("poll", options, .state_size = sizeof(poller), .start = start, .stop = stop);

@@ -1,0 +1,14 @@
+/* From the body of a reply to events. */
+#ifndef POLL_REPLY_H
+#define POLL_REPLY_H
+
+#include "fetcher.h"
+
+/*
+ * Publishes its events as one batch, in the source's `format`, and counts them. It fails, with no
+ * event, if the reply is malformed; and it fails, having published the rest, if one is refused.
+ */
+wse_status reply_publish(wse_plugin *plugin, const fetch_reply *reply, size_t *count_r,
+                         wse_error *err);
+
+#endif
