@@ -1,4 +1,7 @@
-/* What comes over the network: HTTP heads, SOAP requests, sinks' answers and published bodies. */
+/* What comes over the network: HTTP heads, requests, sinks' answers and published bodies. */
+#include "api/fields.h"
+#include "api/webhook/payload.h"
+#include "api/webhook/terms.h"
 #include "core/intake/intake.h"
 #include "core/pool/draft_private.h"
 #include "server/body.h"
@@ -58,8 +61,8 @@ static const wse_reading *reading(void)
 	return &only;
 }
 
-/* Whatever the subscriber wrote, its messages are XML. */
-static void write_notification(const wse_subscription *subscription)
+/* Whatever the subscriber wrote, its messages pass `check`. */
+static void write_notification(const wse_subscription *subscription, void (*check)(wse_span body))
 {
 	const wse_terms *terms = wse_subscription_terms(subscription);
 	wse_event event = { .source = "app",
@@ -75,12 +78,19 @@ static void write_notification(const wse_subscription *subscription)
 	terms->dialect->push.item(&message, &(wse_item){ .event = &event }, &items);
 	message.count = 1;
 	terms->dialect->push.wrap(&message, wse_text_span(&items), &body);
-	fuzz_assert_well_formed(wse_text_span(&body));
+	check(wse_text_span(&body));
 	wse_text_free(&items);
 	wse_text_free(&body);
 }
 
-/* NULL if the request is refused. Nothing delivers to it, so its addresses are never contacted. */
+/* Nothing delivers to it, so its addresses are never contacted. */
+static wse_subscription *subscription_on(wse_terms *terms)
+{
+	wse_origin origin = { .id = { ID }, .base_url = "http://source.example" };
+	return wse_subscription_new(&origin, terms, &(wse_lease){ .kind = WSE_LEASE_DURATION });
+}
+
+/* NULL if the request is refused. */
 static wse_subscription *subscribe(wse_span request)
 {
 	wse_error err = { 0 };
@@ -89,16 +99,47 @@ static wse_subscription *subscribe(wse_span request)
 		WSE_ASSERT(*err.text);
 		return NULL;
 	}
-	wse_origin origin = { .id = { ID }, .base_url = "http://source.example" };
-	return wse_subscription_new(&origin, &terms, &(wse_lease){ .kind = WSE_LEASE_DURATION });
+	return subscription_on(&terms);
 }
 
 FUZZ_TARGET(envelope)
 {
 	wse_subscription *subscription = subscribe(input);
 	if (subscription && wse_subscription_terms(subscription)->notify_to)
-		write_notification(subscription);
+		write_notification(subscription, fuzz_assert_well_formed);
 	wse_subscription_unref(&subscription);
+}
+
+static void assert_json(wse_span text)
+{
+	json_t *value =
+		json_loadb(text.data, text.size,
+	                   JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+	WSE_ASSERT(value);
+	json_decref(value);
+}
+
+static wse_status read_json_request(const json_t *request, wse_terms *terms_r, wse_error *err)
+{
+	wse_lease_request lease;
+	wse_start start;
+	WSE_TRY(wse_webhook_read_lease(request, &lease, err));
+	WSE_TRY(wse_webhook_read_start(request, &start, err));
+	return wse_webhook_read_terms(reading(), request, NULL, terms_r, err);
+}
+
+FUZZ_TARGET(json)
+{
+	wse_error err = { 0 };
+	json_t *request = NULL;
+	wse_terms terms;
+	if (fuzz_succeeded(wse_api_parse(input, &request, &err), &err) &&
+	    fuzz_succeeded(read_json_request(request, &terms, &err), &err)) {
+		wse_subscription *subscription = subscription_on(&terms);
+		write_notification(subscription, assert_json);
+		wse_subscription_unref(&subscription);
+	}
+	json_decref(request);
 }
 
 /* A Subscribe on one line, and then the sink's answer to a delivery. */
@@ -120,10 +161,15 @@ static void check_events(const wse_record *record)
 {
 	for (size_t i = 0; i < wse_record_count(record); i++) {
 		/* As in an envelope, where a declaration of encoding would be out of place. */
-		wse_span xml = wse_record_event(record, i).xml;
-		char *body = wse_strf("<Body>%.*s</Body>", (int)xml.size, xml.data);
+		wse_event event = wse_record_event(record, i);
+		char *body = wse_strf("<Body>%.*s</Body>", (int)event.xml.size, event.xml.data);
 		fuzz_assert_well_formed(wse_span_of(body));
 		free(body);
+
+		wse_text payload = { 0 };
+		wse_payload_add(&payload, &event);
+		assert_json(wse_text_span(&payload));
+		wse_text_free(&payload);
 	}
 }
 
