@@ -46,6 +46,7 @@ include framework/base/xsd/module.am
 include framework/core/module.am
 include framework/core/filter/module.am
 include framework/core/intake/module.am
+include framework/core/json/module.am
 include framework/core/pool/module.am
 include framework/delivery/module.am
 include framework/delivery/transport/module.am

@@ -3,27 +3,13 @@
 #include <string.h>
 
 #include "base/xsd/xsd.h"
-
-wse_status wse_api_check_name(const char *refusal, const char *name, const char *const *known,
-                              wse_error *err)
-{
-	for (size_t i = 0; known[i]; i++)
-		if (wse_same(name, known[i]))
-			return WSE_OK;
-	wse_text choices = { 0 };
-	for (size_t i = 0; known[i]; i++)
-		wse_text_addf(&choices, "%s%s", i ? ", " : "", known[i]);
-	wse_fail(err, WSE_INVALID, "%s \"%.100s\" (it has: %s)", refusal, name,
-	         choices.size ? choices.data : "none");
-	wse_text_free(&choices);
-	return WSE_INVALID;
-}
+#include "core/json/fields.h"
 
 wse_status wse_api_check_query(const wse_request *request, const char *const *known, wse_error *err)
 {
 	const char *name = NULL;
 	for (size_t i = 0; (name = wse_request_query_name(request, i)); i++) {
-		WSE_TRY(wse_api_check_name("this route has no parameter", name, known, err));
+		WSE_TRY(wse_check_name("this route has no parameter", name, known, err));
 		for (size_t earlier = 0; earlier < i; earlier++)
 			if (wse_same(name, wse_request_query_name(request, earlier)))
 				return wse_fail(err, WSE_INVALID, "\"%s\" is given twice", name);

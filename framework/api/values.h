@@ -7,10 +7,7 @@
 #define WSE_PARAMETERS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define WSE_NO_PARAMETERS ((const char *const[]){ NULL })
 
-/* Unless the name is among `known`, which ends with NULL: `refusal`, the name and the choices. */
-wse_status wse_api_check_name(const char *refusal, const char *name, const char *const *known,
-                              wse_error *err);
-/* Refuses a parameter that is repeated, or is not among `known`. */
+/* Refuses a parameter that is repeated, or is not among `known`, which ends with NULL. */
 wse_status wse_api_check_query(const wse_request *request, const char *const *known,
                                wse_error *err);
 /* Leaves `count` alone if the parameter is absent. */

@@ -1,8 +1,8 @@
 /* What comes over the network: HTTP heads, requests, sinks' answers and published bodies. */
-#include "api/fields.h"
 #include "api/webhook/payload.h"
 #include "api/webhook/terms.h"
 #include "core/intake/intake.h"
+#include "core/json/fields.h"
 #include "core/pool/draft_private.h"
 #include "server/body.h"
 #include "soap/soap.h"
@@ -133,7 +133,7 @@ FUZZ_TARGET(json)
 	wse_error err = { 0 };
 	json_t *request = NULL;
 	wse_terms terms;
-	if (fuzz_succeeded(wse_api_parse(input, &request, &err), &err) &&
+	if (fuzz_succeeded(wse_json_parse(input, &request, &err), &err) &&
 	    fuzz_succeeded(read_json_request(request, &terms, &err), &err)) {
 		wse_subscription *subscription = subscription_on(&terms);
 		write_notification(subscription, assert_json);

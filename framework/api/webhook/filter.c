@@ -1,8 +1,8 @@
 #include "api/webhook/filter.h"
 
-#include "api/fields.h"
 #include "api/webhook/style.h"
 #include "base/memory.h"
+#include "core/json/fields.h"
 
 /* libxml2 compares each declaration with all before it. */
 #define MOST_NAMESPACES 100
@@ -35,7 +35,7 @@ static wse_status read_xpath(const json_t *object, const wse_limits *limits, wse
 	WSE_TRY(wse_field_text(object, "xpath", &expression, err));
 	xmlNode *scope = xmlNewNode(NULL, BAD_CAST "scope");
 	wse_status status = wse_field_blame(
-		"namespaces", declare(scope, wse_field(object, "namespaces"), err), err);
+		"namespaces", declare(scope, wse_field_get(object, "namespaces"), err), err);
 	if (status == WSE_OK)
 		status = wse_filter_xpath(expression, scope, NULL, limits, filter_r, err);
 	xmlFreeNode(scope);
@@ -70,7 +70,7 @@ static wse_status read_actions(const json_t *object, const wse_limits *limits,
 static wse_status read_selectors(const json_t *object, const wse_limits *limits,
                                  wse_filter **filter_r, wse_error *err)
 {
-	json_t *selectors = wse_field(object, "selectors");
+	json_t *selectors = wse_field_get(object, "selectors");
 	size_t room = json_object_size(selectors);
 	const char **names = (const char **)wse_resize(NULL, 2 * room + 1, sizeof(*names));
 	const char **values = names + room;
@@ -108,7 +108,7 @@ wse_status wse_webhook_read_filter(const json_t *object, const wse_limits *limit
 	reader *read = NULL;
 	size_t given = 0;
 	for (size_t i = 0; i < WSE_COUNT(languages); i++) {
-		if (wse_field(object, languages[i].field) && !given++)
+		if (wse_field_get(object, languages[i].field) && !given++)
 			read = languages[i].read;
 	}
 	if (json_is_object(object))
@@ -118,7 +118,7 @@ wse_status wse_webhook_read_filter(const json_t *object, const wse_limits *limit
 	if (!read || given > 1)
 		return wse_fail(err, WSE_INVALID,
 		                "must be an object with one of xpath, wql, actions and selectors");
-	if (read != read_xpath && wse_field(object, "namespaces"))
+	if (read != read_xpath && wse_field_get(object, "namespaces"))
 		return wse_fail(err, WSE_INVALID, "namespaces: is for xpath only");
 	return read(object, limits, filter_r, err);
 }

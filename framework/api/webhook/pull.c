@@ -1,13 +1,13 @@
 /* POST /subscriptions/UUID/pull. While it waits for events it is parked, and holds no thread. */
 #include "delivery/pull.h"
 
-#include "api/fields.h"
 #include "api/routes.h"
 #include "api/webhook/cloudevents.h"
 #include "api/webhook/terms.h"
 #include "api/webhook/webhook.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "core/json/fields.h"
 
 #define USUAL_EVENTS 100
 #define USUAL_BYTES (1 << 20)
@@ -43,7 +43,7 @@ static wse_status read_pull(struct puller *puller, wse_span text, wse_error *err
 	if (terms->dialect != &wse_webhook)
 		return wse_fail(err, WSE_INVALID,
 		                "this subscription was not made in JSON, and is not pulled here");
-	WSE_TRY(wse_api_parse_optional(text, &puller->body, err));
+	WSE_TRY(wse_json_parse_optional(text, &puller->body, err));
 	const json_t *body = puller->body;
 	WSE_TRY(wse_field_check_all(body, WSE_FIELDS("maxEvents", "maxBytes", "maxWait", "receipt"),
 	                            err));

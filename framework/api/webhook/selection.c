@@ -1,50 +1,20 @@
 /* Which events a JSON subscription asks for. */
-#include "api/fields.h"
 #include "api/webhook/filter.h"
 #include "api/webhook/terms.h"
 #include "core/filter/subject.h"
-
-static void add_target(const char *target, void *predicates)
-{
-	wse_predicates_add_target(predicates, target);
-}
-
-static void add_filter(const char *filter, void *predicates)
-{
-	wse_predicates_add_filter(predicates, filter);
-}
-
-static wse_status read_predicate(const json_t *object, wse_predicates *predicates, wse_error *err)
-{
-	const char *datastore = NULL;
-	WSE_TRY(wse_field_check_all(
-		object, WSE_FIELDS("targets", "datastore", "datastore-xpath-filter"), err));
-	WSE_TRY(wse_field_text(object, "datastore", &datastore, err));
-	wse_predicates_add(predicates, datastore);
-	WSE_TRY(wse_field_each_text(object, "targets", add_target, predicates, err));
-	return wse_field_each_text(object, "datastore-xpath-filter", add_filter, predicates, err);
-}
-
-static wse_status read_predicates(const json_t *list, wse_predicates *predicates, wse_error *err)
-{
-	if (!json_is_array(list))
-		return wse_fail(err, WSE_INVALID, "predicates: must be a list of objects");
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		if (read_predicate(json_array_get(list, i), predicates, err) != WSE_OK)
-			return wse_fail(err, err->status, "predicates[%zu]: %s", i, err->text);
-	}
-	return WSE_OK;
-}
+#include "core/json/fields.h"
+#include "core/json/predicates.h"
 
 static wse_status select_predicates(const wse_reading *reading, const json_t *request,
                                     wse_filter **filter, wse_terms *terms, wse_error *err)
 {
-	if (wse_field(request, "source") || wse_field(request, "subject"))
+	if (wse_field_get(request, "source") || wse_field_get(request, "subject"))
 		return wse_fail(err, WSE_INVALID,
 		                "predicates: their targets choose the sources and the subjects, so "
 		                "leave out source and subject");
 	wse_predicates *predicates = wse_predicates_new();
-	wse_status status = read_predicates(wse_field(request, "predicates"), predicates, err);
+	wse_status status =
+		wse_predicates_read_json(wse_field_get(request, "predicates"), predicates, err);
 	if (status == WSE_OK)
 		status = wse_field_blame(
 			"predicates",
@@ -83,10 +53,10 @@ wse_status wse_webhook_read_selection(const wse_reading *reading, const json_t *
                                       const char *source, wse_terms *terms, wse_error *err)
 {
 	wse_filter *filter = NULL;
-	wse_status status = wse_webhook_read_filter(wse_field(request, "filter"), reading->limits,
-	                                            &filter, err);
+	wse_status status = wse_webhook_read_filter(wse_field_get(request, "filter"),
+	                                            reading->limits, &filter, err);
 	WSE_TRY(wse_field_blame("filter", status, err));
-	status = wse_field(request, "predicates")
+	status = wse_field_get(request, "predicates")
 	                 ? select_predicates(reading, request, &filter, terms, err)
 	                 : select_subject(reading, request, source, &filter, terms, err);
 	wse_filter_free(&filter);

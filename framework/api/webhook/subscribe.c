@@ -1,11 +1,11 @@
 /* POST /subscriptions, and POST /subscriptions/UUID/renew */
-#include "api/fields.h"
 #include "api/routes.h"
 #include "api/subscription_view.h"
 #include "api/values.h"
 #include "api/webhook/terms.h"
 #include "base/memory.h"
 #include "base/xml.h"
+#include "core/json/fields.h"
 
 /* The field that a refusal by the manager is about; NULL if it is about none. */
 static const char *field_at_fault(const json_t *body, wse_status status)
@@ -14,9 +14,9 @@ static const char *field_at_fault(const json_t *body, wse_status status)
 	case WSE_BAD_LEASE:
 		return "expires";
 	case WSE_BAD_SINK:
-		if (!wse_field(body, "endTo"))
+		if (!wse_field_get(body, "endTo"))
 			return "notifyTo";
-		return wse_field(body, "notifyTo") ? "notifyTo or endTo" : "endTo";
+		return wse_field_get(body, "notifyTo") ? "notifyTo or endTo" : "endTo";
 	case WSE_INVALID:
 	case WSE_EXPIRED:
 		return "bookmark";
@@ -69,7 +69,7 @@ void wse_api_subscribe(wse_request *request, void *context)
 	wse_feed *feed = NULL;
 	wse_error err;
 	if (wse_api_check_query(request, WSE_NO_PARAMETERS, &err) == WSE_OK &&
-	    wse_api_parse(wse_request_body(request), &body, &err) == WSE_OK &&
+	    wse_json_parse(wse_request_body(request), &body, &err) == WSE_OK &&
 	    subscribe(request, service, body, &feed, &err) == WSE_OK)
 		reply_created(request, service->manager, feed);
 	else if (err.status == WSE_NOT_FOUND) /* of a source: the route itself is there */
@@ -97,7 +97,7 @@ void wse_api_renew_subscription(wse_request *request, void *context)
 		return;
 	json_t *body = NULL;
 	wse_error err;
-	if (wse_api_parse_optional(wse_request_body(request), &body, &err) == WSE_OK &&
+	if (wse_json_parse_optional(wse_request_body(request), &body, &err) == WSE_OK &&
 	    renew(service->manager, feed, body, &err) == WSE_OK) {
 		json_t *view = wse_api_subscription_grant(service->manager, feed);
 		wse_reply_json(request, 200, &view);

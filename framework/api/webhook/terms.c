@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "api/fields.h"
 #include "api/webhook/style.h"
 #include "api/webhook/webhook.h"
 #include "base/memory.h"
 #include "base/xsd/xsd.h"
+#include "core/json/fields.h"
 
 #define LONGEST_LABEL 256
 /* Anything shorter is more likely a mistake in the unit, and would keep a sender busy. */
@@ -39,7 +39,7 @@ static void make_sink(const char *url, void *sink_r)
 static wse_status read_sink(const json_t *request, const char *name, wse_sink **sink_r,
                             wse_error *err)
 {
-	if (json_array_size(wse_field(request, name)) > 1)
+	if (json_array_size(wse_field_get(request, name)) > 1)
 		return wse_fail(err, WSE_UNSUPPORTED,
 		                "%s: a subscription delivers to one address; subscribe once for "
 		                "each, so that none has to wait for another",
@@ -100,16 +100,17 @@ static wse_status read_push(const json_t *request, wse_terms *terms, wse_error *
 		return wse_fail(err, WSE_INVALID,
 		                "acknowledge: is for a subscription without notifyTo; a sink "
 		                "acknowledges with its HTTP status");
-	WSE_TRY(wse_field_blame("batch", read_batch(wse_field(request, "batch"), terms, err), err));
-	WSE_TRY(wse_field_blame("retry",
-	                        read_retry(wse_field(request, "retry"), &terms->retry, err), err));
+	WSE_TRY(wse_field_blame("batch", read_batch(wse_field_get(request, "batch"), terms, err),
+	                        err));
+	WSE_TRY(wse_field_blame(
+		"retry", read_retry(wse_field_get(request, "retry"), &terms->retry, err), err));
 	return wse_field_duration(request, "heartbeat", SHORTEST_INTERVAL, &terms->heartbeat, err);
 }
 
 static wse_status check_pull(const json_t *request, wse_error *err)
 {
 	for (const char *const *name = WSE_FIELDS("batch", "retry", "heartbeat"); *name; name++) {
-		if (wse_field(request, *name))
+		if (wse_field_get(request, *name))
 			return wse_fail(
 				err, WSE_INVALID,
 				"%s: is for a subscription with notifyTo; a pull states its "

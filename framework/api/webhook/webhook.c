@@ -2,20 +2,20 @@
 
 #include <inttypes.h>
 
-#include "api/fields.h"
 #include "api/webhook/cloudevents.h"
 #include "api/webhook/style.h"
 #include "api/webhook/terms.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/xml.h"
+#include "core/json/fields.h"
 
 static wse_status restore(const wse_reading *reading, const xmlNode *stored, const char *source,
                           wse_terms *terms_r, wse_error *err)
 {
 	char *text = wse_xml_text(stored);
 	json_t *request = NULL;
-	wse_status status = wse_api_parse(wse_span_of(text), &request, err);
+	wse_status status = wse_json_parse(wse_span_of(text), &request, err);
 	if (status == WSE_OK)
 		status = wse_webhook_read_terms(reading, request, source, terms_r, err);
 	json_decref(request);

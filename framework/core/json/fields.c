@@ -1,9 +1,8 @@
-#include "api/fields.h"
+#include "core/json/fields.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "api/values.h"
 #include "base/memory.h"
 #include "base/xsd/xsd.h"
 
@@ -22,7 +21,7 @@ static wse_status refuse_syntax(wse_span body, json_error_t *error, wse_error *e
 	                WSE_MAX(error->line, 1), WSE_MAX(error->column, 1), error->text);
 }
 
-wse_status wse_api_parse(wse_span body, json_t **object_r, wse_error *err)
+wse_status wse_json_parse(wse_span body, json_t **object_r, wse_error *err)
 {
 	const size_t mark = strlen(BYTE_ORDER_MARK);
 	if (body.size >= mark && memcmp(body.data, BYTE_ORDER_MARK, mark) == 0)
@@ -44,9 +43,24 @@ wse_status wse_api_parse(wse_span body, json_t **object_r, wse_error *err)
 	return WSE_OK;
 }
 
-wse_status wse_api_parse_optional(wse_span body, json_t **object_r, wse_error *err)
+wse_status wse_json_parse_optional(wse_span body, json_t **object_r, wse_error *err)
 {
-	return wse_api_parse(wse_span_trim(body).size ? body : wse_span_of("{}"), object_r, err);
+	return wse_json_parse(wse_span_trim(body).size ? body : wse_span_of("{}"), object_r, err);
+}
+
+wse_status wse_check_name(const char *refusal, const char *name, const char *const *known,
+                          wse_error *err)
+{
+	for (size_t i = 0; known[i]; i++)
+		if (wse_same(name, known[i]))
+			return WSE_OK;
+	wse_text choices = { 0 };
+	for (size_t i = 0; known[i]; i++)
+		wse_text_addf(&choices, "%s%s", i ? ", " : "", known[i]);
+	wse_fail(err, WSE_INVALID, "%s \"%.100s\" (it has: %s)", refusal, name,
+	         choices.size ? choices.data : "none");
+	wse_text_free(&choices);
+	return WSE_INVALID;
 }
 
 wse_status wse_field_check_all(const json_t *object, const char *const *known, wse_error *err)
@@ -56,7 +70,7 @@ wse_status wse_field_check_all(const json_t *object, const char *const *known, w
 	const char *name = NULL;
 	const json_t *value = NULL;
 	json_object_foreach((json_t *)object, name, value)
-		WSE_TRY(wse_api_check_name("this object has no field", name, known, err));
+		WSE_TRY(wse_check_name("this object has no field", name, known, err));
 	return WSE_OK;
 }
 
@@ -65,7 +79,7 @@ wse_status wse_field_blame(const char *name, wse_status status, wse_error *err)
 	return status == WSE_OK ? status : wse_fail(err, status, "%s: %s", name, err->text);
 }
 
-json_t *wse_field(const json_t *object, const char *name)
+json_t *wse_field_get(const json_t *object, const char *name)
 {
 	json_t *value = json_object_get(object, name);
 	return json_is_null(value) ? NULL : value;
@@ -73,7 +87,7 @@ json_t *wse_field(const json_t *object, const char *name)
 
 wse_status wse_field_text(const json_t *object, const char *name, const char **text, wse_error *err)
 {
-	const json_t *value = wse_field(object, name);
+	const json_t *value = wse_field_get(object, name);
 	if (value && !json_is_string(value))
 		return wse_fail(err, WSE_INVALID, "%s: must be a string", name);
 	if (value)
@@ -83,7 +97,7 @@ wse_status wse_field_text(const json_t *object, const char *name, const char **t
 
 wse_status wse_field_flag(const json_t *object, const char *name, bool *flag, wse_error *err)
 {
-	const json_t *value = wse_field(object, name);
+	const json_t *value = wse_field_get(object, name);
 	if (value && !json_is_boolean(value))
 		return wse_fail(err, WSE_INVALID, "%s: must be true or false", name);
 	if (value)
@@ -94,7 +108,7 @@ wse_status wse_field_flag(const json_t *object, const char *name, bool *flag, ws
 wse_status wse_field_number(const json_t *object, const char *name, int64_t least, int64_t most,
                             int64_t *number, wse_error *err)
 {
-	const json_t *value = wse_field(object, name);
+	const json_t *value = wse_field_get(object, name);
 	if (!value)
 		return WSE_OK;
 	int64_t given = json_integer_value(value);
@@ -109,7 +123,7 @@ wse_status wse_field_number(const json_t *object, const char *name, int64_t leas
 wse_status wse_field_duration(const json_t *object, const char *name, int64_t least_ms, int64_t *ms,
                               wse_error *err)
 {
-	const json_t *value = wse_field(object, name);
+	const json_t *value = wse_field_get(object, name);
 	if (!value)
 		return WSE_OK;
 	if (!json_is_string(value))
@@ -127,7 +141,7 @@ wse_status wse_field_each_text(const json_t *object, const char *name,
                                void (*visit)(const char *text, void *arg), void *arg,
                                wse_error *err)
 {
-	const json_t *value = wse_field(object, name);
+	const json_t *value = wse_field_get(object, name);
 	size_t count = json_is_array(value) ? json_array_size(value) : value != NULL;
 	for (size_t i = 0; i < count; i++) {
 		const json_t *item = json_is_array(value) ? json_array_get(value, i) : value;
