@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,6 +47,11 @@ char *wse_strf(const char *format, ...)
 	int size = vasprintf(&text, format, arguments);
 	va_end(arguments);
 	return checked(size < 0 ? NULL : text);
+}
+
+void wse_memory_give_back(void)
+{
+	malloc_trim(0);
 }
 
 void wse_abort(const char *file, int line, const char *what)

@@ -15,6 +15,9 @@ char *wse_strndup(const char *text, size_t size) __attribute__((returns_nonnull)
 void wse_replace(char **slot, const char *text);
 char *wse_strf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* Returns free memory to the system. For a thread that ends because a burst of work is over. */
+void wse_memory_give_back(void);
+
 _Noreturn void wse_abort(const char *file, int line, const char *what);
 
 /* Checked in release builds too. Never for what a client, sink, file or plugin hands us. */

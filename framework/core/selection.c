@@ -9,9 +9,9 @@
 struct wse_selection {
 	atomic_uint references;
 	wse_filter *filter;
-	char *key;
+	const char *key;
 	size_t count;
-	wse_scope scopes[]; /* followed by their strings */
+	wse_scope scopes[]; /* followed by their strings and the key */
 };
 
 static const char *put_string(char **room, const char *string)
@@ -27,21 +27,24 @@ wse_selection *wse_selection_new(const wse_scope *scopes, size_t count, wse_filt
 	wse_text key = { 0 };
 	for (size_t i = 0; i < count; i++)
 		wse_text_addf(&key, "%s\t%s\t", scopes[i].source, scopes[i].pattern);
+	size_t strings_size = key.size;
+	if (filter && *filter)
+		wse_text_addf(&key, "\n%s", wse_filter_key(*filter));
 
-	wse_selection *selection =
-		wse_alloc(sizeof(*selection) + count * sizeof(*scopes) + key.size);
+	wse_selection *selection = wse_alloc(sizeof(*selection) + count * sizeof(*scopes) +
+	                                     strings_size + key.size + 1);
 	char *room = (char *)&selection->scopes[count];
 	for (size_t i = 0; i < count; i++) {
 		selection->scopes[i].source = put_string(&room, scopes[i].source);
 		selection->scopes[i].pattern = put_string(&room, scopes[i].pattern);
 	}
-	if (filter && *filter) {
+	if (filter) {
 		selection->filter = *filter;
 		*filter = NULL;
-		wse_text_addf(&key, "\n%s", wse_filter_key(selection->filter));
 	}
 	selection->references = 1;
-	selection->key = wse_text_take(&key);
+	selection->key = put_string(&room, wse_text_span(&key).data);
+	wse_text_free(&key);
 	selection->count = count;
 	return selection;
 }
@@ -59,7 +62,6 @@ void wse_selection_unref(wse_selection **selection_p)
 	if (!selection || --selection->references)
 		return;
 	wse_filter_free(&selection->filter);
-	free(selection->key);
 	free(selection);
 }
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -9,22 +10,25 @@ struct wse_subscription {
 	atomic_uint references;
 	wse_origin origin;
 	wse_terms terms;
-	pthread_mutex_t lock;
-	wse_lease lease; /* guarded by .lock */
+	wse_lease lease; /* guarded by lease_lock */
+	char base_url[];
 };
+
+/* One for all: it is held for a few instructions, and subscriptions are many. */
+static pthread_mutex_t lease_lock = PTHREAD_MUTEX_INITIALIZER;
 
 wse_subscription *wse_subscription_new(const wse_origin *origin, wse_terms *terms,
                                        const wse_lease *lease)
 {
-	wse_subscription *subscription = WSE_NEW(wse_subscription);
+	size_t url_size = strlen(origin->base_url) + 1;
+	wse_subscription *subscription = wse_alloc(sizeof(*subscription) + url_size);
 	subscription->references = 1;
 	subscription->origin = *origin;
 	subscription->origin.owner = wse_strdup(origin->owner);
-	subscription->origin.base_url = wse_strdup(origin->base_url);
+	subscription->origin.base_url = memcpy(subscription->base_url, origin->base_url, url_size);
 	subscription->terms = *terms;
 	*terms = (wse_terms){ 0 };
 	subscription->lease = *lease;
-	pthread_mutex_init(&subscription->lock, NULL);
 	return subscription;
 }
 
@@ -42,8 +46,6 @@ void wse_subscription_unref(wse_subscription **subscription_p)
 		return;
 	wse_terms_free(&subscription->terms);
 	free((char *)subscription->origin.owner);
-	free((char *)subscription->origin.base_url);
-	pthread_mutex_destroy(&subscription->lock);
 	free(subscription);
 }
 
@@ -71,17 +73,17 @@ void wse_subscription_share_selection(wse_subscription *subscription, wse_select
 
 wse_lease wse_subscription_lease(wse_subscription *subscription)
 {
-	pthread_mutex_lock(&subscription->lock);
+	pthread_mutex_lock(&lease_lock);
 	wse_lease lease = subscription->lease;
-	pthread_mutex_unlock(&subscription->lock);
+	pthread_mutex_unlock(&lease_lock);
 	return lease;
 }
 
 void wse_subscription_set_lease(wse_subscription *subscription, const wse_lease *lease)
 {
-	pthread_mutex_lock(&subscription->lock);
+	pthread_mutex_lock(&lease_lock);
 	subscription->lease = *lease;
-	pthread_mutex_unlock(&subscription->lock);
+	pthread_mutex_unlock(&lease_lock);
 }
 
 int64_t wse_subscription_time_left(wse_subscription *subscription)

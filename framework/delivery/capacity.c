@@ -10,23 +10,22 @@ uint64_t wse_feed_waiting(const wse_feed *feed)
 	if (feed->caught_up || !feed->interest)
 		return 0;
 	uint64_t matched = feed->interest->tally.matched;
-	return matched - WSE_MIN(feed->passed, matched) + feed->backlog;
+	return matched - WSE_MIN(feed->passed, matched) + wse_feed_trouble(feed)->backlog;
 }
 
 /* The notifier has not counted what was waiting when the feed joined, so that is done here, once.
  */
-static bool count_backlog(wse_feed *feed, const wse_plan *plan)
+static bool count_backlog(wse_feed *feed, wse_position from)
 {
-	wse_reader reader = wse_feed_reader(
-		feed, WSE_MAX(plan->from.position, feed->backlog_counted_to), feed->joined_at);
+	wse_reader reader = wse_feed_reader(feed, from, feed->joined_at);
 	uint64_t count = 0;
 	wse_error err;
 	wse_status status = wse_reader_count(&reader, SLICE, &count, &err);
 	wse_reader_close(&reader);
 
 	wse_engine_lock(feed->notifier);
-	feed->backlog += count;
-	feed->backlog_counted_to = reader.position;
+	wse_feed_troubled(feed)->backlog += count;
+	wse_feed_troubled(feed)->backlog_counted_to = reader.position;
 	wse_engine_unlock(feed->notifier);
 	return status != WSE_TIMED_OUT;
 }
@@ -60,10 +59,12 @@ bool wse_feed_shed(wse_feed *feed)
 	wse_engine_lock(feed->notifier);
 	bool is_behind = !feed->caught_up && !feed->ended;
 	wse_plan plan = is_behind ? wse_feed_plan(feed) : (wse_plan){ 0 };
+	wse_position uncounted =
+		WSE_MAX(plan.from.position, wse_feed_trouble(feed)->backlog_counted_to);
 	wse_engine_unlock(feed->notifier);
 	if (!is_behind)
 		return true;
-	if (!count_backlog(feed, &plan))
+	if (!count_backlog(feed, uncounted))
 		return false;
 
 	wse_engine_lock(feed->notifier);

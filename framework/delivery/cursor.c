@@ -6,6 +6,19 @@
 #include "delivery/engine.h"
 #include "delivery/push.h"
 
+const wse_trouble *wse_feed_trouble(const wse_feed *feed)
+{
+	static const wse_trouble none;
+	return feed->trouble ? feed->trouble : &none;
+}
+
+wse_trouble *wse_feed_troubled(wse_feed *feed)
+{
+	if (!feed->trouble)
+		feed->trouble = WSE_NEW(wse_trouble);
+	return feed->trouble;
+}
+
 void wse_feed_rouse(wse_feed *feed)
 {
 	if (feed->paused && !feed->ended)
@@ -92,33 +105,36 @@ bool wse_feed_claim(wse_feed *feed, const wse_feed_batch *batch)
 void wse_feed_release(wse_feed *feed)
 {
 	feed->claim = NULL;
-	feed->spared = 0;
+	if (feed->trouble)
+		feed->trouble->spared = 0;
 }
 
 static void count_batch(wse_feed *feed, const wse_feed_batch *batch)
 {
 	feed->sent += batch->sent;
-	feed->passed += batch->tallied - WSE_MIN(batch->tallied, feed->spared);
-	feed->backlog -= WSE_MIN(feed->backlog, batch->untallied.matched);
+	feed->passed += batch->tallied - WSE_MIN(batch->tallied, wse_feed_trouble(feed)->spared);
+	if (feed->trouble)
+		feed->trouble->backlog -= WSE_MIN(feed->trouble->backlog, batch->untallied.matched);
 	/* The base is subtracted, so this adds to what the feed shows. */
-	feed->tally_base.filtered_out -= batch->untallied.filtered_out;
-	feed->tally_base.failures -= batch->untallied.failures;
+	feed->filtered_base -= batch->untallied.filtered_out;
+	feed->failures_base -= batch->untallied.failures;
 }
 
 static void log_losses(wse_feed *feed, const wse_feed_batch *batch)
 {
 	const wse_progress *progress = &feed->progress;
 	uint64_t lost = batch->to.dropped - batch->from.dropped;
-	if (lost && !(batch->shed && feed->losing))
+	if (lost && !(batch->shed && wse_feed_trouble(feed)->losing))
 		wse_log_line(WSE_WARNING,
 		             "subscription %s: dropped %" PRIu64 " events %s; %" PRIu64
 		             " dropped in all",
 		             wse_feed_id(feed), lost,
 		             batch->shed ? "past its capacity" : "that were too large for it",
 		             progress->dropped);
-	feed->losing |= lost && batch->shed;
-	if (feed->losing && feed->caught_up) {
-		feed->losing = false;
+	if (lost && batch->shed)
+		wse_feed_troubled(feed)->losing = true;
+	if (wse_feed_trouble(feed)->losing && feed->caught_up) {
+		wse_feed_troubled(feed)->losing = false;
 		wse_log_line(WSE_WARNING,
 		             "subscription %s: has caught up; %" PRIu64 " dropped in all",
 		             wse_feed_id(feed), progress->dropped);
@@ -132,7 +148,8 @@ void wse_feed_advance(wse_feed *feed)
 	wse_progress before = *progress;
 
 	/* Retention may have moved the feed meanwhile, so its share is kept. */
-	progress->dropped += batch->to.dropped - batch->from.dropped - feed->spared;
+	progress->dropped +=
+		batch->to.dropped - batch->from.dropped - wse_feed_trouble(feed)->spared;
 	progress->reported = batch->to.reported;
 	progress->serial = batch->to.serial;
 	progress->sync_due = batch->to.sync_due;

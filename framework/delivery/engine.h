@@ -49,53 +49,56 @@ struct wse_notifier {
 	bool stopping;          /* lock */
 };
 
+/* What only a feed that has fallen behind or met an error needs. Guarded by the lock. */
+typedef struct {
+	uint64_t spared; /* counted as dropped, but in the claim, which may yet arrive */
+	bool losing;     /* the log has said that events are being dropped */
+	/* With a capacity: matches that wait from before it joined, as far as they were counted. */
+	uint64_t backlog;
+	wse_position backlog_counted_to;
+	int64_t next_attempt; /* by wse_now(), while it is failing; else 0 */
+	char *lost_action;
+	char *last_error;
+	char *filter_error;
+} wse_trouble;
+
+/* There may be 100,000 of these, so it is kept small. */
 struct wse_feed {
-	atomic_uint references;
 	wse_notifier *notifier;
 	wse_subscription *subscription;
 	wse_position sync_at;
 	uint64_t interest_key;
 	wse_position joined_at; /* the interest's tally counts for this feed from here */
+	atomic_uint references;
 
 	/* All the rest: lock. */
-	wse_interest *interest; /* NULL some time after the end */
-	wse_progress progress;
-	const wse_feed_batch *claim; /* on its way to the subscriber */
-	uint64_t spared; /* counted as dropped, but in the claim, which may yet arrive */
 	bool caught_up;
 	bool listening; /* among its interest's listeners: caught up, or filling a batch */
 	bool paused;
 	bool ended;
 	bool unsaved;
 	bool saved_as_following; /* and nothing but the position has changed since */
-	bool losing;             /* the log has said that retention is overtaking it */
-	int64_t last_contact;
-
-	wse_tally tally_base; /* subtracted from the interest's */
-	uint64_t passed;      /* the interest's count of matches, as of the cursor */
-	/* With a capacity: matches that wait from before it joined, as far as they were counted. */
-	uint64_t backlog;
-	wse_position backlog_counted_to;
-	uint64_t sent;
-	uint64_t dropped_before_start;
-	char *lost_action;
-	char *last_error;
-	char *filter_error;
-	int64_t next_attempt; /* by wse_now(), while it is failing; else 0 */
-
-	/* A pulled feed. */
-	wse_waiter *waiters;
-	wse_feed_batch *pulled;
 	bool pulling;
-
-	/* A pushed feed. */
-	wse_sender *sender;      /* while it has a nudge or a delivery there */
-	struct wse_push *push;   /* changed only by that sender */
-	struct wse_pulse *pulse; /* with the heartbeat thread */
-	wse_task nudge;
-	bool nudged;
 	bool heartbeat_due;
 	bool given_up;
+
+	wse_interest *interest; /* NULL some time after the end */
+	wse_progress progress;
+	const wse_feed_batch *claim; /* on its way to the subscriber */
+	int64_t last_contact;
+	wse_trouble *trouble; /* NULL while it has had none */
+
+	/* These three are the interest's counts, less what the feed shows as its own. */
+	uint64_t passed; /* matches, less those that wait */
+	uint64_t filtered_base;
+	uint64_t failures_base;
+	uint64_t sent;
+	uint64_t dropped_before_start;
+
+	wse_waiter *waiters;     /* of a pulled feed */
+	wse_feed_batch *pulled;  /* likewise */
+	struct wse_push *push;   /* while a sender has it */
+	struct wse_pulse *pulse; /* with the heartbeat thread */
 
 	wse_feed *member_prev, *member_next; /* for the notifier's thread */
 	wse_feed *listener_prev, *listener_next;
@@ -127,6 +130,10 @@ void wse_feed_join(wse_feed *feed);
 void wse_feed_leave(wse_feed *feed);
 
 /* cursor.c: a feed's moves. The lock is held. */
+/* To read: all zero if it has had none. */
+const wse_trouble *wse_feed_trouble(const wse_feed *feed);
+/* To change. */
+wse_trouble *wse_feed_troubled(wse_feed *feed);
 /* Gets its sender or its waiting pulls to look at it. */
 void wse_feed_rouse(wse_feed *feed);
 /* Something at `position` matches: it is behind from there, unless it was behind already. */

@@ -78,7 +78,7 @@ static void attempt(void *arg)
 static void begin(void *arg)
 {
 	struct farewell *farewell = arg;
-	wse_errand_open(&farewell->errand, farewell->errand.sender);
+	wse_errand_open(&farewell->errand);
 	attempt(farewell);
 	wse_engine_lock(farewell->notifier);
 	wse_sender_task_done(farewell->errand.sender);

@@ -27,6 +27,16 @@ wse_feed *wse_feed_ref(wse_feed *feed)
 	return feed;
 }
 
+static void free_trouble(wse_trouble *trouble)
+{
+	if (!trouble)
+		return;
+	free(trouble->lost_action);
+	free(trouble->last_error);
+	free(trouble->filter_error);
+	free(trouble);
+}
+
 void wse_feed_unref(wse_feed **feed_p)
 {
 	wse_feed *feed = *feed_p;
@@ -34,9 +44,7 @@ void wse_feed_unref(wse_feed **feed_p)
 	if (!feed || --feed->references)
 		return;
 	wse_subscription_unref(&feed->subscription);
-	free(feed->lost_action);
-	free(feed->last_error);
-	free(feed->filter_error);
+	free_trouble(feed->trouble);
 	free(feed->pulled);
 	free(feed);
 }
@@ -70,7 +78,8 @@ wse_reader wse_feed_reader(const wse_feed *feed, wse_position from, wse_position
 char *wse_feed_lost_action(wse_feed *feed)
 {
 	wse_engine_lock(feed->notifier);
-	char *action = wse_strdup(feed->lost_action ? feed->lost_action : "");
+	char *action = wse_strdup(
+		wse_feed_trouble(feed)->lost_action ? wse_feed_trouble(feed)->lost_action : "");
 	wse_engine_unlock(feed->notifier);
 	return action;
 }
@@ -78,8 +87,8 @@ char *wse_feed_lost_action(wse_feed *feed)
 void wse_feed_note_filter_error(wse_feed *feed, const char *why)
 {
 	wse_engine_lock(feed->notifier);
-	bool is_first = !feed->filter_error;
-	wse_replace(&feed->filter_error, why);
+	bool is_first = !wse_feed_trouble(feed)->filter_error;
+	wse_replace(&wse_feed_troubled(feed)->filter_error, why);
 	wse_engine_unlock(feed->notifier);
 	if (is_first)
 		wse_log_line(WSE_WARNING, "subscription %s: its filter failed on an event: %s",
@@ -99,7 +108,8 @@ void wse_feed_join(wse_feed *feed)
 	feed->interest = interest;
 	feed->interest_key = interest->key;
 	feed->joined_at = notifier->scanned;
-	feed->tally_base = interest->tally;
+	feed->filtered_base = interest->tally.filtered_out;
+	feed->failures_base = interest->tally.failures;
 	feed->passed = interest->tally.matched;
 	feed->dropped_before_start = feed->progress.dropped;
 	feed->caught_up = true; /* that is, not yet counted as behind */

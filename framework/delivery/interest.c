@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "core/filter/subject.h"
 
 /* An ordinary filter takes some 30 microseconds for a KiB, parsing included. */
 #define SLOW_MICROSECONDS(event_size) (500 + (int64_t)(event_size) / 4)
@@ -18,7 +17,7 @@ struct source_index {
 struct wse_interests {
 	wse_interest *by_selection;
 	struct source_index *by_source;
-	wse_interest *hits;
+	wse_hit *hits;
 	uint64_t last_key;
 };
 
@@ -53,7 +52,8 @@ static struct source_index *find_index(const wse_interests *interests, const cha
 	return index;
 }
 
-static void index_scope(wse_interests *interests, const wse_scope *scope, wse_interest *interest)
+static wse_pattern_entry *index_scope(wse_interests *interests, const wse_scope *scope,
+                                      wse_interest *interest)
 {
 	struct source_index *index = find_index(interests, scope->source);
 	if (!index) {
@@ -62,15 +62,15 @@ static void index_scope(wse_interests *interests, const wse_scope *scope, wse_in
 		index->patterns = wse_pattern_index_new();
 		HASH_ADD_STR(interests->by_source, name, index);
 	}
-	wse_pattern_index_add(index->patterns, scope->pattern, interest);
+	return wse_pattern_index_add(index->patterns, scope->pattern, interest);
 }
 
-static void unindex_scope(wse_interests *interests, const wse_scope *scope, wse_interest *interest)
+static void unindex_scope(wse_interests *interests, const wse_scope *scope,
+                          wse_pattern_entry **entry)
 {
 	struct source_index *index = find_index(interests, scope->source);
-	if (!index)
-		return;
-	wse_pattern_index_remove(index->patterns, scope->pattern, interest);
+	WSE_ASSERT(index);
+	wse_pattern_index_remove(index->patterns, entry);
 	if (!wse_pattern_index_is_empty(index->patterns))
 		return;
 	WSE_ASSERT(interests->by_source);
@@ -89,26 +89,29 @@ wse_interest *wse_interests_get(wse_interests *interests, wse_selection *selecti
 	if (interest)
 		return interest;
 
-	interest = WSE_NEW(wse_interest);
+	size_t count = 0;
+	while (wse_selection_scope(selection, count))
+		count++;
+	interest = wse_alloc(sizeof(*interest) + count * sizeof(wse_pattern_entry *));
 	interest->selection = wse_selection_ref(selection);
 	interest->key = ++interests->last_key;
 	interest->quiet_from = scanned;
 	interest->costly_from = UINT64_MAX;
 	HASH_ADD_KEYPTR(hh, interests->by_selection, key, strlen(key), interest);
-	const wse_scope *scope = NULL;
-	for (size_t i = 0; (scope = wse_selection_scope(selection, i)); i++)
-		index_scope(interests, scope, interest);
+	for (size_t i = 0; i < count; i++)
+		interest->entries[i] =
+			index_scope(interests, wse_selection_scope(selection, i), interest);
 	return interest;
 }
 
 static void forget_hits(wse_interests *interests)
 {
 	while (interests->hits) {
-		wse_interest *interest = interests->hits;
-		interests->hits = interest->hit.next;
-		free(interest->hit.filter_error);
-		memset(&interest->hit, 0, sizeof(interest->hit));
-		interest->last_seen = 0;
+		wse_hit *hit = interests->hits;
+		interests->hits = hit->next;
+		hit->interest->hit = NULL;
+		free(hit->filter_error);
+		free(hit);
 	}
 }
 
@@ -118,7 +121,7 @@ void wse_interests_remove(wse_interests *interests, wse_interest **interest_p)
 	forget_hits(interests);
 	const wse_scope *scope = NULL;
 	for (size_t i = 0; (scope = wse_selection_scope(interest->selection, i)); i++)
-		unindex_scope(interests, scope, interest);
+		unindex_scope(interests, scope, &interest->entries[i]);
 	HASH_DEL(interests->by_selection, interest);
 	wse_selection_unref(&interest->selection);
 	free(interest->filter_error);
@@ -138,9 +141,9 @@ static void remember(atomic_uchar *memo, const wse_event *event, wse_match verdi
 	                      (unsigned char)(verdict + 1), memory_order_relaxed);
 }
 
-static wse_match run_filter(struct matching *matching, wse_interest *interest,
-                            const wse_filter *filter)
+static wse_match run_filter(struct matching *matching, wse_hit *hit, const wse_filter *filter)
 {
+	wse_interest *interest = hit->interest;
 	const wse_event *event = matching->candidate.event;
 	wse_error err;
 	int64_t began = wse_stopwatch();
@@ -150,14 +153,24 @@ static wse_match run_filter(struct matching *matching, wse_interest *interest,
 	else if (interest->slow_runs)
 		interest->slow_runs--;
 
-	if (verdict == WSE_FILTER_FAILED && !interest->hit.filter_error)
-		interest->hit.filter_error = wse_strdup(err.text);
+	if (verdict == WSE_FILTER_FAILED && !hit->filter_error)
+		hit->filter_error = wse_strdup(err.text);
 	/* Only a feed that reads this record will want the verdicts. */
-	if (!interest->hit.memo && (verdict == WSE_MATCH || interest->behind))
-		interest->hit.memo = wse_record_memo(matching->record, interest->key, true);
-	if (interest->hit.memo)
-		remember(interest->hit.memo, event, verdict);
+	if (!hit->memo && (verdict == WSE_MATCH || interest->behind))
+		hit->memo = wse_record_memo(matching->record, interest->key, true);
+	if (hit->memo)
+		remember(hit->memo, event, verdict);
 	return verdict;
+}
+
+static wse_hit *hit_for(wse_interests *interests, wse_interest *interest)
+{
+	if (!interest->hit) {
+		interest->hit = WSE_NEW(wse_hit);
+		*interest->hit = (wse_hit){ .interest = interest, .next = interests->hits };
+		interests->hits = interest->hit;
+	}
+	return interest->hit;
 }
 
 static void consider(void *value, void *arg)
@@ -165,28 +178,26 @@ static void consider(void *value, void *arg)
 	wse_interest *interest = value;
 	struct matching *matching = arg;
 	wse_position position = matching->candidate.event->position;
-	if (interest->last_seen == position || (matching->only_behind && !interest->behind))
+	if (matching->only_behind && !interest->behind)
 		return;
-	interest->last_seen = position;
-	if (!interest->hit.listed) {
-		interest->hit.listed = true;
-		interest->hit.next = matching->interests->hits;
-		matching->interests->hits = interest;
-	}
+	wse_hit *hit = hit_for(matching->interests, interest);
+	if (hit->last_seen == position)
+		return;
+	hit->last_seen = position;
 
 	const wse_filter *filter = wse_selection_filter(interest->selection);
 	wse_match verdict = filter && !wse_interest_is_costly(interest)
-	                            ? run_filter(matching, interest, filter)
+	                            ? run_filter(matching, hit, filter)
 	                            : WSE_MATCH;
-	wse_tally_add(&interest->hit.tally, verdict);
+	wse_tally_add(&hit->tally, verdict);
 	if (verdict != WSE_MATCH)
 		return;
-	if (!interest->hit.first)
-		interest->hit.first = position;
-	interest->hit.last = position;
+	if (!hit->first)
+		hit->first = position;
+	hit->last = position;
 }
 
-wse_interest *wse_interests_match(wse_interests *interests, wse_record *record, bool only_behind)
+const wse_hit *wse_interests_match(wse_interests *interests, wse_record *record, bool only_behind)
 {
 	forget_hits(interests);
 	struct source_index *index = find_index(interests, wse_record_source(record));
@@ -222,12 +233,12 @@ void wse_tally_add(wse_tally *tally, wse_match verdict)
 	tally->failures += verdict == WSE_FILTER_FAILED;
 }
 
-bool wse_interest_matched(const wse_interest *interest, const wse_event *event)
+bool wse_hit_includes(const wse_hit *hit, const wse_event *event)
 {
-	if (!wse_selection_covers(interest->selection, event))
+	if (!wse_selection_covers(hit->interest->selection, event))
 		return false;
 	/* An event with no verdict had no filter to pass, or one that was too costly to run. */
-	const atomic_uchar *memo = interest->hit.memo;
+	const atomic_uchar *memo = hit->memo;
 	unsigned char known = memo ? memo[WSE_POSITION_INDEX(event->position)] : 0;
 	return !known || known - 1 == WSE_MATCH;
 }

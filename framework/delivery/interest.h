@@ -7,6 +7,7 @@
 
 #include <uthash.h>
 
+#include "core/filter/subject.h"
 #include "core/pool/record.h"
 #include "core/selection.h"
 #include "delivery/feed.h"
@@ -34,18 +35,21 @@ typedef struct wse_interest {
 	char *filter_error; /* lock */
 
 	unsigned slow_runs;
-	wse_position last_seen; /* so that overlapping scopes count an event once */
-	/* What wse_interests_match found in one record. */
-	struct {
-		wse_tally tally;
-		wse_position first, last; /* of the matches */
-		atomic_uchar *memo;
-		char *filter_error;
-		bool listed;
-		struct wse_interest *next;
-	} hit;
+	struct wse_hit *hit; /* while it is among the last record's */
 	UT_hash_handle hh;
+	wse_pattern_entry *entries[]; /* one for each scope */
 } wse_interest;
+
+/* What an interest made of one record. */
+typedef struct wse_hit {
+	wse_interest *interest;
+	wse_tally tally;
+	wse_position first, last; /* of the matches */
+	wse_position last_seen;   /* so that overlapping scopes count an event once */
+	atomic_uchar *memo;
+	char *filter_error;
+	struct wse_hit *next;
+} wse_hit;
 
 typedef struct wse_interests wse_interests;
 
@@ -61,11 +65,11 @@ void wse_interests_remove(wse_interests *interests, wse_interest **interest);
 
 /*
  * Runs the record past the interests it concerns, or only past those with a member behind, and
- * returns them, linked by hit.next. The list is valid until the next call of any function here.
+ * returns a list that is valid until the next call of any function here.
  */
-wse_interest *wse_interests_match(wse_interests *interests, wse_record *record, bool only_behind);
-/* Was this event, between hit.first and hit.last, among the matches? It runs no filter. */
-bool wse_interest_matched(const wse_interest *interest, const wse_event *event);
+const wse_hit *wse_interests_match(wse_interests *interests, wse_record *record, bool only_behind);
+/* Was this event, between the hit's first and last, among the matches? It runs no filter. */
+bool wse_hit_includes(const wse_hit *hit, const wse_event *event);
 /* Has its filter proved too slow to run where others wait for it? Its events then all match. */
 bool wse_interest_is_costly(const wse_interest *interest);
 

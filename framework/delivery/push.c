@@ -16,6 +16,9 @@
 struct wse_push {
 	wse_errand errand; /* first, for `abandon` */
 	wse_feed *feed;
+	wse_task nudge;
+	bool nudged; /* guarded by the notifier's lock: the task waits, so the push must stay */
+	bool opened;
 	wse_feed_batch
 		batch; /* the last one gathered; while there are failures, the one to repeat */
 	wse_linger linger;
@@ -31,9 +34,8 @@ static void detach(wse_feed *feed)
 {
 	wse_feed_release(feed);
 	feed->push = NULL;
-	feed->next_attempt = 0;
-	if (!feed->nudged)
-		feed->sender = NULL;
+	if (feed->trouble)
+		feed->trouble->next_attempt = 0;
 }
 
 static void discard(struct wse_push *push)
@@ -123,8 +125,8 @@ static void back_off(struct wse_push *push, int64_t pause, const char *why)
 {
 	wse_feed *feed = push->feed;
 	wse_engine_lock(feed->notifier);
-	wse_replace(&feed->last_error, why);
-	feed->next_attempt = wse_now() + pause;
+	wse_replace(&wse_feed_troubled(feed)->last_error, why);
+	wse_feed_troubled(feed)->next_attempt = wse_now() + pause;
 	wse_engine_unlock(feed->notifier);
 	push->backing_off = true;
 	wait_until(push, wse_now() + pause);
@@ -162,7 +164,8 @@ static void on_delivered(struct wse_push *push)
 	wse_engine_lock(feed->notifier);
 	wse_feed_advance(feed);
 	feed->heartbeat_due = false;
-	feed->next_attempt = 0;
+	if (feed->trouble)
+		feed->trouble->next_attempt = 0;
 	wse_engine_unlock(feed->notifier);
 
 	if (push->failures.count)
@@ -242,22 +245,32 @@ static void on_response(void *arg, const wse_response *response)
 		on_failed(push, response, outcome, &why);
 }
 
-/* Lets go of a feed that has nothing to send, or that belongs with the costly ones by now. */
+static wse_sender *sender_for(const wse_feed *feed)
+{
+	return wse_senders_choose(feed->notifier->senders,
+	                          feed->interest->costly_from != UINT64_MAX);
+}
+
+/*
+ * Lets go of a feed that has nothing to send, or that belongs with the costly ones by now. True if
+ * there is no more to do here; a nudge that waits will do the rest.
+ */
 static bool let_go_if_done(struct wse_push *push)
 {
 	wse_feed *feed = push->feed;
 	wse_engine_lock(feed->notifier);
 	bool busy = push->errand.post || push->backing_off;
 	bool done = feed->ended || (!busy && !has_work(feed));
-	bool moves = !done && !busy && !push->failures.count && !feed->nudged &&
+	bool moves = !done && !busy && !push->failures.count &&
 	             feed->interest->costly_from != UINT64_MAX &&
-	             feed->sender != wse_senders_choose(feed->notifier->senders, true);
-	if (done || moves)
+	             push->errand.sender != sender_for(feed);
+	bool leaves = (done || moves) && !push->nudged;
+	if (leaves)
 		detach(feed);
-	if (moves)
+	if (leaves && moves)
 		wse_push_nudge(feed);
 	wse_engine_unlock(feed->notifier);
-	if (done || moves)
+	if (leaves)
 		discard(push);
 	return done || moves;
 }
@@ -292,26 +305,16 @@ static void on_timer(void *arg)
 	step(push);
 }
 
-static struct wse_push *push_new(wse_feed *feed)
-{
-	struct wse_push *push = WSE_NEW(struct wse_push);
-	push->feed = wse_feed_ref(feed);
-	push->errand.timer = (wse_timer){ .run = on_timer, .arg = push };
-	push->errand.abandon = abandon;
-	wse_errand_open(&push->errand, feed->sender);
-	return push;
-}
-
 static void on_nudge(void *arg)
 {
-	wse_feed *feed = arg;
-	wse_notifier *notifier = feed->notifier;
+	struct wse_push *push = arg;
+	wse_notifier *notifier = push->feed->notifier;
+	wse_sender *sender = push->errand.sender;
+	if (!push->opened)
+		wse_errand_open(&push->errand);
+	push->opened = true;
 	wse_engine_lock(notifier);
-	wse_sender *sender = feed->sender;
-	feed->nudged = false;
-	if (!feed->push)
-		feed->push = push_new(feed);
-	struct wse_push *push = feed->push;
+	push->nudged = false;
 	wse_engine_unlock(notifier);
 
 	step(push);
@@ -319,19 +322,27 @@ static void on_nudge(void *arg)
 	wse_engine_lock(notifier);
 	wse_sender_task_done(sender);
 	wse_engine_unlock(notifier);
-	wse_feed_unref(&feed);
+}
+
+static struct wse_push *push_new(wse_feed *feed)
+{
+	struct wse_push *push = WSE_NEW(struct wse_push);
+	push->feed = wse_feed_ref(feed);
+	push->nudge = (wse_task){ .run = on_nudge, .arg = push };
+	push->errand = (wse_errand){
+		.sender = sender_for(feed),
+		.timer = { .run = on_timer, .arg = push },
+		.abandon = abandon,
+	};
+	return push;
 }
 
 void wse_push_nudge(wse_feed *feed)
 {
-	wse_notifier *notifier = feed->notifier;
-	if (feed->nudged || notifier->stopping || (feed->ended && !feed->push))
+	if (feed->notifier->stopping || (feed->push ? feed->push->nudged : feed->ended))
 		return;
-	if (!feed->sender)
-		feed->sender = wse_senders_choose(notifier->senders,
-		                                  feed->interest->costly_from != UINT64_MAX);
-	feed->nudged = true;
-	feed->nudge.run = on_nudge;
-	feed->nudge.arg = wse_feed_ref(feed);
-	wse_sender_hand(feed->sender, &feed->nudge);
+	if (!feed->push)
+		feed->push = push_new(feed);
+	feed->push->nudged = true;
+	wse_sender_hand(feed->push->errand.sender, &feed->push->nudge);
 }

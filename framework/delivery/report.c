@@ -13,9 +13,11 @@ struct uncounted {
 static void describe(const wse_feed *feed, wse_feed_report *report, struct uncounted *uncounted)
 {
 	const wse_interest *interest = feed->interest;
-	const char *filter_error = feed->filter_error ? feed->filter_error : interest->filter_error;
-	report->filtered_out = interest->tally.filtered_out - feed->tally_base.filtered_out;
-	report->filter_failures = interest->tally.failures - feed->tally_base.failures;
+	const char *filter_error = wse_feed_trouble(feed)->filter_error
+	                                   ? wse_feed_trouble(feed)->filter_error
+	                                   : interest->filter_error;
+	report->filtered_out = interest->tally.filtered_out - feed->filtered_base;
+	report->filter_failures = interest->tally.failures - feed->failures_base;
 	if (filter_error && report->filter_failures)
 		wse_copy_cut(report->last_filter_error, sizeof(report->last_filter_error),
 		             filter_error);
@@ -23,9 +25,9 @@ static void describe(const wse_feed *feed, wse_feed_report *report, struct uncou
 		return;
 
 	wse_position cursor = feed->progress.position;
-	report->waiting = wse_feed_waiting(feed) + feed->spared;
+	report->waiting = wse_feed_waiting(feed) + wse_feed_trouble(feed)->spared;
 	*uncounted = (struct uncounted){
-		.from = { WSE_MAX(cursor, feed->backlog_counted_to),
+		.from = { WSE_MAX(cursor, wse_feed_trouble(feed)->backlog_counted_to),
 		          WSE_MAX(WSE_MAX(cursor, feed->joined_at), interest->costly_from) },
 		.to = { feed->joined_at, feed->notifier->scanned },
 	};
@@ -53,14 +55,17 @@ void wse_feed_describe(wse_feed *feed, bool count_all, wse_feed_report *report_r
 	wse_engine_lock(feed->notifier);
 	*report_r = (wse_feed_report){
 		.sent = feed->sent,
-		.dropped = feed->progress.dropped - feed->spared,
+		.dropped = feed->progress.dropped - wse_feed_trouble(feed)->spared,
 		.paused = feed->paused,
-		.failing = feed->next_attempt != 0,
+		.failing = wse_feed_trouble(feed)->next_attempt != 0,
 		.next_attempt =
-			feed->next_attempt ? feed->next_attempt - wse_now() + wse_wall() : 0,
+			wse_feed_trouble(feed)->next_attempt
+				? wse_feed_trouble(feed)->next_attempt - wse_now() + wse_wall()
+				: 0,
 	};
-	if (feed->last_error)
-		wse_copy_cut(report_r->last_error, sizeof(report_r->last_error), feed->last_error);
+	if (wse_feed_trouble(feed)->last_error)
+		wse_copy_cut(report_r->last_error, sizeof(report_r->last_error),
+		             wse_feed_trouble(feed)->last_error);
 	if (feed->interest)
 		describe(feed, report_r, &uncounted);
 	wse_engine_unlock(feed->notifier);

@@ -9,22 +9,22 @@
 struct doomed {
 	wse_record *record;
 	wse_position end;
-	const wse_interest *interest;
+	const wse_hit *hit;
 };
 
 /* The verdicts are in the record's memo by now, so no filter runs under the lock. */
 static uint64_t count_matches(const struct doomed *doomed, wse_position from, wse_position to)
 {
-	const wse_interest *interest = doomed->interest;
-	from = WSE_MAX(from, interest->hit.first);
-	to = WSE_MIN(to, interest->hit.last + 1);
-	if (from == interest->hit.first && to == interest->hit.last + 1)
-		return interest->hit.tally.matched;
+	const wse_hit *hit = doomed->hit;
+	from = WSE_MAX(from, hit->first);
+	to = WSE_MIN(to, hit->last + 1);
+	if (from == hit->first && to == hit->last + 1)
+		return hit->tally.matched;
 
 	uint64_t count = 0;
 	for (wse_position at = from; at < to; at++) {
 		wse_event event = wse_record_event(doomed->record, WSE_POSITION_INDEX(at));
-		count += wse_interest_matched(interest, &event);
+		count += wse_hit_includes(hit, &event);
 	}
 	return count;
 }
@@ -36,37 +36,40 @@ static void overtake(wse_feed *feed, const struct doomed *doomed)
 	if (!lost)
 		return;
 	if (feed->claim)
-		feed->spared += count_matches(doomed, progress->position, feed->claim->to.position);
+		wse_feed_troubled(feed)->spared +=
+			count_matches(doomed, progress->position, feed->claim->to.position);
 	if (doomed->end > feed->joined_at)
 		feed->passed += lost;
-	else
-		feed->backlog -= WSE_MIN(feed->backlog, lost);
+	else if (feed->trouble)
+		feed->trouble->backlog -= WSE_MIN(feed->trouble->backlog, lost);
 	progress->dropped += lost;
 	progress->position = doomed->end;
 
-	size_t last = WSE_POSITION_INDEX(doomed->interest->hit.last);
-	wse_replace(&feed->lost_action, wse_record_event(doomed->record, last).action);
+	size_t last = WSE_POSITION_INDEX(doomed->hit->last);
+	wse_replace(&wse_feed_troubled(feed)->lost_action,
+	            wse_record_event(doomed->record, last).action);
 	feed->saved_as_following = false;
 	wse_cursors_touch(feed);
-	if (!feed->losing && progress->dropped - feed->spared > progress->reported) {
-		feed->losing = true;
+	if (!wse_feed_trouble(feed)->losing &&
+	    progress->dropped - wse_feed_trouble(feed)->spared > progress->reported) {
+		wse_feed_troubled(feed)->losing = true;
 		wse_log_line(WSE_WARNING,
 		             "subscription %s: retention is dropping events that it has not read; "
 		             "%" PRIu64 " dropped so far",
-		             wse_feed_id(feed), progress->dropped - feed->spared);
+		             wse_feed_id(feed), progress->dropped - wse_feed_trouble(feed)->spared);
 	}
 }
 
 static void count_losses(wse_notifier *notifier, wse_record *record)
 {
 	struct doomed doomed = { record, WSE_POSITION(wse_record_number(record) + 1, 0), NULL };
-	doomed.interest = wse_interests_match(notifier->interests, record, true);
+	doomed.hit = wse_interests_match(notifier->interests, record, true);
 	wse_engine_lock(notifier);
-	for (; doomed.interest; doomed.interest = doomed.interest->hit.next) {
-		if (!doomed.interest->hit.tally.matched)
+	for (; doomed.hit; doomed.hit = doomed.hit->next) {
+		if (!doomed.hit->tally.matched)
 			continue;
 		wse_feed *feed = NULL;
-		DL_FOREACH2(doomed.interest->members, feed, member_next) {
+		DL_FOREACH2(doomed.hit->interest->members, feed, member_next) {
 			if (!feed->caught_up && !feed->ended)
 				overtake(feed, &doomed);
 		}

@@ -9,15 +9,16 @@
 #define SCAN_SLICE 2000
 #define READ_RETRY 1000
 
-static void note_filter_trouble(wse_interest *interest, wse_position record_start)
+static void note_filter_trouble(const wse_hit *hit, wse_position record_start)
 {
+	wse_interest *interest = hit->interest;
 	const char *id = wse_feed_id(interest->members);
-	if (interest->hit.filter_error) {
+	if (hit->filter_error) {
 		if (!interest->filter_error)
 			wse_log_line(WSE_WARNING,
 			             "subscription %s: its filter failed on an event: %s", id,
-			             interest->hit.filter_error);
-		wse_replace(&interest->filter_error, interest->hit.filter_error);
+			             hit->filter_error);
+		wse_replace(&interest->filter_error, hit->filter_error);
 	}
 	if (wse_interest_is_costly(interest) && interest->costly_from == UINT64_MAX) {
 		interest->costly_from = record_start;
@@ -26,12 +27,13 @@ static void note_filter_trouble(wse_interest *interest, wse_position record_star
 	}
 }
 
-static void wake_listeners(wse_interest *interest, wse_position record_start)
+static void wake_listeners(const wse_hit *hit, wse_position record_start)
 {
+	wse_interest *interest = hit->interest;
 	/* The feeds of a costly interest read the whole record, since they do their own counting.
 	 */
-	wse_position first = wse_interest_is_costly(interest) ? record_start : interest->hit.first;
-	interest->quiet_from = WSE_MAX(interest->hit.last, first) + 1;
+	wse_position first = wse_interest_is_costly(interest) ? record_start : hit->first;
+	interest->quiet_from = WSE_MAX(hit->last, first) + 1;
 	wse_feed *feed = NULL;
 	wse_feed *next = NULL;
 	DL_FOREACH_SAFE2(interest->listeners, feed, next, listener_next) {
@@ -40,12 +42,13 @@ static void wake_listeners(wse_interest *interest, wse_position record_start)
 	}
 }
 
-static void announce(wse_interest *interest, wse_position record_start)
+static void announce(const wse_hit *hit, wse_position record_start)
 {
-	const wse_tally *found = &interest->hit.tally;
-	note_filter_trouble(interest, record_start);
+	wse_interest *interest = hit->interest;
+	const wse_tally *found = &hit->tally;
+	note_filter_trouble(hit, record_start);
 	if (found->matched || wse_interest_is_costly(interest))
-		wake_listeners(interest, record_start);
+		wake_listeners(hit, record_start);
 	if (wse_interest_is_costly(interest))
 		return;
 	interest->tally.matched += found->matched;
@@ -58,13 +61,13 @@ static wse_status scan_record(wse_notifier *notifier, wse_position end, wse_erro
 	wse_record *record = NULL;
 	WSE_TRY(wse_pool_read(notifier->parts.pool, WSE_POSITION_RECORD(notifier->scanned), NULL,
 	                      &record, err));
-	wse_interest *hits =
+	const wse_hit *hits =
 		record ? wse_interests_match(notifier->interests, record, false) : NULL;
 	uint64_t number = record ? wse_record_number(record) : 0;
 
 	/* Waking and moving on are one step, so no feed can go to rest between them. */
 	wse_engine_lock(notifier);
-	for (; hits; hits = hits->hit.next)
+	for (; hits; hits = hits->next)
 		announce(hits, WSE_POSITION(number, 0));
 	notifier->scanned = record ? WSE_POSITION(number + 1, 0) : end;
 	wse_engine_unlock(notifier);

@@ -37,6 +37,7 @@ static void quit_if_idle(void *arg)
 	if (sender->errands)
 		return;
 	wse_transport_free(&sender->transport);
+	wse_memory_give_back();
 	wse_engine_lock(sender->notifier);
 	if (!sender->tasks && !sender->notifier->stopping) {
 		sender->running = false;
@@ -161,10 +162,9 @@ static void set_working(wse_errand *errand, bool working)
 	wse_engine_unlock(notifier);
 }
 
-void wse_errand_open(wse_errand *errand, wse_sender *sender)
+void wse_errand_open(wse_errand *errand)
 {
-	errand->sender = sender;
-	DL_APPEND(sender->errands, errand);
+	DL_APPEND(errand->sender->errands, errand);
 }
 
 void wse_errand_close(wse_errand *errand)

@@ -31,7 +31,7 @@ void wse_sender_task_done(wse_sender *sender);
 
 /* On the sender's thread, without the lock. */
 
-void wse_errand_open(wse_errand *errand, wse_sender *sender);
+void wse_errand_open(wse_errand *errand);
 /* Cancels its post and its timer. */
 void wse_errand_close(wse_errand *errand);
 /* Posts. The errand counts as work under way from here until it waits or closes. */

@@ -73,11 +73,14 @@ static void *serve(void *arg)
 	bool any_previous = workers->any_ended;
 	workers->ended = pthread_self();
 	workers->any_ended = true;
-	if (--workers->count == 0)
+	bool is_last = --workers->count == 0;
+	if (is_last)
 		pthread_cond_signal(&workers->all_ended);
 	pthread_mutex_unlock(&workers->lock);
 	if (any_previous)
 		pthread_join(previous, NULL);
+	if (is_last)
+		wse_memory_give_back();
 	return NULL;
 }
 

@@ -29,18 +29,17 @@ static const char schema[] =
 	" checksum INTEGER NOT NULL, event BLOB NOT NULL, UNIQUE (source, subject));"
 	"CREATE INDEX retained_by_source ON retained (source);"
 	"CREATE TABLE checkpoints (source TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;"
-	"CREATE TABLE marks (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;"
-	SET_PRAGMA("application_id", APPLICATION_ID)
-	SET_PRAGMA("user_version", WSE_DB_FORMAT)
-	"COMMIT;";
+	"CREATE TABLE marks (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;" SET_PRAGMA(
+		"application_id", APPLICATION_ID)
+		SET_PRAGMA("user_version", WSE_DB_FORMAT) "COMMIT;";
 
 /* Debian builds SQLite with secure_delete on, which would write every trimmed page again. */
-static const char writer_settings[] = SET_PRAGMA("page_size", WSE_DB_PAGE_SIZE)
-				      "PRAGMA journal_mode = WAL;"
-				      "PRAGMA journal_size_limit = 16777216;"
-				      "PRAGMA synchronous = FULL;"
-				      "PRAGMA secure_delete = OFF;"
-				      "PRAGMA cache_size = -512;";
+static const char writer_settings[] =
+	SET_PRAGMA("page_size", WSE_DB_PAGE_SIZE) "PRAGMA journal_mode = WAL;"
+						  "PRAGMA journal_size_limit = 16777216;"
+						  "PRAGMA synchronous = FULL;"
+						  "PRAGMA secure_delete = OFF;"
+						  "PRAGMA cache_size = -384;";
 
 struct wse_db {
 	sqlite3 *handle;

@@ -46,10 +46,11 @@ TEST(many_wildcards_take_no_exponential_time)
 	for (size_t i = 0; i < WSE_COUNT(cases); i++) {
 		int visits = 0;
 		wse_pattern_index *index = wse_pattern_index_new();
-		wse_pattern_index_add(index, cases[i][0], &visits);
+		wse_pattern_entry *entry = wse_pattern_index_add(index, cases[i][0], &visits);
 		wse_pattern_index_visit(index, cases[i][1], count_visit, NULL);
 		EXPECT_INT(visits, 0);
 		EXPECT(!wse_pattern_matches(cases[i][0], cases[i][1]));
+		wse_pattern_index_remove(index, &entry);
 		wse_pattern_index_free(&index);
 	}
 }
@@ -117,15 +118,16 @@ TEST(the_index_visits_what_matches_while_patterns_come_and_go)
 {
 	struct {
 		const char *pattern;
+		wse_pattern_entry *entry;
 		int visits;
 	} slots[150] = { 0 }, *end = slots + WSE_COUNT(slots), *slot;
 	wse_pattern_index *index = wse_pattern_index_new();
 	for (int round = 0; round < 1500; round++) {
 		slot = &TEST_PICK(slots);
 		if (slot->pattern)
-			wse_pattern_index_remove(index, slot->pattern, &slot->visits);
+			wse_pattern_index_remove(index, &slot->entry);
 		slot->pattern = random_pattern();
-		wse_pattern_index_add(index, slot->pattern, &slot->visits);
+		slot->entry = wse_pattern_index_add(index, slot->pattern, &slot->visits);
 
 		const char *subject = random_subject();
 		wse_pattern_index_visit(index, subject, count_visit, NULL);
@@ -136,7 +138,7 @@ TEST(the_index_visits_what_matches_while_patterns_come_and_go)
 	}
 	for (slot = slots; slot < end; slot++) {
 		if (slot->pattern)
-			wse_pattern_index_remove(index, slot->pattern, &slot->visits);
+			wse_pattern_index_remove(index, &slot->entry);
 	}
 	EXPECT(wse_pattern_index_is_empty(index));
 	wse_pattern_index_free(&index);
@@ -147,12 +149,13 @@ TEST(the_index_finds_levels_with_long_literal_ends)
 	const char *stem = test_repeat("é", 40);
 	int before = 0, after = 0;
 	wse_pattern_index *index = wse_pattern_index_new();
-	wse_pattern_index_add(index, test_format("%s*", stem), &before);
-	wse_pattern_index_add(index, test_format("?%s", stem), &after);
-	wse_pattern_index_remove(index, "never/added", &before);
+	wse_pattern_entry *prefix = wse_pattern_index_add(index, test_format("%s*", stem), &before);
+	wse_pattern_entry *suffix = wse_pattern_index_add(index, test_format("?%s", stem), &after);
 	wse_pattern_index_visit(index, test_format("%sx", stem), count_visit, NULL);
 	wse_pattern_index_visit(index, test_format("é%s", stem), count_visit, NULL);
 	EXPECT_INT(before, 2);
 	EXPECT_INT(after, 1);
+	wse_pattern_index_remove(index, &prefix);
+	wse_pattern_index_remove(index, &suffix);
 	wse_pattern_index_free(&index);
 }

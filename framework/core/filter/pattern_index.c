@@ -24,23 +24,18 @@ typedef enum {
 
 typedef struct node node;
 
-typedef struct {
+struct wse_pattern_entry {
 	node *node;
 	void *value;
-} entry_key;
-
-typedef struct entry {
-	entry_key key;
-	struct entry *prev, *next;
-	UT_hash_handle hh;
-} entry;
+	wse_pattern_entry *prev, *next;
+};
 
 struct node {
 	UT_hash_handle hh;
-	entry *entries;    /* of the patterns that end here */
-	node *globs;       /* of an anchor */
-	node *prev, *next; /* among an anchor's globs */
-	uint64_t reached;  /* the last step that came here */
+	wse_pattern_entry *entries; /* of the patterns that end here */
+	node *globs;                /* of an anchor */
+	node *prev, *next;          /* among an anchor's globs */
+	uint64_t reached;           /* the last step that came here */
 	uint32_t children;
 	/* Bit n is set if an anchor of n bytes hangs from here, or once did. */
 	uint32_t prefixes, suffixes;
@@ -60,7 +55,6 @@ typedef struct {
 struct wse_pattern_index {
 	node *root;
 	node *nodes;
-	entry *entries;
 	uint64_t step;
 	frontier from, to;
 };
@@ -144,15 +138,6 @@ static void prune(wse_pattern_index *index, node *leaf)
 	}
 }
 
-static void drop(wse_pattern_index *index, entry *gone)
-{
-	node *at = gone->key.node;
-	DL_DELETE(at->entries, gone);
-	HASH_DEL(index->entries, gone);
-	free(gone);
-	prune(index, at);
-}
-
 wse_pattern_index *wse_pattern_index_new(void)
 {
 	wse_pattern_index *index = WSE_NEW(wse_pattern_index);
@@ -164,9 +149,7 @@ void wse_pattern_index_free(wse_pattern_index **index)
 {
 	if (!*index)
 		return;
-	entry *each, *next;
-	HASH_ITER(hh, (*index)->entries, each, next)
-		drop(*index, each);
+	WSE_ASSERT(wse_pattern_index_is_empty(*index));
 	free((*index)->root);
 	free((void *)(*index)->from.nodes);
 	free((void *)(*index)->to.nodes);
@@ -174,31 +157,26 @@ void wse_pattern_index_free(wse_pattern_index **index)
 	*index = NULL;
 }
 
-void wse_pattern_index_add(wse_pattern_index *index, const char *pattern, void *value)
+wse_pattern_entry *wse_pattern_index_add(wse_pattern_index *index, const char *pattern, void *value)
 {
-	entry *added = WSE_NEW(entry);
-	added->key = (entry_key){ node_for(index, pattern), value };
-	DL_APPEND(added->key.node->entries, added);
-	HASH_ADD(hh, index->entries, key, sizeof(entry_key), added);
+	wse_pattern_entry *entry = WSE_NEW(wse_pattern_entry);
+	*entry = (wse_pattern_entry){ .node = node_for(index, pattern), .value = value };
+	DL_APPEND(entry->node->entries, entry);
+	return entry;
 }
 
-void wse_pattern_index_remove(wse_pattern_index *index, const char *pattern, void *value)
+void wse_pattern_index_remove(wse_pattern_index *index, wse_pattern_entry **entry)
 {
-	entry_key key;
-	memset(&key, 0, sizeof(key));
-	key.node = node_for(index, pattern);
-	key.value = value;
-	entry *found;
-	HASH_FIND(hh, index->entries, &key, sizeof(key), found);
-	if (found)
-		drop(index, found);
-	else
-		prune(index, key.node);
+	node *at = (*entry)->node;
+	DL_DELETE(at->entries, *entry);
+	free(*entry);
+	*entry = NULL;
+	prune(index, at);
 }
 
 bool wse_pattern_index_is_empty(const wse_pattern_index *index)
 {
-	return !index->entries;
+	return !index->nodes;
 }
 
 /* `**` may stand for no level, so whoever reaches a node reaches that child too. */
@@ -260,7 +238,8 @@ void wse_pattern_index_visit(wse_pattern_index *index, const char *subject,
 	for (const char *level = subject; level && index->to.count; level = wse_level_next(level))
 		descend(index, wse_level_text(level));
 	for (size_t i = 0; i < index->to.count; i++) {
-		for (const entry *each = index->to.nodes[i]->entries; each; each = each->next)
-			visit(each->key.value, arg);
+		for (const wse_pattern_entry *each = index->to.nodes[i]->entries; each;
+		     each = each->next)
+			visit(each->value, arg);
 	}
 }

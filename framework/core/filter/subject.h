@@ -19,12 +19,15 @@ wse_status wse_pattern_check(const char *pattern, wse_error *err);
 
 /* Finds the patterns that match a subject without trying the others. For one thread. */
 typedef struct wse_pattern_index wse_pattern_index;
+typedef struct wse_pattern_entry wse_pattern_entry;
 
 wse_pattern_index *wse_pattern_index_new(void);
+/* It must be empty. */
 void wse_pattern_index_free(wse_pattern_index **index);
 /* For checked patterns, which values may share. Adding and removing take constant time. */
-void wse_pattern_index_add(wse_pattern_index *index, const char *pattern, void *value);
-void wse_pattern_index_remove(wse_pattern_index *index, const char *pattern, void *value);
+wse_pattern_entry *wse_pattern_index_add(wse_pattern_index *index, const char *pattern,
+                                         void *value);
+void wse_pattern_index_remove(wse_pattern_index *index, wse_pattern_entry **entry);
 bool wse_pattern_index_is_empty(const wse_pattern_index *index);
 /* Visits each (pattern, value) that matches, once. `visit` leaves the index alone. */
 void wse_pattern_index_visit(wse_pattern_index *index, const char *subject,
