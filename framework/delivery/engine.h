@@ -10,9 +10,9 @@
 #ifndef WSE_DELIVERY_ENGINE_H
 #define WSE_DELIVERY_ENGINE_H
 
-#include <pthread.h>
-
+#include "base/clock.h"
 #include "base/memory.h"
+#include "base/thread.h"
 #include "delivery/batch.h"
 #include "delivery/notifier.h"
 #include "delivery/pull.h"
@@ -41,7 +41,7 @@ struct wse_notifier {
 	bool read_failing;
 
 	pthread_mutex_t lock;
-	pthread_cond_t changed; /* a pull or a sender has finished */
+	pthread_cond_t changed; /* a pull, a sender or a scan has finished */
 	wse_position scanned;   /* lock: every feed that wants an earlier event has been woken */
 	wse_feed *behind;       /* lock */
 	wse_feed *unsaved;      /* lock: each holds a reference */
@@ -116,6 +116,15 @@ static inline void wse_engine_unlock(wse_notifier *notifier)
 	pthread_mutex_unlock(&notifier->lock);
 }
 
+/* Waits for `changed`. False, at once, if `ms` have passed since `began`, by wse_stopwatch(). */
+static inline bool wse_engine_wait(wse_notifier *notifier, int64_t began, int64_t ms)
+{
+	int64_t left = ms - (wse_stopwatch() - began) / 1000;
+	if (left > 0)
+		wse_cond_wait_for(&notifier->changed, &notifier->lock, left);
+	return left > 0;
+}
+
 /* feed.c. These take no lock, or take it themselves. */
 wse_feed *wse_feed_new(wse_notifier *notifier, wse_subscription *subscription,
                        const wse_outset *outset);
@@ -169,6 +178,8 @@ void wse_cursors_save(wse_notifier *notifier, wse_position trim_to);
 
 /* scan.c, for the notifier's thread: catches up with the pool. */
 void wse_notifier_scan(void *notifier);
+/* For other threads, with the lock held: waits a while for it to see what is committed by now. */
+void wse_notifier_await_scan(wse_notifier *notifier);
 
 /* retention.c, for the notifier's thread: trims one step, if the pool asks for it. */
 void wse_retention_step(wse_notifier *notifier);

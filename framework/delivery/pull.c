@@ -3,7 +3,6 @@
 #include <utlist.h>
 
 #include "base/clock.h"
-#include "base/thread.h"
 #include "delivery/engine.h"
 
 /* Microseconds that one take may spend on unwanted events. */
@@ -126,16 +125,19 @@ static void end_turn(wse_feed *feed)
 
 static bool await_turn(wse_feed *feed)
 {
-	int64_t deadline = wse_stopwatch() / 1000 + TURN_WAIT;
-	for (int64_t left = TURN_WAIT; feed->pulling && left > 0;
-	     left = deadline - wse_stopwatch() / 1000)
-		wse_cond_wait_for(&feed->notifier->changed, &feed->notifier->lock, left);
+	int64_t began = wse_stopwatch();
+	while (feed->pulling && wse_engine_wait(feed->notifier, began, TURN_WAIT))
+		continue;
 	return !feed->pulling;
 }
 
 static wse_status take_turn(wse_feed *feed, const wse_pull_request *request, wse_text *body,
                             bool *taken_r, wse_error *err)
 {
+	/* Whoever has published an event and then pulls expects to see it. */
+	bool has_enough = wse_feed_waiting(feed) >= request->batching.max_events;
+	if (!request->in_process && (!has_enough || wse_feed_terms(feed)->capacity))
+		wse_notifier_await_scan(feed->notifier);
 	if (!await_turn(feed))
 		return request->even_empty
 		               ? wse_fail(err, WSE_CONFLICT, "another pull is being answered")

@@ -8,6 +8,7 @@
 /* Microseconds, after which joins, departures and retention get their turn. */
 #define SCAN_SLICE 2000
 #define READ_RETRY 1000
+#define LONGEST_AWAIT 1000
 
 static void note_filter_trouble(const wse_hit *hit, wse_position record_start)
 {
@@ -102,5 +103,14 @@ void wse_notifier_scan(void *arg)
 			break;
 		}
 	}
+	pthread_cond_broadcast(&notifier->changed);
 	wse_retention_step(notifier);
+}
+
+void wse_notifier_await_scan(wse_notifier *notifier)
+{
+	wse_position end = wse_pool_end(notifier->parts.pool);
+	int64_t began = wse_stopwatch();
+	while (notifier->scanned < end && wse_engine_wait(notifier, began, LONGEST_AWAIT))
+		continue;
 }

@@ -5,12 +5,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/thread.h"
 
 #define MOST_SENDERS 8
 #define IDLE_LIFE WSE_SECONDS(5)
-/* Microseconds that a stop waits for sinks to answer. */
-#define DRAIN_TIME INT64_C(3000000)
+/* How long a stop waits for sinks to answer. */
+#define DRAIN_TIME WSE_SECONDS(3)
 
 struct wse_sender {
 	wse_notifier *notifier;
@@ -81,12 +80,11 @@ void wse_senders_drain(wse_senders *senders)
 	if (!senders)
 		return;
 	wse_notifier *notifier = senders->notifier;
-	int64_t deadline = wse_stopwatch() + DRAIN_TIME;
+	int64_t began = wse_stopwatch();
 	wse_engine_lock(notifier);
 	notifier->stopping = true;
-	while (notifier->working && wse_stopwatch() < deadline)
-		wse_cond_wait_for(&notifier->changed, &notifier->lock,
-		                  (deadline - wse_stopwatch()) / 1000 + 1);
+	while (notifier->working && wse_engine_wait(notifier, began, DRAIN_TIME))
+		continue;
 	wse_engine_unlock(notifier);
 
 	/* Nothing starts or quits a sender once `stopping` is set. */
