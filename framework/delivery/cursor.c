@@ -23,7 +23,7 @@ void wse_feed_rouse(wse_feed *feed)
 {
 	if (feed->paused && !feed->ended)
 		return;
-	if (wse_feed_terms(feed)->notify_to)
+	if (wse_feed_terms(feed)->notify_to && !wse_feed_terms(feed)->in_process)
 		wse_push_nudge(feed);
 	while (feed->waiters) {
 		wse_waiter *waiter = feed->waiters;

@@ -46,7 +46,7 @@ static void stop(void *arg)
 void wse_pulse_start(wse_feed *feed)
 {
 	const wse_terms *terms = wse_feed_terms(feed);
-	if (!terms->heartbeat || !terms->notify_to)
+	if (!terms->heartbeat || !terms->notify_to || terms->in_process)
 		return;
 	struct wse_pulse *pulse = WSE_NEW(struct wse_pulse);
 	*pulse = (struct wse_pulse){

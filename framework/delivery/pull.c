@@ -10,9 +10,11 @@
 /* A consumer's next pull can overtake the end of its last, which is then worth waiting for. */
 #define TURN_WAIT 1000
 
-static wse_status check_pullable(const wse_feed *feed, wse_error *err)
+static wse_status check_pullable(const wse_feed *feed, const wse_pull_request *request,
+                                 wse_error *err)
 {
-	if (wse_feed_terms(feed)->notify_to)
+	const wse_terms *terms = wse_feed_terms(feed);
+	if (terms->in_process ? !request->in_process : terms->notify_to != NULL)
 		return wse_fail(err, WSE_INVALID, "subscription %s is pushed, not pulled",
 		                wse_feed_id(feed));
 	if (feed->ended || !wse_subscription_time_left(feed->subscription))
@@ -86,7 +88,7 @@ static wse_status take(wse_feed *feed, const wse_pull_request *request, wse_text
 	size_t body_start = body->size;
 	wse_feed_batch batch;
 	do {
-		WSE_TRY(check_pullable(feed, err));
+		WSE_TRY(check_pullable(feed, request, err));
 		wse_plan plan = make_plan(feed, request);
 		wse_engine_unlock(feed->notifier);
 		wse_text_resize(body, body_start);
@@ -142,7 +144,7 @@ static wse_status take_turn(wse_feed *feed, const wse_pull_request *request, wse
 		return request->even_empty
 		               ? wse_fail(err, WSE_CONFLICT, "another pull is being answered")
 		               : WSE_OK;
-	WSE_TRY(check_pullable(feed, err));
+	WSE_TRY(check_pullable(feed, request, err));
 	if (wse_feed_terms(feed)->acknowledged_pull)
 		WSE_TRY(acknowledge(feed, request->receipt, err));
 

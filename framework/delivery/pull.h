@@ -14,6 +14,7 @@ typedef struct {
 	const char *receipt;
 	/* Write a message even when there is no item: a heartbeat, or an empty answer. */
 	bool even_empty;
+	bool in_process; /* the puller is no client, and may take a feed whose terms say so */
 } wse_pull_request;
 
 /*

@@ -1,9 +1,11 @@
 #include "delivery/pump.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/xml.h"
 #include "delivery/pull.h"
 
 #define RETRY_PAUSE 250
@@ -22,9 +24,8 @@ struct wse_pump {
 };
 
 /* A pulled batch is text, so each event goes into it as its struct, followed by its strings. */
-static void pack(const wse_message *message WSE_UNUSED, const wse_item *item, wse_text *out)
+static void pack_event(const wse_event *event, wse_text *out)
 {
-	const wse_event *event = item->event;
 	wse_text_add_span(out, (wse_span){ (const char *)event, sizeof(*event) });
 	const char *strings[] = { event->source, event->subject, event->action, event->datastore,
 		                  event->filter };
@@ -32,6 +33,26 @@ static void pack(const wse_message *message WSE_UNUSED, const wse_item *item, ws
 		wse_text_add_span(out, (wse_span){ strings[i], strlen(strings[i]) + 1 });
 	wse_text_add_span(out, event->xml);
 	wse_text_add_span(out, (wse_span){ "", 1 });
+}
+
+static void pack(const wse_message *message, const wse_item *item, wse_text *out)
+{
+	if (item->event) {
+		pack_event(item->event, out);
+		return;
+	}
+	char *xml = wse_strf("<Dropped xmlns=\"" WSE_NS "\" subscription=\"%s\">%" PRIu64
+	                     "</Dropped>",
+	                     wse_subscription_id(message->subscription), item->dropped);
+	pack_event(&(wse_event){ .time = wse_wall(),
+	                         .source = "",
+	                         .subject = "",
+	                         .action = WSE_NS "/Dropped",
+	                         .datastore = "",
+	                         .filter = "",
+	                         .xml = wse_span_of(xml) },
+	           out);
+	free(xml);
 }
 
 static const char *unpack(const char *packed, wse_event *event)
@@ -78,13 +99,14 @@ static void destroy(wse_pump *pump)
 
 static void run(void *arg)
 {
-	static const wse_format format = { .item = pack, .wrap = wrap };
 	wse_pump *pump = arg;
+	wse_format format = { pump->consumer.wants_notices, pack, wrap };
 	size_t count = 0;
 	wse_pull_request request = {
 		.format = &format,
 		.context = &count,
 		.batching = { .max_events = BATCH_EVENTS, .max_size = BATCH_SIZE },
+		.in_process = true,
 	};
 	wse_text body = { 0 };
 	bool taken = false;

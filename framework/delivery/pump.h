@@ -13,6 +13,7 @@ typedef struct {
 	/* The subscription has ended. It may be NULL, and may free the pump. */
 	wse_callback *ended;
 	void *arg;
+	bool wants_notices; /* of loss, each as a Dropped event that holds the total so far */
 } wse_consumer;
 
 /* For the loop's thread, both. The feed is one that is pulled. */
