@@ -35,6 +35,10 @@ wse_status wse_lease_grant(const wse_lease_policy *policy, const wse_lease_reque
                            wse_lease *lease_r, wse_error *err)
 {
 	int64_t wall = wse_wall();
+	if (request->endless) {
+		*lease_r = wse_lease_resume(WSE_LEASE_DURATION, wall + WSE_DAYS(36500));
+		return WSE_OK;
+	}
 	bool is_time = request->kind == WSE_LEASE_TIME;
 	int64_t length = request->kind == WSE_LEASE_DEFAULT
 	                         ? WSE_MIN(policy->fallback, policy->longest)

@@ -15,8 +15,9 @@ typedef enum {
 
 typedef struct {
 	wse_lease_kind kind;
-	int64_t ms; /* a duration, or a time since 1970 */
-	bool exact; /* fail rather than grant less */
+	int64_t ms;   /* a duration, or a time since 1970 */
+	bool exact;   /* fail rather than grant less */
+	bool endless; /* a century, whatever the policy; not for a subscriber to ask */
 } wse_lease_request;
 
 typedef struct {

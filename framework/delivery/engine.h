@@ -76,6 +76,7 @@ struct wse_feed {
 	bool listening; /* among its interest's listeners: caught up, or filling a batch */
 	bool paused;
 	bool ended;
+	bool replaced; /* it has ended, and its stored cursor is its heir's */
 	bool unsaved;
 	bool saved_as_following; /* and nothing but the position has changed since */
 	bool pulling;

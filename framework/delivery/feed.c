@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "delivery/engine.h"
 #include "delivery/farewell.h"
 
@@ -152,14 +153,32 @@ void wse_feed_recheck(wse_feed *feed)
 	wse_engine_unlock(feed->notifier);
 }
 
+/* The lock is held. */
+static wse_position cursor_of(const wse_feed *feed)
+{
+	bool follows = feed->caught_up && !feed->ended;
+	return WSE_MAX(feed->progress.position, follows ? feed->notifier->scanned : 0);
+}
+
 wse_bookmark wse_feed_bookmark(wse_feed *feed)
 {
 	wse_engine_lock(feed->notifier);
-	wse_position cursor = feed->progress.position;
-	if (feed->caught_up && !feed->ended)
-		cursor = WSE_MAX(cursor, feed->notifier->scanned);
+	wse_position cursor = cursor_of(feed);
 	wse_engine_unlock(feed->notifier);
 	return wse_bookmark_write(wse_pool_identity(feed->notifier->parts.pool), cursor);
+}
+
+wse_position wse_feed_halt(wse_feed *feed, int64_t patience)
+{
+	wse_notifier *notifier = feed->notifier;
+	int64_t deadline = wse_stopwatch() + patience * 1000;
+	wse_engine_lock(notifier);
+	feed->paused = true;
+	while (feed->claim && wse_stopwatch() < deadline)
+		wse_cond_wait_for(&notifier->changed, &notifier->lock, 5);
+	wse_position cursor = cursor_of(feed);
+	wse_engine_unlock(notifier);
+	return cursor;
 }
 
 bool wse_feed_is_paused(wse_feed *feed)
@@ -190,12 +209,22 @@ void wse_feed_end(wse_feed *feed, wse_end_cause cause, const char *reason)
 
 	wse_engine_lock(notifier);
 	WSE_ASSERT(!feed->ended);
+	wse_cursors_touch(feed);
 	feed->ended = true;
 	wse_feed_rouse(feed);
-	wse_cursors_touch(feed);
 	wse_loop_post(notifier->loop, &departure->task);
 	wse_engine_unlock(notifier);
 
 	if (wse_end_cause_is_announced(cause))
 		wse_farewell_send(notifier, feed->subscription, cause, reason);
+}
+
+void wse_feed_give_way(wse_feed *feed, wse_feed *heir)
+{
+	wse_engine_lock(feed->notifier);
+	feed->replaced = true;
+	heir->saved_as_following = false;
+	wse_cursors_touch(heir);
+	wse_engine_unlock(feed->notifier);
+	wse_feed_end(feed, WSE_END_UNSUBSCRIBED, "it was replaced");
 }

@@ -56,6 +56,10 @@ bool wse_feed_is_paused(wse_feed *feed);
 void wse_feed_recheck(wse_feed *feed);
 /* Stops it, removes its cursor and, if the cause is one to announce, tells its EndTo. */
 void wse_feed_end(wse_feed *feed, wse_end_cause cause, const char *reason);
+/* Pauses it, gives a delivery under way `patience` ms of real time, and returns its cursor. */
+wse_position wse_feed_halt(wse_feed *feed, int64_t patience);
+/* Stops it in silence, and leaves the stored cursor to a feed that has the same id. */
+void wse_feed_give_way(wse_feed *feed, wse_feed *heir);
 
 /* Has every committed event been looked at, with no delivery under way or about to start? */
 bool wse_notifier_is_idle(wse_notifier *notifier);

@@ -59,7 +59,9 @@ void wse_cursors_take(wse_notifier *notifier, const wse_uuid *id, wse_feed *feed
 	HASH_FIND_STR(notifier->stored_cursors, id->text, cursor);
 	if (!cursor)
 		return;
-	if (feed) {
+	/* One that lies before the feed's start was left by an earlier holder of the id. */
+	if (feed && WSE_MAX(cursor->progress.position, cursor->follows ? notifier->scanned : 0) >=
+	                    feed->progress.position) {
 		feed->progress = cursor->progress;
 		feed->saved_as_following = cursor->follows;
 		if (cursor->follows)
@@ -86,7 +88,7 @@ void wse_cursors_drop_unclaimed(wse_notifier *notifier, bool remove)
 void wse_cursors_touch(wse_feed *feed)
 {
 	wse_notifier *notifier = feed->notifier;
-	if (feed->unsaved)
+	if (feed->unsaved || feed->ended)
 		return;
 	if (!notifier->unsaved)
 		wse_loop_post(notifier->loop, &notifier->save_task);
@@ -105,7 +107,7 @@ void wse_cursors_save_soon(void *arg)
 /* False if what is stored still holds. */
 static bool add_cursor(wse_marks *marks, wse_feed *feed)
 {
-	if (!feed->ended && feed->caught_up && feed->saved_as_following)
+	if (feed->replaced || (!feed->ended && feed->caught_up && feed->saved_as_following))
 		return false;
 	feed->saved_as_following = feed->caught_up;
 	set_cursor(marks, wse_feed_id(feed),
@@ -120,11 +122,14 @@ void wse_cursors_save(wse_notifier *notifier, wse_position trim_to)
 
 	/* One snapshot: the watermark must not pass a feed that is stored as following it. */
 	wse_engine_lock(notifier);
+	/* Removals come first, since a new feed may have taken the id of one that ended. */
+	for (wse_feed *feed = notifier->unsaved; feed; feed = feed->unsaved_next)
+		changed |= feed->ended && add_cursor(marks, feed);
 	while (notifier->unsaved) {
 		wse_feed *feed = notifier->unsaved;
 		notifier->unsaved = feed->unsaved_next;
 		feed->unsaved = false;
-		changed |= add_cursor(marks, feed);
+		changed |= !feed->ended && add_cursor(marks, feed);
 		wse_feed_unref(&feed);
 	}
 	notifier->saved_watermark = notifier->scanned;

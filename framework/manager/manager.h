@@ -64,6 +64,14 @@ typedef struct {
  */
 wse_status wse_manager_subscribe(wse_manager *manager, const wse_application *application,
                                  wse_terms *terms, wse_feed **feed_r, wse_error *err);
+/*
+ * Gives a subscription other terms and another lease, in one durable step; a failure changes
+ * nothing. It keeps its id and owner, and its cursor too if the selection is the same. The old
+ * feed ends, and `feed_r` is the new one. Takes the terms.
+ */
+wse_status wse_manager_replace(wse_manager *manager, wse_feed *feed,
+                               const wse_application *application, wse_terms *terms,
+                               wse_feed **feed_r, wse_error *err);
 
 /*
  * A subscription for code in this process, to be pulled until wse_manager_end. It takes the

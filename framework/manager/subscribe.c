@@ -6,6 +6,8 @@
 
 /* Owns what is made over the control socket. No user's name holds a colon. */
 #define NAMELESS_ADMIN ":admin"
+/* How long a replacement waits for a delivery under way, which is otherwise sent again. */
+#define REPLACE_PATIENCE WSE_SECONDS(2)
 
 static wse_status check_readers(const wse_manager *manager, const wse_selection *selection,
                                 const wse_caller *caller, wse_error *err)
@@ -160,21 +162,89 @@ static wse_origin origin_of(const wse_application *application)
 	};
 }
 
-wse_status wse_manager_subscribe(wse_manager *manager, const wse_application *application,
-                                 wse_terms *terms, wse_feed **feed_r, wse_error *err)
+/* Takes the terms. */
+static wse_status grant(const wse_manager *manager, const wse_application *application,
+                        const wse_origin *origin, wse_terms *terms,
+                        wse_subscription **subscription_r, wse_error *err)
 {
-	*feed_r = NULL;
 	wse_lease lease;
 	wse_status status = check_terms(manager, terms, application->caller, err);
 	if (status == WSE_OK)
 		status = wse_lease_grant(&manager->lease_policy, &application->lease, &lease, err);
-	if (status != WSE_OK) {
+	if (status == WSE_OK)
+		*subscription_r = wse_subscription_new(origin, terms, &lease);
+	else
 		wse_terms_free(terms);
-		return status;
-	}
+	return status;
+}
+
+wse_status wse_manager_subscribe(wse_manager *manager, const wse_application *application,
+                                 wse_terms *terms, wse_feed **feed_r, wse_error *err)
+{
+	*feed_r = NULL;
 	wse_origin origin = origin_of(application);
-	return admit(manager, &application->start, application,
-	             wse_subscription_new(&origin, terms, &lease), feed_r, err);
+	wse_subscription *subscription = NULL;
+	WSE_TRY(grant(manager, application, &origin, terms, &subscription, err));
+	return admit(manager, &application->start, application, subscription, feed_r, err);
+}
+
+static const char *selection_key(const wse_subscription *subscription)
+{
+	return wse_selection_key(wse_subscription_terms(subscription)->selection);
+}
+
+static void swap_feed(wse_manager *manager, wse_entry *entry, wse_feed *heir)
+{
+	wse_entry old = { .feed = entry->feed, .holding = entry->holding };
+	wse_holding *holding = wse_demand_add(manager->demand, wse_feed_subscription(heir));
+	pthread_mutex_lock(&manager->lock);
+	entry->feed = wse_feed_ref(heir);
+	entry->holding = holding;
+	wse_replace(&entry->doom, NULL);
+	pthread_mutex_unlock(&manager->lock);
+	wse_demand_remove(manager->demand, &old.holding, true);
+	wse_feed_give_way(old.feed, heir);
+	wse_feed_unref(&old.feed);
+}
+
+/* The entry is held, and its feed is left paused. */
+static wse_status hand_over(wse_manager *manager, wse_entry *entry, wse_subscription *heir,
+                            wse_span request, wse_feed **feed_r, wse_error *err)
+{
+	wse_outset outset = { .start = wse_feed_halt(entry->feed, REPLACE_PATIENCE) };
+	if (!wse_same(selection_key(wse_feed_subscription(entry->feed)), selection_key(heir)))
+		outset.start = wse_pool_end(manager->parts.pool);
+	WSE_TRY(wse_notifier_add(manager->notifier, heir, &outset, true, feed_r, err));
+	wse_status status = store(manager, heir, &outset, request, err);
+	if (status == WSE_OK) {
+		swap_feed(manager, entry, *feed_r);
+	} else {
+		wse_feed_give_way(*feed_r, entry->feed);
+		wse_feed_unref(feed_r);
+	}
+	return status;
+}
+
+wse_status wse_manager_replace(wse_manager *manager, wse_feed *feed,
+                               const wse_application *application, wse_terms *terms,
+                               wse_feed **feed_r, wse_error *err)
+{
+	*feed_r = NULL;
+	wse_origin origin = *wse_subscription_origin(wse_feed_subscription(feed));
+	origin.local = application->caller->local;
+	wse_subscription *heir = NULL;
+	WSE_TRY(grant(manager, application, &origin, terms, &heir, err));
+	wse_entry *entry = wse_roster_hold(manager, feed);
+	if (!entry) {
+		wse_subscription_unref(&heir);
+		return wse_fail(err, WSE_NOT_FOUND, "subscription %s has ended", origin.id.text);
+	}
+	bool was_paused = wse_feed_is_paused(feed);
+	wse_status status = hand_over(manager, entry, heir, application->request, feed_r, err);
+	wse_feed_set_paused(entry->feed, was_paused && status != WSE_OK);
+	wse_roster_release(manager, entry, 0);
+	wse_subscription_unref(&heir);
+	return status;
 }
 
 wse_status wse_manager_attach(wse_manager *manager, const char *owner, wse_selection **selection,
@@ -185,7 +255,9 @@ wse_status wse_manager_attach(wse_manager *manager, const char *owner, wse_selec
 	*selection = NULL;
 	*feed_r = NULL;
 	wse_origin origin = { .id = wse_uuid_new(), .owner = owner, .base_url = "", .local = true };
-	wse_lease lease = wse_lease_resume(WSE_LEASE_DURATION, wse_wall() + WSE_DAYS(36500));
+	wse_lease lease;
+	wse_lease_grant(&manager->lease_policy, &(wse_lease_request){ .endless = true }, &lease,
+	                err);
 	return admit(manager, start, NULL, wse_subscription_new(&origin, &terms, &lease), feed_r,
 	             err);
 }
