@@ -4,9 +4,11 @@
 #include <getopt.h>
 #include <malloc.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "config.h"
 
@@ -118,8 +120,16 @@ static sigset_t take_signals(void)
 	return awaited;
 }
 
+static void stop_in_failure(void *exit_status)
+{
+	*(atomic_int *)exit_status = EXIT_FAILURE;
+	kill(getpid(), SIGTERM);
+}
+
 static int serve(wse_server *server, void (*running)(wse_server *server))
 {
+	static atomic_int exit_status = EXIT_SUCCESS;
+	wse_server_on_fatal(server, stop_in_failure, &exit_status);
 	sigset_t awaited = take_signals();
 	claim_descriptors();
 	wse_error err;
@@ -133,7 +143,7 @@ static int serve(wse_server *server, void (*running)(wse_server *server))
 		wse_server_reload(server, &err);
 	if (running)
 		running(NULL);
-	return EXIT_SUCCESS;
+	return exit_status;
 }
 
 static int check(wse_server *server)

@@ -31,6 +31,8 @@ struct wse_server {
 	const wse_dialect **dialects; /* of all front ends; ends with NULL */
 	int state_lock;
 	wse_service service;
+	void (*fatal)(void *arg);
+	void *fatal_arg;
 };
 
 static const wse_option options[] = {
@@ -207,6 +209,12 @@ wse_status wse_server_start(wse_server *server, wse_error *err)
 	wse_status status = start(server, err);
 	server->stage = status == WSE_OK ? RUNNING : BROKEN;
 	return status;
+}
+
+void wse_server_on_fatal(wse_server *server, void (*fatal)(void *arg), void *arg)
+{
+	server->fatal = fatal;
+	server->fatal_arg = arg;
 }
 
 const char *wse_server_url(const wse_server *server)

@@ -25,6 +25,11 @@ wse_status wse_server_set(wse_server *server, const char *assignment, wse_error 
 wse_status wse_server_check(wse_server *server, wse_error *err);
 /* Checks, then starts serving on threads of its own. After a failure it can only be freed. */
 wse_status wse_server_start(wse_server *server, wse_error *err);
+/*
+ * Before it starts. `fatal` is called at most once, on a thread of the server's, when it cannot do
+ * what it was set up for and should be freed. The cause is in the log. It must not block.
+ */
+void wse_server_on_fatal(wse_server *server, void (*fatal)(void *arg), void *arg);
 /* The first listener's URL, with its real port. Borrowed; NULL unless it runs. */
 const char *wse_server_url(const wse_server *server);
 /* Reads certificates and users again. If that fails, the old ones stay. */
