@@ -69,6 +69,8 @@ TEST(a_wrong_request_is_refused_with_the_field_named)
 		{ "{'notifyto': []}", "\"notifyto\"" },
 		{ "{'subscriptionId': 7}", "subscriptionId: " },
 		{ "{'subscriptionId': 'a\\nb'}", "subscriptionId: " },
+		{ "{'subscriptionId': '\xEF\xBF\xBF'}", "subscriptionId: U+FFFE" },
+		{ "{'filter': {'xpath': 'a', 'namespaces': {'\\ufffe': 'u'}}}", "filter: U+FFFE" },
 		{ "{'source': 'nope'}", "source: " },
 		{ "{'subject': 'rack**'}", "subject: " },
 		{ "{'expires': 'tomorrow'}", "expires: " },

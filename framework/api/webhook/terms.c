@@ -132,6 +132,22 @@ static wse_status read_delivery(const json_t *request, wse_terms *terms, wse_err
 	return terms->notify_to ? read_push(request, terms, err) : check_pull(request, err);
 }
 
+/* The request is stored in XML, and its filter goes to libxml2: neither can carry these two. */
+static wse_status check_characters(const json_t *request, wse_error *err)
+{
+	const char *name = NULL;
+	const json_t *value = NULL;
+	json_object_foreach((json_t *)request, name, value) {
+		char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+		bool is_clean = !strstr(text, "\xEF\xBF\xBE") && !strstr(text, "\xEF\xBF\xBF");
+		free(text);
+		if (!is_clean)
+			return wse_fail(err, WSE_INVALID,
+			                "%s: U+FFFE and U+FFFF are not characters", name);
+	}
+	return WSE_OK;
+}
+
 static wse_status read_terms(const wse_reading *reading, const json_t *request, const char *source,
                              wse_terms *terms, wse_error *err)
 {
@@ -141,6 +157,7 @@ static wse_status read_terms(const wse_reading *reading, const json_t *request, 
 	                                       "endTo", "secret", "batch", "retry", "heartbeat",
 	                                       "capacity", "acknowledge"),
 	                            err));
+	WSE_TRY(check_characters(request, err));
 	WSE_TRY(read_label(request, terms->style, err));
 	WSE_TRY(read_delivery(request, terms, err));
 	return wse_webhook_read_selection(reading, request, source, terms, err);
