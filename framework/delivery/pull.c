@@ -145,7 +145,8 @@ static wse_status take_turn(wse_feed *feed, const wse_pull_request *request, wse
 		               ? wse_fail(err, WSE_CONFLICT, "another pull is being answered")
 		               : WSE_OK;
 	WSE_TRY(check_pullable(feed, request, err));
-	if (wse_feed_terms(feed)->acknowledged_pull)
+	if (wse_feed_terms(feed)->acknowledged_pull &&
+	    (request->receipt || !request->receipt_optional))
 		WSE_TRY(acknowledge(feed, request->receipt, err));
 
 	feed->pulling = true;

@@ -12,6 +12,7 @@ typedef struct {
 	wse_batching batching; /* max_wait is not used */
 	/* With acknowledged_pull: the last receipt that the consumer got, or NULL before any. */
 	const char *receipt;
+	bool receipt_optional; /* NULL is never stale, and acknowledges nothing */
 	/* Write a message even when there is no item: a heartbeat, or an empty answer. */
 	bool even_empty;
 	bool in_process; /* the puller is no client, and may take a feed whose terms say so */

@@ -49,6 +49,17 @@ TEST(with_acknowledgement_a_batch_comes_again_until_its_receipt_does)
 	               "receipt: ");
 }
 
+TEST(a_consumer_that_lost_its_receipt_goes_on_after_the_last_that_it_gave)
+{
+	wse_rig *rig = rig_start("");
+	json_t *sub = subscribe_json(rig, "{'acknowledge': true}");
+	publish_json(rig, "1\n2");
+	json_t *first = pull_json(rig, sub, "{'maxEvents': 1}");
+	pull_json(rig, sub, "{'receipt': '%s'}", json_text_at(first, "receipt"));
+
+	EXPECT_STR(data_of(pull_json(rig, sub, "{}")), "2");
+}
+
 struct waiting_pull {
 	pthread_t thread;
 	wse_rig *rig;

@@ -80,7 +80,8 @@ static bool answer(wse_request *request, struct puller *puller)
 	wse_error err;
 	wse_status status = wse_pull_take(puller->feed, &puller->pull, &batch, &taken, &err);
 	if (status == WSE_EXPIRED)
-		wse_field_blame("receipt", status, &err);
+		wse_fail(&err, status,
+		         "receipt: a later one has been used, or it was not given out here");
 	if (status != WSE_OK)
 		wse_reply_problem(request, &err);
 	else if (taken)
@@ -118,6 +119,7 @@ void wse_api_pull(wse_request *request, void *context)
 	*puller = (struct puller){
 		.feed = feed,
 		.pull = { .format = &format,
+		          .receipt_optional = true,
 		          .batching = { .max_events = USUAL_EVENTS, .max_size = USUAL_BYTES } },
 		.waiter = { .wake = wake, .arg = request },
 	};
