@@ -33,6 +33,14 @@ TEST(a_subscription_is_made_renewed_and_deleted)
 	EXPECT_REFUSAL(post_json(rig, json_sub_path(sub, "/renew"), "{}"), 404, "cancelled");
 }
 
+TEST(a_name_comes_before_an_alias_that_matches_everything)
+{
+	wse_rig *rig = rig_start(OWNERS "alias = *\n");
+	json_t *sub = subscribe_json(rig, "{'source': 'one'}");
+	rig_restart(rig, NULL);
+	EXPECT_JSON(rig_get_json(rig, json_sub_path(sub, "")), "scopes.0.source", "'one'");
+}
+
 TEST(a_lease_runs_out)
 {
 	wse_rig *rig = rig_start("");

@@ -23,14 +23,16 @@ static wse_status select_predicates(const wse_reading *reading, const json_t *re
 	return status;
 }
 
-/* By its resource URI or else its name, whose failure is the one to show: it lists the names. */
+/* By its name, or else by its resource URI. The first failure is shown, since it lists the names.
+ */
 static wse_status find_source(const wse_catalog *catalog, const char *given, wse_source **source_r,
                               wse_error *err)
 {
-	if (given && wse_catalog_find(catalog, given, NULL, source_r, err) == WSE_OK)
+	wse_error not_a_uri;
+	if (wse_catalog_find(catalog, NULL, given, source_r, err) == WSE_OK ||
+	    wse_catalog_find(catalog, given, NULL, source_r, &not_a_uri) == WSE_OK)
 		return WSE_OK;
-	return wse_field_blame("source", wse_catalog_find(catalog, NULL, given, source_r, err),
-	                       err);
+	return wse_field_blame("source", err->status, err);
 }
 
 static wse_status select_subject(const wse_reading *reading, const json_t *request,
