@@ -17,6 +17,9 @@ AS_IF([test -z "$WSDL2H" || test -z "$SOAPCPP2"],
 PKG_CHECK_MODULES([DEPS], [gsoapssl libxml-2.0 openssl libcurl >= 7.85 libevent_core libevent_extra
                            sqlite3 jansson inih uuid libcrypt])
 PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([CUnit is missing; make check needs it])])
+PKG_CHECK_MODULES([SYSTEMD], [libsystemd], [have_systemd=yes],
+                  [AC_MSG_WARN([libsystemd is missing; the journal plugin will not be built])])
+AM_CONDITIONAL([HAVE_SYSTEMD], [test "$have_systemd" = yes])
 PKG_CHECK_VAR([GSOAP_PREFIX], [gsoapssl], [prefix])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing])])
 

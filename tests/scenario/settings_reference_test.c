@@ -80,6 +80,9 @@ TEST(the_reference_lists_exactly_the_declared_settings)
 	expect_daemon_rows();
 	for (const char **path = test_glob(test_built("plugins/.libs/*.so"), NULL); *path; path++)
 		expect_plugin_rows(*path);
+	/* It is built only where there is libsystemd. */
+	if (!test_exists(test_built("plugins/.libs/journal.so")))
+		declared += test_count(text_under("plugin = journal"), "\n| `");
 	const char *reference = strstr(page, "\n### ");
 	REQUIRE(reference);
 	EXPECT_INT(test_count(reference, "\n| `"), declared);

@@ -1,0 +1,74 @@
+/* Changes to the files under a root. It watches only what subscribers ask for. */
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "watcher.h"
+
+static const wse_option options[] = {
+	{ "root", WSE_PATH, NULL, "The folder under which subscribers may watch" },
+};
+
+static void remove_rows(watcher *self, const wse_demand_row *rows, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!*rows[i].datastore && !*rows[i].filter)
+			watcher_remove(self, rows[i].target);
+}
+
+static const char *add_row(watcher *self, const wse_demand_row *row)
+{
+	if (*row->datastore || *row->filter)
+		return "files have no datastore and no filter";
+	return watcher_add(self, row->target);
+}
+
+/* The host merges demand: a row comes once, however many want it, and goes with the last. */
+static void on_demand(wse_plugin *plugin, const wse_demand *demand)
+{
+	watcher *self = wse_state(plugin);
+	remove_rows(self, demand->remove, demand->remove_count);
+	for (size_t i = 0; i < demand->add_count; i++) {
+		const char *flaw = add_row(self, &demand->add[i]);
+		if (flaw) {
+			remove_rows(self, demand->add, i + 1);
+			wse_reject(plugin, demand->id, "cannot watch %s: %s", demand->add[i].target,
+			           flaw);
+			return;
+		}
+	}
+	wse_accept(plugin, demand->id);
+}
+
+static void stop(wse_plugin *plugin)
+{
+	watcher *self = wse_state(plugin);
+	folder_drop(&self->tree, self->tree.root);
+	while (self->wanted)
+		patterns_remove(&self->wanted, self->wanted->text);
+	close(self->tree.inotify);
+}
+
+static wse_status start(wse_plugin *plugin)
+{
+	watcher *self = wse_state(plugin);
+	self->plugin = plugin;
+	self->root = wse_config_text(plugin, "root");
+	DIR *root = opendir(self->root);
+	if (!root)
+		return wse_give_up(plugin, "cannot open %s: %m", self->root);
+	closedir(root);
+	self->tree.inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	if (self->tree.inotify < 0)
+		return wse_give_up(plugin,
+		                   "cannot use inotify (see fs.inotify.max_user_instances): %m");
+	wse_status status = wse_watch(plugin, self->tree.inotify, WSE_READABLE, watcher_read, self);
+	if (status == WSE_OK)
+		status = wse_on_demand(plugin, on_demand);
+	if (status != WSE_OK) {
+		wse_cancel(plugin, watcher_read, self);
+		stop(plugin);
+	}
+	return status;
+}
+
+WSE_PLUGIN("files", options, .state_size = sizeof(watcher), .start = start, .stop = stop);

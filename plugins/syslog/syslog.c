@@ -1,0 +1,130 @@
+/* Syslog datagrams as Syslog events, with the subject facility/severity/program. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "listener.h"
+#include "message.h"
+
+#define LONGEST_DATAGRAM (64 << 10)
+#define DATAGRAMS_PER_TURN 256
+#define TURNS_AT_STOP 64
+#define QUIET_MS 10000
+
+static const wse_option options[] = {
+	{ "udp", WSE_TEXT, "", "The address to listen on, as HOST:PORT" },
+	{ "path", WSE_PATH, "", "Or the Unix socket to make" },
+	{ "buffer", WSE_SIZE, "4MiB", "Room in the kernel for bursts, up to net.core.rmem_max" },
+};
+
+typedef struct {
+	int fd;
+	uint64_t skipped, skipped_when_logged;
+	uint32_t dropped_when_logged;
+	const char *last_flaw;
+	bool is_quiet;
+	char datagram[LONGEST_DATAGRAM + 1];
+} receiver;
+
+/* False if there were none since the last time. */
+static bool log_losses(wse_plugin *plugin, receiver *self)
+{
+	uint32_t dropped = listener_drops(self->fd);
+	bool has_skipped = self->skipped != self->skipped_when_logged;
+	bool has_dropped = dropped != self->dropped_when_logged;
+	if (has_skipped)
+		wse_log(plugin, WSE_WARNING,
+		        "datagrams skipped so far: %" PRIu64 ", the last because %s", self->skipped,
+		        self->last_flaw);
+	if (has_dropped)
+		wse_log(plugin, WSE_WARNING,
+		        "datagrams dropped by the kernel so far: %" PRIu32
+		        "; raise buffer and net.core.rmem_max",
+		        dropped);
+	self->skipped_when_logged = self->skipped;
+	self->dropped_when_logged = dropped;
+	return has_skipped || has_dropped;
+}
+
+/* A loss is logged at once, and those that follow it are summed up later. */
+static void report(wse_plugin *plugin, void *arg)
+{
+	receiver *self = arg;
+	self->is_quiet = log_losses(plugin, self);
+	if (self->is_quiet)
+		wse_after(plugin, QUIET_MS, report, self);
+}
+
+/* Returns NULL, or why the datagram makes no event. */
+static const char *add_event(wse_batch *batch, char *datagram, size_t size)
+{
+	if (size > LONGEST_DATAGRAM)
+		return "it is longer than 64KiB";
+	char *subject = NULL, *xml = NULL;
+	size_t subject_size, xml_size;
+	FILE *subject_out = open_memstream(&subject, &subject_size);
+	FILE *xml_out = open_memstream(&xml, &xml_size);
+	const char *flaw = subject_out && xml_out
+	                           ? message_translate(datagram, size, subject_out, xml_out)
+	                           : "there is no memory";
+	if (subject_out)
+		fclose(subject_out);
+	if (xml_out)
+		fclose(xml_out);
+	if (!flaw &&
+	    wse_batch_add(batch, subject, "urn:wsevent:1/Syslog", WSE_XML, xml, xml_size) != WSE_OK)
+		flaw = "its event was refused";
+	free(subject);
+	free(xml);
+	return flaw;
+}
+
+/* True if more may be waiting. */
+static bool receive_some(wse_plugin *plugin, receiver *self)
+{
+	wse_batch *batch = wse_batch_new(plugin);
+	ssize_t size = 0;
+	for (int i = 0; i < DATAGRAMS_PER_TURN && size >= 0; i++) {
+		/* With MSG_TRUNC the size is the datagram's own, even if it did not fit. */
+		size = recv(self->fd, self->datagram, LONGEST_DATAGRAM, MSG_TRUNC);
+		const char *flaw = size < 0 ? NULL : add_event(batch, self->datagram, (size_t)size);
+		if (flaw) {
+			self->skipped++;
+			self->last_flaw = flaw;
+		}
+	}
+	wse_batch_publish(&batch, NULL);
+	return size >= 0;
+}
+
+static void on_readable(wse_plugin *plugin, void *arg)
+{
+	receiver *self = arg;
+	receive_some(plugin, self);
+	if (!self->is_quiet)
+		report(plugin, self);
+}
+
+/* What the kernel holds would go with the socket. */
+static void stop(wse_plugin *plugin)
+{
+	receiver *self = wse_state(plugin);
+	for (int turn = 0; turn < TURNS_AT_STOP && receive_some(plugin, self); turn++)
+		continue;
+	log_losses(plugin, self);
+	listener_close(plugin, self->fd);
+}
+
+static wse_status start(wse_plugin *plugin)
+{
+	receiver *self = wse_state(plugin);
+	self->fd = listener_open(plugin);
+	if (self->fd < 0)
+		return WSE_FAILED;
+	wse_status status = wse_watch(plugin, self->fd, WSE_READABLE, on_readable, self);
+	if (status != WSE_OK)
+		listener_close(plugin, self->fd);
+	return status;
+}
+
+WSE_PLUGIN("syslog", options, .state_size = sizeof(receiver), .start = start, .stop = stop);
