@@ -51,9 +51,11 @@ include framework/core/pool/module.am
 include framework/delivery/module.am
 include framework/delivery/transport/module.am
 include framework/manager/module.am
+include framework/distribution/module.am
 include framework/host/module.am
 include framework/server/module.am
 include framework/soap/module.am
+include framework/soap/factory/module.am
 include framework/api/module.am
 include framework/embed/module.am
 include framework/daemon/module.am

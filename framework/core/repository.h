@@ -21,6 +21,7 @@ typedef struct {
 	wse_position start;
 	wse_position sync_at; /* where history ends and SyncDone is due; 0: none was asked for */
 	bool paused;
+	bool in_process; /* as in its terms */
 } wse_stored;
 
 /* Any thread may call these. Callers do not change one subscription from two threads at once. */

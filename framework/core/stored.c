@@ -47,6 +47,7 @@ void wse_stored_write(const wse_stored *stored, wse_span request, wse_text *out)
 	              WSE_NS, FORMAT);
 	add_attribute(out, "id", stored->origin.id.text);
 	add_attribute(out, "paused", flag_name(stored->paused));
+	add_attribute(out, "inProcess", stored->in_process ? flag_name(true) : NULL);
 	wse_text_add(out, ">\n  <stored:Subscriber");
 	add_attribute(out, "owner", stored->origin.owner);
 	add_attribute(out, "baseUrl", stored->origin.base_url);
@@ -186,6 +187,8 @@ static wse_status read_tree(wse_stored_document *document, wse_error *err)
 	wse_stored *stored = &document->stored;
 	WSE_TRY(check_format(root, err));
 	WSE_TRY(read_flag(root, "paused", &stored->paused, err));
+	if (attribute(root, "inProcess"))
+		WSE_TRY(read_flag(root, "inProcess", &stored->in_process, err));
 	WSE_TRY(read_origin(root, &stored->origin, err));
 	WSE_TRY(read_lease(root, stored, err));
 	WSE_TRY(read_start(root, stored, err));

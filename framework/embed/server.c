@@ -9,10 +9,12 @@
 #include "api/api.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "distribution/distribution.h"
 #include "embed/state.h"
 #include "host/host.h"
 #include "repository/backends.h"
 #include "server/http.h"
+#include "soap/factory/courier.h"
 #include "soap/soap.h"
 
 enum stage {
@@ -65,7 +67,9 @@ void wse_server_free(wse_server **server_p)
 	wse_http_free(&service->http);
 	if (service->host)
 		wse_host_stop(service->host);
+	wse_distribution_stop(service->distribution);
 	wse_manager_stop(&service->manager);
+	wse_distribution_free(&service->distribution);
 	wse_pool_close(&service->pool);
 	wse_repository_close(&service->repository);
 	if (server->state_lock >= 0)
@@ -121,6 +125,7 @@ void wse_server_declare(wse_settings *settings)
 	wse_catalog_declare(settings);
 	wse_limits_declare(settings);
 	wse_manager_declare(settings);
+	wse_distribution_declare(settings);
 	wse_sink_policy_declare(settings);
 }
 
@@ -170,6 +175,18 @@ static const wse_dialect **list_dialects(void)
 	return all;
 }
 
+static wse_status prepare_distribution(wse_server *server, const char *state, wse_error *err)
+{
+	wse_distribution_parts parts = {
+		.settings = server->settings,
+		.state = state,
+		.pool = server->service.pool,
+		.sink_policy = server->sink_policy,
+		.courier = wse_soap_courier,
+	};
+	return wse_distribution_new(&parts, &server->service.distribution, err);
+}
+
 static wse_status start_manager(wse_server *server, wse_error *err)
 {
 	wse_service *service = &server->service;
@@ -181,6 +198,7 @@ static wse_status start_manager(wse_server *server, wse_error *err)
 		.repository = service->repository,
 		.sink_policy = server->sink_policy,
 		.dialects = server->dialects,
+		.routing = wse_distribution_routing(service->distribution),
 	};
 	return wse_manager_start(&parts, &service->manager, err);
 }
@@ -194,7 +212,9 @@ static wse_status start(wse_server *server, wse_error *err)
 	WSE_TRY(wse_http_bind(service->http, state, err));
 	WSE_TRY(wse_backends_open_pool(server->settings, state, &service->pool, err));
 	WSE_TRY(wse_backends_open_repository(server->settings, state, &service->repository, err));
+	WSE_TRY(prepare_distribution(server, state, err));
 	WSE_TRY(start_manager(server, err));
+	WSE_TRY(wse_distribution_start(service->distribution, service->manager, err));
 	WSE_TRY(wse_host_start(service->host, service, err));
 	wse_demand_begin(wse_manager_demand(service->manager));
 

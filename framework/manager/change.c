@@ -20,6 +20,40 @@ static wse_status store(wse_manager *manager, const wse_entry *entry, const wse_
 	return wse_repository_update(manager->parts.repository, &entry->id, lease, paused, err);
 }
 
+wse_status wse_manager_store(wse_manager *manager, wse_feed *feed, const wse_outset *outset,
+                             bool paused, wse_span request, wse_error *err)
+{
+	wse_subscription *subscription = wse_feed_subscription(feed);
+	const wse_terms *terms = wse_subscription_terms(subscription);
+	wse_lease lease = wse_subscription_lease(subscription);
+	wse_stored stored = {
+		.origin = *wse_subscription_origin(subscription),
+		.dialect = terms->dialect->name,
+		.source = wse_selection_only_source(terms->selection),
+		.lease_kind = lease.kind,
+		.expires = lease.expires,
+		.pool = wse_pool_identity(manager->parts.pool),
+		.start = outset->start,
+		.sync_at = outset->sync_at,
+		.paused = paused,
+		.in_process = terms->in_process,
+	};
+	return wse_repository_save(manager->parts.repository, &stored, request, err);
+}
+
+wse_status wse_manager_restate(wse_manager *manager, wse_feed *feed, wse_span request,
+                               wse_error *err)
+{
+	wse_entry *entry = NULL;
+	WSE_TRY(hold(manager, feed, &entry, err));
+	wse_status status = entry->transient
+	                            ? WSE_OK
+	                            : wse_manager_store(manager, feed, &entry->outset,
+	                                                wse_feed_is_paused(feed), request, err);
+	wse_roster_release(manager, entry, 0);
+	return status;
+}
+
 wse_status wse_manager_renew(wse_manager *manager, wse_feed *feed, const wse_lease_request *request,
                              wse_lease *lease_r, wse_error *err)
 {

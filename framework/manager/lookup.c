@@ -31,12 +31,13 @@ static wse_status explain_absence(const wse_manager *manager, const wse_uuid *id
 }
 
 static wse_status find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
-                       wse_feed **feed_r, wse_error *err)
+                       bool to_pull, wse_feed **feed_r, wse_error *err)
 {
 	wse_entry *entry = wse_roster_find(manager, id->text);
 	if (!entry || !entry->feed)
 		return explain_absence(manager, id, caller, err);
-	if (!obeys(entry, caller))
+	if (!obeys(entry, caller) &&
+	    !(to_pull && manager->parts.routing.lets_pull(entry->feed, caller)))
 		return wse_fail(err, WSE_DENIED, "subscription %s belongs to someone else",
 		                id->text);
 	if (has_lapsed(manager, entry))
@@ -46,14 +47,26 @@ static wse_status find(wse_manager *manager, const wse_uuid *id, const wse_calle
 	return WSE_OK;
 }
 
-wse_status wse_manager_find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
-                            wse_feed **feed_r, wse_error *err)
+static wse_status lock_and_find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
+                                bool to_pull, wse_feed **feed_r, wse_error *err)
 {
 	*feed_r = NULL;
 	pthread_mutex_lock(&manager->lock);
-	wse_status status = find(manager, id, caller, feed_r, err);
+	wse_status status = find(manager, id, caller, to_pull, feed_r, err);
 	pthread_mutex_unlock(&manager->lock);
 	return status;
+}
+
+wse_status wse_manager_find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
+                            wse_feed **feed_r, wse_error *err)
+{
+	return lock_and_find(manager, id, caller, false, feed_r, err);
+}
+
+wse_status wse_manager_find_to_pull(wse_manager *manager, const wse_uuid *id,
+                                    const wse_caller *caller, wse_feed **feed_r, wse_error *err)
+{
+	return lock_and_find(manager, id, caller, true, feed_r, err);
 }
 
 void wse_manager_each(wse_manager *manager, const wse_caller *caller,

@@ -33,13 +33,18 @@ wse_status wse_manager_check(const wse_settings *settings, wse_error *err)
 	return WSE_OK;
 }
 
+static void on_gave_up(wse_feed *feed, wse_end_cause cause, const char *reason, void *manager)
+{
+	wse_manager_end_soon(manager, feed, cause, reason);
+}
+
 static wse_status start(wse_manager *manager, wse_error *err)
 {
 	wse_notifier_parts parts = {
 		.settings = manager->parts.settings,
 		.pool = manager->parts.pool,
 		.sink_policy = manager->parts.sink_policy,
-		.gave_up = wse_reaper_doom,
+		.gave_up = on_gave_up,
 		.arg = manager,
 	};
 	WSE_TRY(wse_loop_new("reaper", &manager->reaper, err));

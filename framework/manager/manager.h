@@ -14,6 +14,22 @@
 
 typedef struct wse_manager wse_manager;
 
+/* A layer above, which knows addresses that are not to be posted to as they stand. */
+typedef struct {
+	const wse_dialect *dialect; /* of the subscriptions that it makes for itself */
+	/* Sees new terms before the sink policy does. It may change a sink, or set `in_process`. */
+	wse_status (*route)(void *arg, wse_terms *terms, wse_error *err);
+	/* Changes the sinks of stored terms as `route` did. */
+	void (*route_again)(wse_terms *terms);
+	/* Each subscription, new or restored, before anyone can end it. */
+	void (*began)(void *arg, wse_manager *manager, wse_feed *feed);
+	/* It has ended for good. */
+	void (*ended)(void *arg, wse_feed *feed);
+	/* May the caller pull it, without being its owner? It runs under the manager's lock. */
+	bool (*lets_pull)(const wse_feed *feed, const wse_caller *caller);
+	void *arg;
+} wse_routing;
+
 /* All borrowed for the manager's life. */
 typedef struct {
 	const wse_settings *settings;
@@ -22,6 +38,7 @@ typedef struct {
 	wse_repository *repository;
 	const wse_sink_policy *sink_policy;
 	const wse_dialect *const *dialects; /* ends with NULL */
+	wse_routing routing;
 } wse_manager_parts;
 
 void wse_manager_declare(wse_settings *settings);
@@ -54,6 +71,7 @@ typedef struct {
 	wse_lease_request lease;
 	wse_start start;
 	const wse_uuid *id; /* NULL, unless it is taken over from elsewhere */
+	bool transient;     /* it is not stored, and ends with the process */
 } wse_application;
 
 /*
@@ -80,9 +98,23 @@ wse_status wse_manager_replace(wse_manager *manager, wse_feed *feed,
 wse_status wse_manager_attach(wse_manager *manager, const char *owner, wse_selection **selection,
                               const wse_start *start, wse_feed **feed_r, wse_error *err);
 
+/*
+ * For wse_routing's `began`: a further feed of that subscription, with a selection, which is taken,
+ * and a stored cursor of its own. It is pulled in process until wse_feed_end. `index` is below 16.
+ */
+wse_feed *wse_manager_add_lane(wse_manager *manager, const wse_feed *feed, unsigned index,
+                               wse_selection **selection);
+
+/* WSE_DENIED unless the caller is among the readers of each source of the selection. */
+wse_status wse_manager_check_reader(const wse_manager *manager, const wse_selection *selection,
+                                    const wse_caller *caller, wse_error *err);
+
 /* A new reference. WSE_DENIED; or WSE_NOT_FOUND, which tells its owner why it ended. */
 wse_status wse_manager_find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
                             wse_feed **feed_r, wse_error *err);
+/* The same, for a caller who will only pull it. */
+wse_status wse_manager_find_to_pull(wse_manager *manager, const wse_uuid *id,
+                                    const wse_caller *caller, wse_feed **feed_r, wse_error *err);
 /* These fail with WSE_NOT_FOUND if it has ended meanwhile. */
 wse_status wse_manager_renew(wse_manager *manager, wse_feed *feed, const wse_lease_request *request,
                              wse_lease *lease_r, wse_error *err);
@@ -90,6 +122,12 @@ wse_status wse_manager_set_paused(wse_manager *manager, wse_feed *feed, bool pau
                                   wse_error *err);
 wse_status wse_manager_end(wse_manager *manager, wse_feed *feed, wse_end_cause cause,
                            const char *reason, wse_error *err);
+/* Stores another request in place of the one that it was made with. Its terms stay. */
+wse_status wse_manager_restate(wse_manager *manager, wse_feed *feed, wse_span request,
+                               wse_error *err);
+/* Ends it soon, trying again for as long as the repository fails. It does not block. */
+void wse_manager_end_soon(wse_manager *manager, wse_feed *feed, wse_end_cause cause,
+                          const char *reason);
 
 /* Visits the subscriptions that the caller may see, oldest first, with no lock held. */
 void wse_manager_each(wse_manager *manager, const wse_caller *caller,

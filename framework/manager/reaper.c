@@ -22,6 +22,7 @@ wse_status wse_reaper_end(wse_manager *manager, wse_entry *entry, wse_end_cause 
 	char *kept_reason = wse_strdup(reason);
 	wse_roster_remove(manager, entry, cause, reason);
 	wse_feed_end(feed, cause, kept_reason);
+	manager->parts.routing.ended(manager->parts.routing.arg, feed);
 	free(kept_reason);
 	wse_feed_unref(&feed);
 	return WSE_OK;
@@ -72,9 +73,9 @@ void wse_reaper_run(void *arg)
 	wse_loop_post(manager->reaper, &manager->reap_task);
 }
 
-void wse_reaper_doom(wse_feed *feed, wse_end_cause cause, const char *reason, void *arg)
+void wse_manager_end_soon(wse_manager *manager, wse_feed *feed, wse_end_cause cause,
+                          const char *reason)
 {
-	wse_manager *manager = arg;
 	pthread_mutex_lock(&manager->lock);
 	wse_entry *entry =
 		wse_roster_find(manager, wse_subscription_id(wse_feed_subscription(feed)));

@@ -7,16 +7,27 @@ struct restoring {
 	size_t from_other_pool;
 };
 
+static const wse_dialect *find_dialect(const wse_manager *manager, const char *name)
+{
+	for (const wse_dialect *const *dialect = manager->parts.dialects; *dialect; dialect++) {
+		if (wse_same((*dialect)->name, name))
+			return *dialect;
+	}
+	const wse_dialect *own = manager->parts.routing.dialect;
+	return wse_same(own->name, name) ? own : NULL;
+}
+
 static wse_status read_terms(const wse_manager *manager, const wse_stored *stored,
                              const xmlNode *request, wse_terms *terms_r, wse_error *err)
 {
-	for (const wse_dialect *const *dialect = manager->parts.dialects; *dialect; dialect++) {
-		if (wse_same((*dialect)->name, stored->dialect))
-			return (*dialect)->restore(&manager->parts.reading, request, stored->source,
-			                           terms_r, err);
-	}
-	return wse_fail(err, WSE_UNSUPPORTED, "its dialect \"%s\" is unknown here",
-	                stored->dialect);
+	const wse_dialect *dialect = find_dialect(manager, stored->dialect);
+	if (!dialect)
+		return wse_fail(err, WSE_UNSUPPORTED, "its dialect \"%s\" is unknown here",
+		                stored->dialect);
+	WSE_TRY(dialect->restore(&manager->parts.reading, request, stored->source, terms_r, err));
+	terms_r->in_process = stored->in_process;
+	manager->parts.routing.route_again(terms_r);
+	return WSE_OK;
 }
 
 /* Positions in a pool that is gone mean nothing: all of the new pool is news. */
@@ -47,8 +58,8 @@ static wse_status restore(const wse_stored *stored, const xmlNode *request, void
 	wse_lease lease = wse_lease_resume(stored->lease_kind, stored->expires);
 	wse_subscription *subscription = wse_subscription_new(&stored->origin, &terms, &lease);
 	entry->holding = wse_demand_add(manager->demand, subscription);
-	wse_outset outset = find_outset(restoring, stored);
-	wse_feed *feed = wse_notifier_restore(manager->notifier, subscription, &outset);
+	entry->outset = find_outset(restoring, stored);
+	wse_feed *feed = wse_notifier_restore(manager->notifier, subscription, &entry->outset);
 	wse_subscription_unref(&subscription);
 	wse_roster_admit(manager, entry, feed);
 	wse_feed_set_paused(feed, stored->paused);
@@ -58,7 +69,9 @@ static wse_status restore(const wse_stored *stored, const xmlNode *request, void
 wse_status wse_manager_restore(wse_manager *manager, wse_error *err)
 {
 	struct restoring restoring = { .manager = manager };
+	manager->restoring = true;
 	WSE_TRY(wse_repository_load(manager->parts.repository, restore, &restoring, err));
+	manager->restoring = false;
 	if (manager->entries)
 		wse_log_line(WSE_INFO, "restored %u subscriptions", HASH_COUNT(manager->entries));
 	if (restoring.from_other_pool)

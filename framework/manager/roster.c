@@ -102,6 +102,7 @@ void wse_roster_admit(wse_manager *manager, wse_entry *entry, wse_feed *feed)
 	pthread_mutex_lock(&manager->lock);
 	entry->feed = feed;
 	pthread_mutex_unlock(&manager->lock);
+	manager->parts.routing.began(manager->parts.routing.arg, manager, feed);
 	wse_roster_release(manager, entry, 0);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
 	bool held;      /* by one thread, while it changes the repository */
 	wse_feed *feed; /* NULL until the subscription is stored */
 	wse_holding *holding;
+	wse_outset outset;
 	bool transient; /* it is not in the repository */
 	struct wse_quota *quota;
 	wse_timer review; /* when the reaper looks at it next */
@@ -31,6 +32,7 @@ struct wse_manager {
 	size_t most, most_per_user;
 	wse_notifier *notifier;
 	wse_demand_table *demand;
+	bool restoring;
 
 	/* Ending a subscription syncs a folder, which must not hold up the notifier's thread. */
 	wse_loop *reaper;
@@ -70,10 +72,14 @@ void wse_roster_schedule(wse_manager *manager, wse_entry *entry, int64_t deadlin
 wse_status wse_reaper_end(wse_manager *manager, wse_entry *entry, wse_end_cause cause,
                           const char *reason, wse_error *err);
 void wse_reaper_run(void *manager);
-void wse_reaper_doom(wse_feed *feed, wse_end_cause cause, const char *reason, void *manager);
 
-/* change.c: stores a duration lease's expiry as the wall clock has it now. */
+/* change.c */
+/* Stores the whole of a subscription, whose entry is held. */
+wse_status wse_manager_store(wse_manager *manager, wse_feed *feed, const wse_outset *outset,
+                             bool paused, wse_span request, wse_error *err);
+/* Stores a duration lease's expiry as the wall clock has it now. */
 wse_status wse_manager_restamp(wse_manager *manager, wse_feed *feed, wse_error *err);
+
 /* clock_step.c, for the reaper's thread. It sets its own timer. */
 void wse_manager_follow_clock(void *manager);
 

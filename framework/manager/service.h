@@ -4,6 +4,7 @@
 
 #include "manager/manager.h"
 
+struct wse_distribution;
 struct wse_host;
 struct wse_http;
 
@@ -13,6 +14,7 @@ typedef struct {
 	wse_pool *pool;
 	wse_repository *repository;
 	wse_manager *manager;
+	struct wse_distribution *distribution;
 	struct wse_host *host;
 	struct wse_http *http;
 } wse_service;

@@ -4,30 +4,33 @@
 #include "core/pool/bookmark.h"
 #include "manager/roster.h"
 
-/* Owns what is made over the control socket. No user's name holds a colon. */
+/* Owns what is made over the control socket. No user's name starts with a colon. */
 #define NAMELESS_ADMIN ":admin"
 /* How long a replacement waits for a delivery under way, which is otherwise sent again. */
 #define REPLACE_PATIENCE WSE_SECONDS(2)
 
-static wse_status check_readers(const wse_manager *manager, const wse_selection *selection,
-                                const wse_caller *caller, wse_error *err)
+wse_status wse_manager_check_reader(const wse_manager *manager, const wse_selection *selection,
+                                    const wse_caller *caller, wse_error *err)
 {
 	const wse_scope *scope = NULL;
 	for (size_t i = 0; (scope = wse_selection_scope(selection, i)); i++) {
 		wse_source *source = NULL;
-		WSE_TRY(wse_catalog_find(manager->parts.reading.catalog, NULL, scope->source,
-		                         &source, err));
-		WSE_TRY(wse_source_check_reader(source, caller, err));
+		/* A source that is not in the catalog is private, and no request can name it. */
+		if (wse_catalog_find(manager->parts.reading.catalog, NULL, scope->source, &source,
+		                     err) == WSE_OK)
+			WSE_TRY(wse_source_check_reader(source, caller, err));
 	}
 	return WSE_OK;
 }
 
-static wse_status check_terms(const wse_manager *manager, const wse_terms *terms,
+static wse_status check_terms(const wse_manager *manager, wse_terms *terms,
                               const wse_caller *caller, wse_error *err)
 {
 	const wse_sink_policy *policy = manager->parts.sink_policy;
-	WSE_TRY(check_readers(manager, terms->selection, caller, err));
-	if (terms->notify_to)
+	const wse_routing *routing = &manager->parts.routing;
+	WSE_TRY(wse_manager_check_reader(manager, terms->selection, caller, err));
+	WSE_TRY(routing->route(routing->arg, terms, err));
+	if (terms->notify_to && !terms->in_process)
 		WSE_TRY(wse_sink_policy_check(policy, terms->notify_to, caller->local, err));
 	if (terms->end_to)
 		WSE_TRY(wse_sink_policy_check(policy, terms->end_to, caller->local, err));
@@ -71,24 +74,6 @@ static wse_status find_outset(wse_pool *pool, const wse_start *start, wse_outset
 	return WSE_OK;
 }
 
-static wse_status store(const wse_manager *manager, wse_subscription *subscription,
-                        const wse_outset *outset, wse_span request, wse_error *err)
-{
-	const wse_terms *terms = wse_subscription_terms(subscription);
-	wse_lease lease = wse_subscription_lease(subscription);
-	wse_stored stored = {
-		.origin = *wse_subscription_origin(subscription),
-		.dialect = terms->dialect->name,
-		.source = wse_selection_only_source(terms->selection),
-		.lease_kind = lease.kind,
-		.expires = lease.expires,
-		.pool = wse_pool_identity(manager->parts.pool),
-		.start = outset->start,
-		.sync_at = outset->sync_at,
-	};
-	return wse_repository_save(manager->parts.repository, &stored, request, err);
-}
-
 static void note_rejection(const wse_source_reply *reply, void *err)
 {
 	if (reply->acceptance == WSE_REJECTED)
@@ -112,17 +97,18 @@ static wse_status establish(wse_manager *manager, wse_entry *entry, const wse_st
                             const wse_application *application, wse_subscription *subscription,
                             wse_feed **feed_r, wse_error *err)
 {
-	wse_outset outset;
-	WSE_TRY(find_outset(manager->parts.pool, start, &outset, err));
-	WSE_TRY(wse_notifier_add(manager->notifier, subscription, &outset,
+	WSE_TRY(find_outset(manager->parts.pool, start, &entry->outset, err));
+	WSE_TRY(wse_notifier_add(manager->notifier, subscription, &entry->outset,
 	                         start->kind != WSE_START_BOOKMARK, feed_r, err));
 	/* Only now, so that the feed misses nothing that its demand causes. */
 	entry->holding = wse_demand_add(manager->demand, subscription);
-	entry->transient = !application;
-	if (entry->transient)
+	entry->transient = !application || application->transient;
+	if (!application)
 		return WSE_OK;
 	WSE_TRY(hear_sources(manager, entry, wse_subscription_terms(subscription), err));
-	return store(manager, subscription, &outset, application->request, err);
+	return entry->transient ? WSE_OK
+	                        : wse_manager_store(manager, *feed_r, &entry->outset, false,
+	                                            application->request, err);
 }
 
 /* Takes the subscription. */
@@ -205,6 +191,7 @@ static void swap_feed(wse_manager *manager, wse_entry *entry, wse_feed *heir)
 	wse_demand_remove(manager->demand, &old.holding, true);
 	wse_feed_give_way(old.feed, heir);
 	wse_feed_unref(&old.feed);
+	manager->parts.routing.began(manager->parts.routing.arg, manager, heir);
 }
 
 /* The entry is held, and its feed is left paused. */
@@ -215,8 +202,9 @@ static wse_status hand_over(wse_manager *manager, wse_entry *entry, wse_subscrip
 	if (!wse_same(selection_key(wse_feed_subscription(entry->feed)), selection_key(heir)))
 		outset.start = wse_pool_end(manager->parts.pool);
 	WSE_TRY(wse_notifier_add(manager->notifier, heir, &outset, true, feed_r, err));
-	wse_status status = store(manager, heir, &outset, request, err);
+	wse_status status = wse_manager_store(manager, *feed_r, &outset, false, request, err);
 	if (status == WSE_OK) {
+		entry->outset = outset;
 		swap_feed(manager, entry, *feed_r);
 	} else {
 		wse_feed_give_way(*feed_r, entry->feed);
@@ -247,17 +235,54 @@ wse_status wse_manager_replace(wse_manager *manager, wse_feed *feed,
 	return status;
 }
 
-wse_status wse_manager_attach(wse_manager *manager, const char *owner, wse_selection **selection,
-                              const wse_start *start, wse_feed **feed_r, wse_error *err)
+/* Takes the selection. */
+static wse_subscription *without_lease(const wse_manager *manager, const wse_origin *origin,
+                                       wse_selection **selection)
 {
 	static const wse_dialect in_process = { .name = "in-process" };
 	wse_terms terms = { .dialect = &in_process, .selection = *selection };
 	*selection = NULL;
+	wse_lease lease;
+	wse_error ignored;
+	wse_lease_grant(&manager->lease_policy, &(wse_lease_request){ .endless = true }, &lease,
+	                &ignored);
+	return wse_subscription_new(origin, &terms, &lease);
+}
+
+wse_status wse_manager_attach(wse_manager *manager, const char *owner, wse_selection **selection,
+                              const wse_start *start, wse_feed **feed_r, wse_error *err)
+{
 	*feed_r = NULL;
 	wse_origin origin = { .id = wse_uuid_new(), .owner = owner, .base_url = "", .local = true };
-	wse_lease lease;
-	wse_lease_grant(&manager->lease_policy, &(wse_lease_request){ .endless = true }, &lease,
-	                err);
-	return admit(manager, start, NULL, wse_subscription_new(&origin, &terms, &lease), feed_r,
-	             err);
+	return admit(manager, start, NULL, without_lease(manager, &origin, selection), feed_r, err);
+}
+
+/* The same after every restart, and no random UUID's, since its version is 8. */
+static wse_uuid lane_id(wse_uuid id, unsigned index)
+{
+	WSE_ASSERT(index < 16);
+	id.text[14] = '8';
+	id.text[35] = "0123456789abcdef"[index];
+	return id;
+}
+
+wse_feed *wse_manager_add_lane(wse_manager *manager, const wse_feed *feed, unsigned index,
+                               wse_selection **selection)
+{
+	wse_origin origin = *wse_subscription_origin(wse_feed_subscription(feed));
+	pthread_mutex_lock(&manager->lock);
+	wse_outset outset = wse_roster_find(manager, origin.id.text)->outset;
+	pthread_mutex_unlock(&manager->lock);
+
+	origin.id = lane_id(origin.id, index);
+	wse_subscription *subscription = without_lease(manager, &origin, selection);
+	wse_feed *lane = NULL;
+	wse_error err;
+	if (manager->restoring)
+		lane = wse_notifier_restore(manager->notifier, subscription, &outset);
+	else
+		wse_notifier_add(manager->notifier, subscription, &outset, true, &lane, &err);
+	wse_subscription_unref(&subscription);
+	wse_feed_set_paused(lane, false);
+	return lane;
 }

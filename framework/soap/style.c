@@ -3,20 +3,34 @@
 #include <libxml/uri.h>
 
 #include "base/memory.h"
+#include "distribution/signature.h"
 #include "soap/endpoint.h"
 
-static wse_status read_address(wse_call *call, const xmlNode *reference, wse_sink **sink_r)
+wse_status wse_style_read_reference(wse_call *call, const xmlNode *reference, char **address_r,
+                                    wse_text *headers)
 {
-	char *address = wse_endpoint_address(reference);
-	wse_status status = WSE_OK;
-	if (wse_endpoint_is_anonymous(address))
-		status = wse_fail(&call->err, WSE_BAD_SINK,
-		                  "%s needs an Address that messages can be sent to",
-		                  reference->name);
-	else
-		*sink_r = wse_sink_new(address);
-	free(address);
+	*address_r = wse_endpoint_address(reference);
+	if (wse_endpoint_is_anonymous(*address_r))
+		return wse_fail(&call->err, WSE_BAD_SINK,
+		                "%s needs an Address that messages can be sent to",
+		                reference->name);
+	wse_status status = wse_endpoint_echo(reference, call->form.addressing,
+	                                      call->reading->limits, headers, &call->err);
+	if (status == WSE_INVALID)
+		return call->err.status = WSE_BAD_SINK;
 	return status;
+}
+
+/* The result has no room to spare, which counts with thousands of subscriptions. */
+static char *address_headers(const char *address, wse_span references)
+{
+	char *consumer = wse_signed_consumer(address);
+	wse_text to = { 0 };
+	wse_xml_add_leaf(&to, "wsa:To", consumer ? consumer : address);
+	char *headers = wse_strf("%s%s", to.data, references.data);
+	wse_text_free(&to);
+	free(consumer);
+	return headers;
 }
 
 static wse_status read_sink(wse_call *call, const xmlNode *reference, wse_sink **sink_r,
@@ -24,16 +38,15 @@ static wse_status read_sink(wse_call *call, const xmlNode *reference, wse_sink *
 {
 	if (!reference)
 		return WSE_OK;
-	WSE_TRY(read_address(call, reference, sink_r));
-	wse_text headers = { 0 };
-	wse_xml_add_leaf(&headers, "wsa:To", (*sink_r)->url);
-	wse_status status = wse_endpoint_echo(reference, call->form.addressing,
-	                                      call->reading->limits, &headers, &call->err);
-	/* A copy has no room to spare, which counts with thousands of subscriptions. */
-	*headers_r = wse_strdup(headers.data);
-	wse_text_free(&headers);
-	if (status == WSE_INVALID)
-		return call->err.status = WSE_BAD_SINK;
+	char *address = NULL;
+	wse_text references = { 0 };
+	wse_status status = wse_style_read_reference(call, reference, &address, &references);
+	if (status == WSE_OK) {
+		*sink_r = wse_sink_new(address);
+		*headers_r = address_headers(address, wse_text_span(&references));
+	}
+	wse_text_free(&references);
+	free(address);
 	return status;
 }
 
@@ -100,15 +113,21 @@ static void add_soap_action(wse_text *out, const char *action)
 	xmlFree(escaped);
 }
 
+void wse_soap_add_http_headers(const wse_soap_version *soap, bool utf16, const char *action,
+                               wse_text *out)
+{
+	wse_text_add(out, "Content-Type: ");
+	wse_text_add(out, soap->content_type[utf16]);
+	wse_text_add(out, "\n");
+	if (soap == &wse_soap11)
+		add_soap_action(out, action);
+}
+
 void wse_style_add_http_headers(const wse_message *message, const char *action, wse_text *out)
 {
 	const wse_terms *terms = wse_subscription_terms(message->subscription);
 	const wse_style *style = terms->style;
-	wse_text_add(out, "Content-Type: ");
-	wse_text_add(out, style->form.soap->content_type[terms->batching.utf16]);
-	wse_text_add(out, "\n");
-	if (style->form.soap == &wse_soap11)
-		add_soap_action(out, action);
+	wse_soap_add_http_headers(style->form.soap, terms->batching.utf16, action, out);
 }
 
 void wse_style_add_event(const wse_message *message WSE_UNUSED, const wse_item *item, wse_text *out)

@@ -18,6 +18,12 @@ typedef struct {
  */
 wse_status wse_style_start(wse_call *call, const xmlNode *notify_to, const xmlNode *end_to,
                            wse_terms *terms);
+/*
+ * Gives a reference's address, which the caller frees also after a failure, and adds the headers
+ * that repeat its parameters. WSE_BAD_SINK or WSE_TOO_LARGE.
+ */
+wse_status wse_style_read_reference(wse_call *call, const xmlNode *reference, char **address_r,
+                                    wse_text *headers);
 void wse_style_free(void *style);
 const wse_style *wse_style_of(const wse_subscription *subscription);
 
@@ -29,6 +35,8 @@ void wse_style_open(const wse_message *message, const char *namespaces, const ch
 void wse_style_open_end(const wse_message *message, const char *namespaces, const char *action,
                         wse_text *out);
 /* Adds Content-Type, and the SOAPAction that SOAP 1.1 requires. */
+void wse_soap_add_http_headers(const wse_soap_version *soap, bool utf16, const char *action,
+                               wse_text *out);
 void wse_style_add_http_headers(const wse_message *message, const char *action, wse_text *out);
 
 /* For a wse_format: the event as it is. */

@@ -108,21 +108,32 @@ static wse_status agree_on_id(const char *in_address, const char *identifier, ws
 	return WSE_OK;
 }
 
-wse_status wse_call_find(wse_call *call, const char *identifier, wse_feed **feed_r)
+static wse_status find(wse_call *call, const char *identifier, bool to_pull, wse_feed **feed_r)
 {
 	wse_uuid id;
 	char *in_address = id_in_address(call);
 	wse_status status = agree_on_id(in_address, identifier, &id, &call->err);
 	free(in_address);
 	WSE_TRY(status);
-	WSE_TRY(wse_manager_find(call->service->manager, &id, wse_request_caller(call->request),
-	                         feed_r, &call->err));
+	WSE_TRY((to_pull ? wse_manager_find_to_pull : wse_manager_find)(
+		call->service->manager, &id, wse_request_caller(call->request), feed_r,
+		&call->err));
 
 	const wse_terms *terms = wse_subscription_terms(wse_feed_subscription(*feed_r));
 	const wse_soap_dialect *made_in = wse_soap_dialect_of(terms->dialect);
 	if (made_in && made_in->base == call->dialect)
 		call->dialect = made_in;
 	return WSE_OK;
+}
+
+wse_status wse_call_find(wse_call *call, const char *identifier, wse_feed **feed_r)
+{
+	return find(call, identifier, false, feed_r);
+}
+
+wse_status wse_call_find_to_pull(wse_call *call, const char *identifier, wse_feed **feed_r)
+{
+	return find(call, identifier, true, feed_r);
 }
 
 void wse_soap_add_manager_address(wse_text *out, const wse_subscription *subscription)

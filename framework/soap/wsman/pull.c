@@ -100,7 +100,7 @@ static wse_status check_identifier(wse_call *call, const char *identifier, const
 static wse_status find(wse_call *call, const char *context, wse_feed **feed_r)
 {
 	char *identifier = wse_xml_text(wse_call_header(call, WSE_EVENTING_NS, "Identifier"));
-	wse_status status = wse_call_find(call, context ? context : identifier, feed_r);
+	wse_status status = wse_call_find_to_pull(call, context ? context : identifier, feed_r);
 	if (status == WSE_OK)
 		status = check_identifier(call, identifier, *feed_r);
 	free(identifier);

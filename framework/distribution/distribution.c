@@ -1,0 +1,152 @@
+#include "distribution/distribution.h"
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "distribution/lane.h"
+#include "distribution/queue.h"
+
+#define DRAIN_TIME 1000
+
+static const wse_option options[] = {
+	{ "require_signed", WSE_BOOLEAN, "no",
+	  "Deliver only to references that this source has issued" },
+	{ "trusted_users", WSE_LIST, "",
+	  "Users who, like admins, get a signed reference without the consumer's approval" },
+};
+
+void wse_distribution_declare(wse_settings *settings)
+{
+	wse_settings_declare(settings, "delivery", options, WSE_COUNT(options));
+}
+
+wse_status wse_distribution_new(const wse_distribution_parts *parts,
+                                wse_distribution **distribution_r, wse_error *err)
+{
+	wse_distribution *distribution = WSE_NEW(wse_distribution);
+	*distribution = (wse_distribution){
+		.parts = *parts,
+		.signer = wse_signer_new(parts->state),
+		.require_signed = wse_setting_flag(parts->settings, "delivery", "require_signed"),
+		.give_up = wse_setting_number(parts->settings, "delivery", "give_up"),
+		.sweep_task = { .run = wse_feeders_sweep, .arg = distribution },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.quiet = PTHREAD_COND_INITIALIZER,
+	};
+	*distribution_r = distribution;
+	WSE_TRY(wse_loop_new("feeding", &distribution->feeding, err));
+	WSE_TRY(wse_loop_new("posting", &distribution->posting, err));
+	distribution->transport = wse_transport_new(distribution->posting, parts->sink_policy);
+	return distribution->require_signed ? wse_signer_load(distribution->signer, err) : WSE_OK;
+}
+
+static void open_write_end(wse_distribution *distribution, wse_manager *manager, wse_feed *feed)
+{
+	const wse_definition *definition = wse_definition_of(feed);
+	wse_write_end *end = WSE_NEW(wse_write_end);
+	end->feed = wse_feed_ref(feed);
+	if (definition->kind == WSE_GROUP)
+		end->group = wse_group_new(distribution, manager, feed);
+	pthread_mutex_lock(&distribution->lock);
+	HASH_ADD_KEYPTR(hh, distribution->write_ends, definition->token, strlen(definition->token),
+	                end);
+	pthread_mutex_unlock(&distribution->lock);
+}
+
+static void close_write_end(wse_distribution *distribution, wse_write_end *end)
+{
+	HASH_DEL(distribution->write_ends, end);
+	wse_feed_unref(&end->feed);
+	free(end);
+}
+
+/* While the manager restores, the loops have no threads, so what is posted here waits for all. */
+static void began(void *arg, wse_manager *manager, wse_feed *feed)
+{
+	wse_distribution *distribution = arg;
+	const wse_terms *terms = wse_subscription_terms(wse_feed_subscription(feed));
+	if (wse_definition_of(feed)) {
+		open_write_end(distribution, manager, feed);
+	} else if (terms->in_process && terms->notify_to) {
+		pthread_mutex_lock(&distribution->lock);
+		wse_feeder_add(distribution, feed);
+		pthread_mutex_unlock(&distribution->lock);
+	}
+}
+
+static void ended(void *arg, wse_feed *feed)
+{
+	wse_distribution *distribution = arg;
+	const wse_definition *definition = wse_definition_of(feed);
+	if (!definition)
+		return;
+	pthread_mutex_lock(&distribution->lock);
+	if (!distribution->stopping) {
+		wse_write_end *end = wse_write_end_find(distribution, definition->token);
+		if (end->group)
+			wse_group_end(end->group);
+		close_write_end(distribution, end);
+		wse_loop_post(distribution->feeding, &distribution->sweep_task);
+	}
+	pthread_mutex_unlock(&distribution->lock);
+}
+
+wse_routing wse_distribution_routing(wse_distribution *distribution)
+{
+	return (wse_routing){
+		.dialect = &wse_distributor_dialect,
+		.route = wse_route_terms,
+		.route_again = wse_route_terms_again,
+		.began = began,
+		.ended = ended,
+		.lets_pull = wse_queue_lets_read,
+		.arg = distribution,
+	};
+}
+
+wse_status wse_distribution_start(wse_distribution *distribution, wse_manager *manager,
+                                  wse_error *err)
+{
+	distribution->manager = manager;
+	WSE_TRY(wse_loop_start(distribution->posting, err));
+	return wse_loop_start(distribution->feeding, err);
+}
+
+static void drain(wse_distribution *distribution)
+{
+	int64_t deadline = wse_stopwatch() / 1000 + DRAIN_TIME;
+	pthread_mutex_lock(&distribution->lock);
+	distribution->stopping = true;
+	for (int64_t left = DRAIN_TIME; distribution->posts && left > 0;
+	     left = deadline - wse_stopwatch() / 1000)
+		wse_cond_wait_for(&distribution->quiet, &distribution->lock, left);
+	pthread_mutex_unlock(&distribution->lock);
+}
+
+void wse_distribution_stop(wse_distribution *distribution)
+{
+	if (!distribution || !distribution->transport)
+		return;
+	drain(distribution);
+	wse_loop_stop(distribution->feeding);
+	wse_loop_stop(distribution->posting);
+	wse_feeders_free(distribution);
+	while (distribution->write_ends) {
+		wse_group_free(&distribution->write_ends->group);
+		close_write_end(distribution, distribution->write_ends);
+	}
+	wse_transport_free(&distribution->transport);
+}
+
+void wse_distribution_free(wse_distribution **distribution_p)
+{
+	wse_distribution *distribution = *distribution_p;
+	if (!distribution)
+		return;
+	wse_loop_free(&distribution->feeding);
+	wse_loop_free(&distribution->posting);
+	wse_signer_free(&distribution->signer);
+	pthread_cond_destroy(&distribution->quiet);
+	pthread_mutex_destroy(&distribution->lock);
+	free(distribution);
+	*distribution_p = NULL;
+}

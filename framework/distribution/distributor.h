@@ -1,0 +1,35 @@
+/*
+ * What queues and groups share. Each is a private source in the pool, with a write end through
+ * which it is fed, and a subscription of its own that holds its owner and its lease. That
+ * subscription's feed is its handle: wse_manager_renew renews it, and wse_manager_end destroys it.
+ */
+#ifndef WSE_DISTRIBUTION_DISTRIBUTOR_H
+#define WSE_DISTRIBUTION_DISTRIBUTOR_H
+
+#include "distribution/distribution.h"
+
+/* A write end's address is a base URL, this, and a token that cannot be guessed. */
+#define WSE_WRITE_END_PATH "/distributors/"
+
+typedef enum {
+	WSE_NO_DISTRIBUTOR, /* an ordinary subscription */
+	WSE_QUEUE,
+	WSE_GROUP,
+} wse_distributor_kind;
+
+wse_distributor_kind wse_distributor_kind_of(const wse_feed *feed);
+/* The address of its write end, for the caller to free. */
+char *wse_distributor_address(const wse_feed *distributor);
+/* A new reference to the one whose write end has that token, for anyone. Or WSE_NOT_FOUND. */
+wse_status wse_distributor_find(wse_distribution *distribution, const char *token,
+                                wse_feed **distributor_r, wse_error *err);
+/*
+ * Appends events that were checked, all or none, and returns once they are durable. Each keeps its
+ * time, subject, action and source. WSE_NOT_FOUND once it has gone, or the pool's failure.
+ */
+wse_status wse_distributor_append(wse_distribution *distribution, const wse_feed *distributor,
+                                  const wse_event *events, size_t count, wse_error *err);
+/* An event that was read from a distributor, with the source that it came from. */
+wse_event wse_distributor_original(const wse_event *event);
+
+#endif

@@ -1,0 +1,38 @@
+/* A group's members: which of them are failing, and which one a lane should post to. */
+#ifndef WSE_DISTRIBUTION_MEMBERS_H
+#define WSE_DISTRIBUTION_MEMBERS_H
+
+#include "delivery/retry.h"
+#include "distribution/group.h"
+
+typedef struct {
+	unsigned references; /* the group's, and those of the posts on their way to it */
+	wse_recipient recipient;
+	wse_sink sink; /* borrows the recipient's address */
+	wse_failures failures;
+	int64_t retry_at; /* by wse_now(), while there are failures */
+	bool on_trial;    /* a post is finding out whether it is back */
+	bool slow;
+	uint64_t sent;
+	char *last_error;
+} wse_member;
+
+/* Starts as { 0 }. For one thread. */
+typedef struct {
+	wse_member *all[WSE_LANES];
+	size_t count;
+} wse_members;
+
+/* Copies the recipient. There is room for it. */
+void wse_members_add(wse_members *members, const wse_recipient *recipient);
+void wse_members_remove(wse_members *members, size_t index);
+/* `count` if nobody has that address. */
+size_t wse_members_find(const wse_members *members, const char *address);
+void wse_member_unref(wse_member **member);
+
+/* The lane's own member unless that is failing and not due for a trial; NULL if all are so. */
+wse_member *wse_members_choose(const wse_members *members, unsigned lane);
+/* When the next trial is due; INT64_MAX if none will be. */
+int64_t wse_members_next_trial(const wse_members *members);
+
+#endif

@@ -1,0 +1,48 @@
+#include "distribution/queue.h"
+
+#include "distribution/internal.h"
+
+static wse_status check_readers(const wse_queue_order *order, wse_error *err)
+{
+	if (order->reader_count > WSE_MOST_READERS)
+		return wse_fail(err, WSE_INVALID, "a queue has at most %d readers",
+		                WSE_MOST_READERS);
+	for (size_t i = 0; i < order->reader_count; i++) {
+		if (!*order->readers[i])
+			return wse_fail(err, WSE_INVALID, "a reader needs a user's name, or \"*\"");
+	}
+	return WSE_OK;
+}
+
+wse_status wse_queue_create(wse_distribution *distribution, const wse_queue_order *order,
+                            wse_feed **queue_r, wse_error *err)
+{
+	*queue_r = NULL;
+	WSE_TRY(check_readers(order, err));
+	wse_definition definition = {
+		.kind = WSE_QUEUE,
+		.capacity = order->capacity ? order->capacity : WSE_DEFAULT_CAPACITY,
+		.acknowledged = order->acknowledged,
+		.readers = (char **)order->readers,
+		.reader_count = order->reader_count,
+	};
+	wse_application application = {
+		.caller = order->caller,
+		.base_url = order->base_url,
+		.lease = order->lease,
+		.transient = order->transient,
+	};
+	return wse_distributor_create(distribution, definition, application, queue_r, err);
+}
+
+bool wse_queue_lets_read(const wse_feed *feed, const wse_caller *caller)
+{
+	if (wse_distributor_kind_of(feed) != WSE_QUEUE)
+		return false;
+	const wse_definition *definition = wse_definition_of(feed);
+	for (size_t i = 0; i < definition->reader_count; i++) {
+		if (wse_owner_obeys(definition->readers[i], caller))
+			return true;
+	}
+	return wse_owner_obeys(wse_subscription_origin(wse_feed_subscription(feed))->owner, caller);
+}

@@ -1,0 +1,29 @@
+/*
+ * Signed references: BASE/signed/CONSUMER/EXPIRY/SIGNATURE, with the consumer's address in hex, the
+ * expiry in milliseconds since 1970, and the HMAC-SHA-256 of all before it. Any thread may call.
+ */
+#ifndef WSE_DISTRIBUTION_SIGNATURE_H
+#define WSE_DISTRIBUTION_SIGNATURE_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+typedef struct wse_signer wse_signer;
+
+/* Its key is signing.key in that folder, and is made when first needed. */
+wse_signer *wse_signer_new(const char *folder);
+void wse_signer_free(wse_signer **signer);
+/* Reads or makes the key now. */
+wse_status wse_signer_load(wse_signer *signer, wse_error *err);
+
+/* The caller frees the reference. */
+wse_status wse_signer_sign(wse_signer *signer, const char *base_url, const char *consumer,
+                           int64_t expires, char **reference_r, wse_error *err);
+/* WSE_NOT_FOUND: it has not that form. WSE_BAD_SINK: it was changed, or has expired. */
+wse_status wse_signer_verify(wse_signer *signer, const char *address, wse_error *err);
+
+/* The consumer that an address of that form names, unverified, for the caller to free; or NULL. */
+char *wse_signed_consumer(const char *address);
+
+#endif
