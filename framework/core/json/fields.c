@@ -12,12 +12,12 @@ static wse_status refuse_syntax(wse_span body, json_error_t *error, wse_error *e
 {
 	if (memchr(body.data, '\0', body.size))
 		return wse_fail(err, WSE_INVALID,
-		                "the body holds a NUL byte: JSON is sent as UTF-8, not UTF-16");
+		                "the JSON holds a NUL byte: it must be in UTF-8, not UTF-16");
 	/* jansson goes on to quote the token, which may be a secret. */
 	char *quotation = strstr(error->text, " near '");
 	if (quotation)
 		*quotation = '\0';
-	return wse_fail(err, WSE_INVALID, "the body is not JSON: line %d, column %d: %s",
+	return wse_fail(err, WSE_INVALID, "invalid JSON: line %d, column %d: %s",
 	                WSE_MAX(error->line, 1), WSE_MAX(error->column, 1), error->text);
 }
 
@@ -28,7 +28,7 @@ wse_status wse_json_parse(wse_span body, json_t **object_r, wse_error *err)
 		body = (wse_span){ body.data + mark, body.size - mark };
 	*object_r = NULL;
 	if (!body.size)
-		return wse_fail(err, WSE_INVALID, "the body is empty, and must be a JSON object");
+		return wse_fail(err, WSE_INVALID, "the JSON is empty, and must be an object");
 
 	json_error_t error;
 	json_t *value =
@@ -37,7 +37,7 @@ wse_status wse_json_parse(wse_span body, json_t **object_r, wse_error *err)
 		return refuse_syntax(body, &error, err);
 	if (!json_is_object(value)) {
 		json_decref(value);
-		return wse_fail(err, WSE_INVALID, "the body must be a JSON object");
+		return wse_fail(err, WSE_INVALID, "the JSON must be an object");
 	}
 	*object_r = value;
 	return WSE_OK;

@@ -1,5 +1,5 @@
 /*
- * Reads the JSON body of a request. A member that is null counts as absent, and a reader then
+ * Reads a request or a file in JSON. A member that is null counts as absent, and a reader then
  * leaves its output alone. Every refusal begins with the field's name, as in "batch: maxWait: ...".
  */
 #ifndef WSE_CORE_JSON_FIELDS_H
