@@ -1,11 +1,12 @@
 #include "api/api.h"
 
+#include "api/mediator/dialect.h"
 #include "api/routes.h"
 #include "api/webhook/webhook.h"
 #include "base/memory.h"
 #include "server/http.h"
 
-const wse_dialect *const wse_api_dialects[] = { &wse_webhook, NULL };
+const wse_dialect *const wse_api_dialects[] = { &wse_webhook, &wse_job_dialect, NULL };
 
 static const wse_route routes[] = {
 	{ "GET", "/health", 0, false, wse_api_health },

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "api/api.h"
+#include "api/mediator/mediator.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "distribution/distribution.h"
@@ -27,12 +28,14 @@ enum stage {
 struct wse_server {
 	enum stage stage;
 	wse_settings *settings;
+	bool reads_environment;
 	wse_limits limits;
 	wse_catalog *catalog;
 	wse_sink_policy *sink_policy;
 	const wse_dialect **dialects; /* of all front ends; ends with NULL */
 	int state_lock;
 	wse_service service;
+	wse_mediator *mediator; /* or NULL */
 	void (*fatal)(void *arg);
 	void *fatal_arg;
 };
@@ -64,6 +67,7 @@ void wse_server_free(wse_server **server_p)
 	if (!server)
 		return;
 	wse_service *service = &server->service;
+	wse_mediator_free(&server->mediator);
 	wse_http_free(&service->http);
 	if (service->host)
 		wse_host_stop(service->host);
@@ -107,6 +111,7 @@ wse_status wse_server_read_environment(wse_server *server, wse_error *err)
 {
 	WSE_TRY(expect_stage(server, CONFIGURING, err));
 	wse_settings_read_environment(server->settings);
+	server->reads_environment = true;
 	return WSE_OK;
 }
 
@@ -127,6 +132,7 @@ void wse_server_declare(wse_settings *settings)
 	wse_manager_declare(settings);
 	wse_distribution_declare(settings);
 	wse_sink_policy_declare(settings);
+	wse_mediator_declare(settings);
 }
 
 static wse_status check(wse_server *server, wse_error *err)
@@ -134,6 +140,7 @@ static wse_status check(wse_server *server, wse_error *err)
 	wse_settings *settings = server->settings;
 	wse_service *service = &server->service;
 	wse_server_declare(settings);
+	WSE_TRY(wse_mediator_new(settings, server->reads_environment, &server->mediator, err));
 	WSE_TRY(wse_host_load(settings, &service->host, err));
 	WSE_TRY(wse_settings_check(settings, err));
 	WSE_TRY(wse_log_set_level(wse_setting_text(settings, "server", "log_level"), err));
@@ -143,6 +150,7 @@ static wse_status check(wse_server *server, wse_error *err)
 	WSE_TRY(wse_backends_check(settings, err));
 	WSE_TRY(wse_catalog_new(settings, &server->catalog, err));
 	WSE_TRY(wse_sink_policy_new(settings, &server->sink_policy, err));
+	WSE_TRY(wse_mediator_check(server->mediator, err));
 
 	server->limits = wse_limits_read(settings);
 	service->settings = settings;
@@ -213,6 +221,7 @@ static wse_status start(wse_server *server, wse_error *err)
 	WSE_TRY(wse_backends_open_pool(server->settings, state, &service->pool, err));
 	WSE_TRY(wse_backends_open_repository(server->settings, state, &service->repository, err));
 	WSE_TRY(prepare_distribution(server, state, err));
+	WSE_TRY(wse_mediator_bind(server->mediator, service, err));
 	WSE_TRY(start_manager(server, err));
 	WSE_TRY(wse_distribution_start(service->distribution, service->manager, err));
 	WSE_TRY(wse_host_start(service->host, service, err));
@@ -220,7 +229,8 @@ static wse_status start(wse_server *server, wse_error *err)
 
 	wse_soap_add_routes(service);
 	wse_api_add_routes(service);
-	return wse_http_start(service->http, err);
+	WSE_TRY(wse_http_start(service->http, err));
+	return wse_mediator_start(server->mediator, server->fatal, server->fatal_arg, err);
 }
 
 wse_status wse_server_start(wse_server *server, wse_error *err)
@@ -245,7 +255,8 @@ const char *wse_server_url(const wse_server *server)
 wse_status wse_server_reload(wse_server *server, wse_error *err)
 {
 	WSE_TRY(expect_stage(server, RUNNING, err));
-	return wse_http_reload(server->service.http, err);
+	WSE_TRY(wse_http_reload(server->service.http, err));
+	return wse_mediator_reload(server->mediator, err);
 }
 
 const wse_service *wse_server_service(const wse_server *server)

@@ -29,6 +29,7 @@ static workload many = { "10,000 subscriptions", many_subscriptions, 10000, .rou
 static workload very_many = { "100,000 subscriptions", many_subscriptions, 100000, .rounds = 1 };
 static workload backlog = { "backlog of 100,000", long_backlog, 100000, .rounds = 3 };
 static workload huge_backlog = { "backlog of 1,000,000", long_backlog, 1000000, .rounds = 1 };
+static workload mediator = { "mediator, 10 busy jobs", busy_jobs, 10, .rounds = 3 };
 
 const row rows[] = {
 	{ "events", &events, &broker, RATE, AT_LEAST, 1.5 },
@@ -46,6 +47,7 @@ const row rows[] = {
 	{ "memory-idle", &many, NULL, IDLE_MEMORY, AT_MOST, 18 },
 	{ "memory-subscriptions", &many, NULL, MEMORY, AT_MOST, 32 },
 	{ "memory-backlog", &huge_backlog, NULL, MEMORY_GROWTH, AT_MOST, 16 },
+	{ "memory-mediator", &mediator, NULL, MEMORY, AT_MOST, 23.8 }, /* 25 MB */
 	{ "idle-cpu", &many, NULL, IDLE_CPU, AT_MOST, 0.1 },
 	{ "restart", &many, NULL, RESTART_TIME, AT_MOST, 1 },
 	{ "tenfold-subscribe", &very_many, &many, TIME_PER_ITEM, AT_MOST, 1.5 },

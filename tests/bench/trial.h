@@ -38,6 +38,8 @@ trial events_rate, pull_rate, push_rate, tls_push_rate, push_inside_curl, push_d
 	rate_beside_stalled, ingest_past_filters, ingest_past_subjects, subscribe_rate;
 /* footprint.c */
 trial many_subscriptions, long_backlog;
+/* mediator.c */
+trial busy_jobs;
 
 typedef struct {
 	pid_t server;
