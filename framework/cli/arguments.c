@@ -83,7 +83,8 @@ void cli_arguments_free(cli_arguments *arguments)
 	free((void *)arguments->namespaces);
 }
 
-wse_status cli_arguments_check(const cli_arguments *arguments, unsigned allowed, wse_error *err)
+wse_status cli_arguments_check(const cli_arguments *arguments, cli_option_set allowed,
+                               wse_error *err)
 {
 	static const struct {
 		cli_option option, needed;
@@ -130,7 +131,7 @@ const char *cli_password(const cli_arguments *arguments)
 	return given ? given : getenv("WSEVENT_PASSWORD");
 }
 
-void cli_print_options(unsigned set)
+void cli_print_options(cli_option_set set)
 {
 	for (unsigned i = 0; i < CLI_OPTION_COUNT; i++) {
 		if (!(set & CLI_WITH(i)))

@@ -10,7 +10,8 @@
 
 /* Each option: its constant, its name, what its value stands for (NULL: it has none), its help. */
 #define CLI_OPTIONS(X)                                                                             \
-	X(CLI_SUBJECT, "subject", "SUBJECT", "the events' subject; for listen, a pattern")         \
+	X(CLI_SUBJECT, "subject", "SUBJECT",                                                       \
+	  "the events' subject; for listen and query, a pattern")                                  \
 	X(CLI_ACTION, "action", "URI", "the events' action")                                       \
 	X(CLI_FORMAT, "format", "FORMAT", "xml, json or text (default: by name, then by content)") \
 	X(CLI_MODE, "mode", "MODE", "push (default), pushwithack, events or pull")                 \
@@ -18,6 +19,9 @@
 	X(CLI_DIALECT, "dialect", "DIALECT", "of the filter: xpath, event, wql, cql or a URI")     \
 	X(CLI_NAMESPACE, "namespace", "PREFIX=URI", "a prefix for the filter; may repeat")         \
 	X(CLI_SINCE, "since", "TIME", "start in the past: a dateTime, 10m, or earliest")           \
+	X(CLI_UNTIL, "until", "TIME", "leave out later events: a dateTime, or 10m")                \
+	X(CLI_VIEW, "view", "VIEW", "history, or state: each subject's last event")                \
+	X(CLI_TIMEOUT, "timeout", "DURATION", "that the source has for each reply (default: 30s)") \
 	X(CLI_COUNT, "count", "N", "stop after N events")                                          \
 	X(CLI_BOOKMARK_FILE, "bookmark-file", "FILE", "resume from FILE, and keep it up to date")  \
 	X(CLI_TEXT, "text", NULL, "print each event's text, without its markup")                   \
@@ -42,7 +46,8 @@ typedef enum {
 } cli_option;
 
 /* Sets of options. */
-#define CLI_WITH(option) (1U << (option))
+typedef uint64_t cli_option_set;
+#define CLI_WITH(option) ((cli_option_set)1 << (option))
 #define CLI_CREDENTIALS                                                       \
 	(CLI_WITH(CLI_USER) | CLI_WITH(CLI_PASSWORD) | CLI_WITH(CLI_DIGEST) | \
 	 CLI_WITH(CLI_CACERT) | CLI_WITH(CLI_CERT) | CLI_WITH(CLI_KEY))
@@ -62,7 +67,8 @@ typedef struct {
 wse_status cli_arguments_read(int argc, char **argv, cli_arguments *arguments_r, wse_error *err);
 void cli_arguments_free(cli_arguments *arguments);
 /* Refuses options outside the set, and those that contradict each other. */
-wse_status cli_arguments_check(const cli_arguments *arguments, unsigned allowed, wse_error *err);
+wse_status cli_arguments_check(const cli_arguments *arguments, cli_option_set allowed,
+                               wse_error *err);
 
 /* A number from 1 to `most`; 0 if the option was not given. */
 wse_status cli_option_number(const cli_arguments *arguments, cli_option option, int64_t most,
@@ -71,6 +77,6 @@ wse_status cli_option_number(const cli_arguments *arguments, cli_option option, 
 const char *cli_password(const cli_arguments *arguments);
 
 /* One line of help for each option in the set. */
-void cli_print_options(unsigned set);
+void cli_print_options(cli_option_set set);
 
 #endif

@@ -11,8 +11,9 @@
 #define EXIT_USAGE 2
 
 static const cli_command *const commands[] = {
-	&cli_publish, &cli_listen, &cli_status,           &cli_sources, &cli_subscriptions,
-	&cli_explain, &cli_cancel, &cli_import_openwsman, &cli_passwd,  NULL,
+	&cli_publish,          &cli_listen,        &cli_query,   &cli_status,
+	&cli_sources,          &cli_subscriptions, &cli_explain, &cli_cancel,
+	&cli_import_openwsman, &cli_passwd,        NULL,
 };
 
 static const cli_command *find_command(const char *name)
@@ -52,7 +53,7 @@ static wse_status check_usage(const cli_command *command, const cli_arguments *a
 		                *command->operands ? command->operands : "no operands");
 	/* Scripts put --state or --url before every command, so those that need neither take them.
 	 */
-	unsigned allowed = command->options | CLI_WITH(CLI_STATE) | CLI_WITH(CLI_URL);
+	cli_option_set allowed = command->options | CLI_WITH(CLI_STATE) | CLI_WITH(CLI_URL);
 	WSE_TRY(cli_arguments_check(arguments, allowed, err));
 	return command->check ? command->check(arguments, err) : WSE_OK;
 }

@@ -8,15 +8,15 @@ typedef struct {
 	const char *operands; /* as the help shows them */
 	size_t least_operands;
 	size_t most_operands;
-	unsigned options;
+	cli_option_set options;
 	const char *summary;
 	/* Finds wrong usage before anything is done. May be NULL. */
 	wse_status (*check)(const cli_arguments *arguments, wse_error *err);
 	wse_status (*run)(const cli_arguments *arguments, wse_error *err);
 } cli_command;
 
-extern const cli_command cli_publish, cli_listen, cli_status, cli_sources, cli_subscriptions,
-	cli_explain, cli_cancel, cli_import_openwsman, cli_passwd;
+extern const cli_command cli_publish, cli_listen, cli_query, cli_status, cli_sources,
+	cli_subscriptions, cli_explain, cli_cancel, cli_import_openwsman, cli_passwd;
 
 /* All of wsevent; returns its exit status. */
 int cli_main(int argc, char **argv);

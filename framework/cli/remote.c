@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cli/client.h"
 #include "cli/output.h"
 #include "cli/url.h"
 
@@ -93,17 +92,29 @@ static wse_status judge(const cli_remote *remote, long status, const json_t *ans
 	return wse_fail(err, kind_of_refusal(status), "%s", detail);
 }
 
+char *cli_remote_url(const cli_remote *remote, const char *path)
+{
+	return cli_url_join(remote->base_url, path);
+}
+
+wse_status cli_remote_send(cli_remote *remote, const cli_call *call, cli_response *response_r,
+                           wse_error *err)
+{
+	char *url = cli_remote_url(remote, call->path);
+	cli_request request = { call->method, url, call->content_type, call->body, TIMEOUT, NULL };
+	wse_status status = cli_client_send(remote->client, &request, response_r, err);
+	free(url);
+	if (status != WSE_OK)
+		return wse_fail(err, status, "no answer from %s: %s", remote->name, err->text);
+	return WSE_OK;
+}
+
 wse_status cli_remote_call(cli_remote *remote, const cli_call *call, json_t **answer_r,
                            wse_error *err)
 {
-	char *url = cli_url_join(remote->base_url, call->path);
-	cli_request request = { call->method, url, call->content_type, call->body, TIMEOUT, NULL };
 	cli_response response;
-	wse_status status = cli_client_send(remote->client, &request, &response, err);
-	free(url);
 	*answer_r = NULL;
-	if (status != WSE_OK)
-		return wse_fail(err, status, "no answer from %s: %s", remote->name, err->text);
+	WSE_TRY(cli_remote_send(remote, call, &response, err));
 	*answer_r = json_loadb(response.body.data, response.body.size, 0, NULL);
 	return judge(remote, response.status, *answer_r, err);
 }

@@ -1,11 +1,10 @@
-/* The daemon's JSON routes, reached by its control socket or by a URL. */
+/* The daemon's routes, reached by its control socket or by a URL. */
 #ifndef WSE_CLI_REMOTE_H
 #define WSE_CLI_REMOTE_H
 
 #include <jansson.h>
 
-#include "base/text.h"
-#include "cli/arguments.h"
+#include "cli/client.h"
 
 typedef struct cli_remote cli_remote;
 
@@ -18,6 +17,12 @@ typedef struct {
 
 wse_status cli_remote_open(const cli_arguments *arguments, cli_remote **remote_r, wse_error *err);
 void cli_remote_close(cli_remote **remote);
+
+/* For the caller to free. */
+char *cli_remote_url(const cli_remote *remote, const char *path);
+/* As cli_client_send: for a route that does not answer in JSON. */
+wse_status cli_remote_send(cli_remote *remote, const cli_call *call, cli_response *response_r,
+                           wse_error *err);
 
 /*
  * The answer is the caller's, also after a refusal; NULL if there was no JSON. WSE_UNAVAILABLE: the

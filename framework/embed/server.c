@@ -15,6 +15,7 @@
 #include "host/host.h"
 #include "repository/backends.h"
 #include "server/http.h"
+#include "soap/enumeration/contexts.h"
 #include "soap/factory/courier.h"
 #include "soap/soap.h"
 
@@ -69,6 +70,7 @@ void wse_server_free(wse_server **server_p)
 	wse_service *service = &server->service;
 	wse_mediator_free(&server->mediator);
 	wse_http_free(&service->http);
+	wse_enumerations_free(&service->enumerations);
 	if (service->host)
 		wse_host_stop(service->host);
 	wse_distribution_stop(service->distribution);
@@ -131,6 +133,7 @@ void wse_server_declare(wse_settings *settings)
 	wse_limits_declare(settings);
 	wse_manager_declare(settings);
 	wse_distribution_declare(settings);
+	wse_enumerations_declare(settings);
 	wse_sink_policy_declare(settings);
 	wse_mediator_declare(settings);
 }
@@ -227,6 +230,7 @@ static wse_status start(wse_server *server, wse_error *err)
 	WSE_TRY(wse_host_start(service->host, service, err));
 	wse_demand_begin(wse_manager_demand(service->manager));
 
+	service->enumerations = wse_enumerations_new(server->settings);
 	wse_soap_add_routes(service);
 	wse_api_add_routes(service);
 	WSE_TRY(wse_http_start(service->http, err));

@@ -186,9 +186,15 @@ wse_status wse_host_check_source(const wse_host *host, const wse_source *source,
 }
 
 wse_status wse_host_ask_state(const wse_host *host, const wse_source *source, const char *pattern,
-                              void (*visit)(const wse_event *event, void *arg), void *arg,
-                              wse_error *err)
+                              int64_t patience, void (*visit)(const wse_event *event, void *arg),
+                              void *arg, wse_error *err)
 {
+	int64_t timeout = wse_source_answer_timeout(source);
 	return wse_queries_ask(instance_of(host, source)->queries, pattern,
-	                       wse_source_answer_timeout(source), visit, arg, err);
+	                       WSE_MIN(timeout, patience), visit, arg, err);
+}
+
+void wse_host_add_via(const wse_host *host, const wse_source *source, wse_text *out)
+{
+	wse_instance_add_via(instance_of(host, source), out);
 }

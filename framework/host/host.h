@@ -27,12 +27,15 @@ bool wse_host_keeps_events(const wse_host *host, const wse_source *source);
 /* WSE_OK while its plugin runs and says it is available; else WSE_UNAVAILABLE, with the cause. */
 wse_status wse_host_check_source(const wse_host *host, const wse_source *source, wse_error *err);
 /*
- * Asks its plugin for the current state, waits for at most its answer_timeout, and visits the
- * events of the answer that match `pattern`, which have no position. WSE_UNSUPPORTED: the plugin
- * takes no queries. WSE_TIMED_OUT. WSE_UNAVAILABLE: it rejected the query, or stopped.
+ * Asks its plugin for the current state, waits for at most `patience` ms or its answer_timeout,
+ * and visits the events of the answer that match `pattern`, which have no position.
+ * WSE_UNSUPPORTED: the plugin takes no queries. WSE_TIMED_OUT. WSE_UNAVAILABLE: it rejected the
+ * query, or stopped.
  */
 wse_status wse_host_ask_state(const wse_host *host, const wse_source *source, const char *pattern,
-                              void (*visit)(const wse_event *event, void *arg), void *arg,
-                              wse_error *err);
+                              int64_t patience, void (*visit)(const wse_event *event, void *arg),
+                              void *arg, wse_error *err);
+/* Adds the source's identifier, and then those that its plugin gave to wse_set_via. */
+void wse_host_add_via(const wse_host *host, const wse_source *source, wse_text *out);
 
 #endif

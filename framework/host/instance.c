@@ -7,6 +7,7 @@
 #include "host/orders.h"
 #include "host/queries.h"
 #include "host/taps.h"
+#include <string.h>
 
 #define QUIET_TIME WSE_SECONDS(10)
 
@@ -16,6 +17,7 @@ wse_plugin *wse_instance_new(const wse_stage *stage, const char *name, wse_libra
 	self->stage = stage;
 	self->name = wse_strdup(name);
 	self->section = wse_strf("source %s", name);
+	self->id = wse_uuid_new();
 	self->library = library;
 	if (library.descriptor->state_size)
 		self->state = wse_alloc(library.descriptor->state_size);
@@ -34,6 +36,7 @@ void wse_instance_free(wse_plugin **self_p)
 	wse_orders_free(&self->orders);
 	wse_queries_free(&self->queries);
 	free(self->outage);
+	free(self->via);
 	free(self->state);
 	free(self->checkpoint);
 	free(self->section);
@@ -265,4 +268,24 @@ int64_t wse_config_ms(const wse_plugin *self, const char *option)
 bool wse_config_flag(const wse_plugin *self, const char *option)
 {
 	return wse_config_number(self, option) != 0;
+}
+
+/* Where its events come from */
+
+wse_status wse_set_via(wse_plugin *self, const char *via)
+{
+	bool is_loop = via && strstr(via, self->id.text);
+	pthread_mutex_lock(&self->lock);
+	wse_replace(&self->via, is_loop ? NULL : via);
+	pthread_mutex_unlock(&self->lock);
+	return is_loop ? WSE_CONFLICT : WSE_OK;
+}
+
+void wse_instance_add_via(wse_plugin *self, wse_text *out)
+{
+	wse_text_add(out, self->id.text);
+	pthread_mutex_lock(&self->lock);
+	if (self->via)
+		wse_text_addf(out, " %s", self->via);
+	pthread_mutex_unlock(&self->lock);
 }

@@ -24,6 +24,7 @@ typedef struct {
 struct wse_plugin {
 	char *name;
 	char *section;
+	wse_uuid id; /* by which relays know it; new at each start */
 	wse_library library;
 	const wse_stage *stage;
 	bool retains;
@@ -42,6 +43,7 @@ struct wse_plugin {
 	pthread_mutex_t lock;
 	wse_error health;      /* guarded by .lock */
 	char *outage;          /* guarded by .lock: why the plugin says it is unavailable */
+	char *via;             /* guarded by .lock */
 	int64_t quiet_until;   /* guarded by .lock: complaints are only counted until then */
 	unsigned long unheard; /* guarded by .lock */
 
@@ -61,6 +63,7 @@ bool wse_instance_takes_calls(wse_plugin *self);
 
 /* From any thread. */
 wse_status wse_instance_check(wse_plugin *self, wse_error *err);
+void wse_instance_add_via(wse_plugin *self, wse_text *out);
 bool wse_instance_keeps_events(const wse_plugin *self);
 
 #endif

@@ -129,7 +129,8 @@ static void await(wse_queries *queries, struct query *query, int64_t timeout)
 	if (query->is_over)
 		return;
 	wse_fail(query->err, WSE_TIMED_OUT,
-	         "source \"%s\" did not answer within %" PRId64 "ms (its answer_timeout)",
+	         "source \"%s\" did not answer within %" PRId64
+	         "ms (its answer_timeout, or the request's own limit)",
 	         queries->plugin->name, timeout);
 	conclude(queries, query);
 }

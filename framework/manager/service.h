@@ -5,6 +5,7 @@
 #include "manager/manager.h"
 
 struct wse_distribution;
+struct wse_enumerations;
 struct wse_host;
 struct wse_http;
 
@@ -17,6 +18,7 @@ typedef struct {
 	struct wse_distribution *distribution;
 	struct wse_host *host;
 	struct wse_http *http;
+	struct wse_enumerations *enumerations;
 } wse_service;
 
 #endif

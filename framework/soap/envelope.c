@@ -146,3 +146,12 @@ void wse_envelope_close(wse_text *out, wse_span body)
 	wse_text_add_span(out, body);
 	wse_envelope_close_body(out);
 }
+
+void wse_soap_add_attribute(wse_text *out, const char *name, const char *value)
+{
+	if (!value || !*value)
+		return;
+	wse_text_addf(out, " %s=\"", name);
+	wse_xml_add_value(out, wse_span_of(value));
+	wse_text_add(out, "\"");
+}

@@ -73,4 +73,7 @@ void wse_envelope_close(wse_text *out, wse_span body);
 void wse_envelope_open_body(wse_text *out);
 void wse_envelope_close_body(wse_text *out);
 
+/* Adds an attribute to an open start tag, unless the value is NULL or empty. */
+void wse_soap_add_attribute(wse_text *out, const char *name, const char *value);
+
 #endif

@@ -5,6 +5,8 @@
 
 /* A fault may leave out what would take it past the 4096 bytes that are always allowed. */
 #define LARGEST_FAULT_PART 1024
+/* Characters that a reply stays within, apart from what it quotes and lists. */
+#define OWN_REPLY_SIZE 2000
 
 static void open_answer(const wse_call *call, const char *action, const char *id, wse_text *out)
 {
@@ -19,6 +21,15 @@ void wse_call_open_reply(const wse_call *call, const char *id, wse_text *out)
 	open_answer(call, call->operation->reply_action, id, out);
 	wse_text_add_span(out, wse_text_span(&call->reply_to));
 	wse_text_add_span(out, wse_text_span(&call->headers));
+}
+
+size_t wse_call_reply_size(const wse_call *call, size_t more)
+{
+	wse_text quoted = { 0 };
+	wse_xml_add_text(&quoted, wse_span_of(call->message_id ? call->message_id : ""));
+	size_t size = OWN_REPLY_SIZE + call->reply_to.size + quoted.size + more;
+	wse_text_free(&quoted);
+	return call->utf16 ? 2 * size : size;
 }
 
 const char *wse_call_content_type(const wse_call *call)

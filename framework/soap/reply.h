@@ -6,6 +6,8 @@
 
 /* wse_envelope_open, with every header of a reply to the call. */
 void wse_call_open_reply(const wse_call *call, const char *id, wse_text *out);
+/* Bytes that any reply stays within, if its items and extensions take `more` bytes of UTF-8. */
+size_t wse_call_reply_size(const wse_call *call, size_t more);
 const char *wse_call_content_type(const wse_call *call);
 
 /* Sends call->body, or the fault for a failure, which is logged. Frees the call. */

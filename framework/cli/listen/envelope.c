@@ -63,6 +63,16 @@ static void add_subject(const char *subject, wse_text *out)
 	wse_text_add(out, "</wsman:Selector></wsman:SelectorSet>");
 }
 
+/* Unless it has no value. */
+static void add_binding_option(const char *name, const char *value, wse_text *out)
+{
+	if (!value || !*value)
+		return;
+	wse_text_addf(out, "<wsman:Option Name='%s' MustComply='true'>", name);
+	wse_xml_add_text(out, wse_span_of(value));
+	wse_text_add(out, "</wsman:Option>");
+}
+
 static void add_options(const cli_plan *plan, const cli_attempt *attempt, wse_text *out)
 {
 	const char *since = !attempt->bookmark && *plan->since.text ? plan->since.text : NULL;
@@ -70,11 +80,7 @@ static void add_options(const cli_plan *plan, const cli_attempt *attempt, wse_te
 	if (!since && !acknowledges)
 		return;
 	wse_text_addf(out, "<wsman:OptionSet%s>", since ? " s:mustUnderstand='true'" : "");
-	if (since) {
-		wse_text_add(out, "<wsman:Option Name='Since' MustComply='true'>");
-		wse_xml_add_text(out, wse_span_of(since));
-		wse_text_add(out, "</wsman:Option>");
-	}
+	add_binding_option("Since", since, out);
 	if (acknowledges)
 		wse_text_add(out, "<wsman:Option Name='AcknowledgedPull'>true</wsman:Option>");
 	wse_text_add(out, "</wsman:OptionSet>");
@@ -168,17 +174,62 @@ void cli_write_unsubscribe(const cli_endpoint *manager, wse_text *out)
 	close_envelope(out);
 }
 
+static void add_limits(int64_t wait, wse_text *out)
+{
+	wse_xml_add_leaf(out, "wsman:OperationTimeout", wse_xsd_duration(wait).text);
+	wse_xml_add_leaf(out, "wsman:MaxEnvelopeSize", LARGEST_PULL);
+}
+
 void cli_write_pull(const cli_endpoint *manager, const char *context, int64_t most, int64_t wait,
                     wse_text *out)
 {
 	open_request(manager, CLI_WSEN "/Pull", out);
-	wse_xml_add_leaf(out, "wsman:OperationTimeout", wse_xsd_duration(wait).text);
-	wse_xml_add_leaf(out, "wsman:MaxEnvelopeSize", LARGEST_PULL);
+	add_limits(wait, out);
 	open_body(out);
 	wse_text_addf(out,
 	              "<wsen:Pull><wsen:EnumerationContext>%s</wsen:EnumerationContext>"
 	              "<wsen:MaxElements>%" PRId64 "</wsen:MaxElements></wsen:Pull>",
 	              context, most);
+	close_envelope(out);
+}
+
+static void add_query_options(const cli_plan *plan, wse_text *out)
+{
+	wse_text_add(out, "<wsman:OptionSet s:mustUnderstand='true'>"
+	                  "<wsman:Option Name='Describe'>true</wsman:Option>");
+	add_binding_option("View", plan->view, out);
+	add_binding_option("Since", plan->since.text, out);
+	add_binding_option("Until", plan->until.text, out);
+	wse_text_add(out, "</wsman:OptionSet>");
+}
+
+void cli_write_enumerate(const cli_endpoint *source, const cli_plan *plan, int64_t most,
+                         wse_text *out)
+{
+	open_request(source, CLI_WSEN "/Enumerate", out);
+	add_limits(plan->timeout, out);
+	if (plan->subject)
+		add_subject(plan->subject, out);
+	add_query_options(plan, out);
+	open_body(out);
+	wse_text_add(out, "<wsen:Enumerate>");
+	if (plan->filter)
+		add_filter(plan, out);
+	wse_text_addf(out,
+	              "<wsman:OptimizeEnumeration/><wsman:MaxElements>%" PRId64
+	              "</wsman:MaxElements></wsen:Enumerate>",
+	              most);
+	close_envelope(out);
+}
+
+void cli_write_release(const cli_endpoint *source, const char *context, wse_text *out)
+{
+	open_request(source, CLI_WSEN "/Release", out);
+	open_body(out);
+	wse_text_addf(out,
+	              "<wsen:Release><wsen:EnumerationContext>%s</wsen:EnumerationContext>"
+	              "</wsen:Release>",
+	              context);
 	close_envelope(out);
 }
 

@@ -26,6 +26,10 @@ void cli_write_unsubscribe(const cli_endpoint *manager, wse_text *out);
 /* `context` is XML, and `wait` is in milliseconds. */
 void cli_write_pull(const cli_endpoint *manager, const char *context, int64_t most, int64_t wait,
                     wse_text *out);
+/* It asks for the first `most` events, each described. */
+void cli_write_enumerate(const cli_endpoint *source, const cli_plan *plan, int64_t most,
+                         wse_text *out);
+void cli_write_release(const cli_endpoint *source, const char *context, wse_text *out);
 void cli_write_ack(const xmlNode *delivery, wse_text *out);
 
 /* A header block, or NULL. */

@@ -40,7 +40,7 @@ static wse_status read_fault(const xmlNode *fault, wse_error *err)
 	return err->status;
 }
 
-wse_status cli_check_reply(long http_status, const xmlNode *envelope, wse_error *err)
+static wse_status check_reply(long http_status, const xmlNode *envelope, wse_error *err)
 {
 	const xmlNode *fault = wse_xml_child(cli_body(envelope), CLI_SOAP, "Fault");
 	if (fault)
@@ -57,4 +57,12 @@ wse_status cli_check_reply(long http_status, const xmlNode *envelope, wse_error 
 	if (!cli_body(envelope))
 		return wse_fail(err, WSE_FAILED, "the answer is not a SOAP 1.2 envelope");
 	return WSE_OK;
+}
+
+wse_status cli_read_reply(const cli_response *response, xmlDoc **reply_r, wse_error *err)
+{
+	if (wse_xml_parse(response->body, NULL, WSE_XML_MAX_DEPTH, reply_r, err) != WSE_OK &&
+	    response->status == 200)
+		return wse_fail(err, WSE_FAILED, "the answer is not XML: %s", err->text);
+	return check_reply(response->status, xmlDocGetRootElement(*reply_r), err);
 }

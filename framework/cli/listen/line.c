@@ -5,8 +5,8 @@
 
 static bool is_envelope_namespace(const xmlNs *ns)
 {
-	static const char *const names[] = { CLI_SOAP, CLI_WSA,   CLI_WSE,
-		                             CLI_WSEN, CLI_WSMID, CLI_WSMAN };
+	static const char *const names[] = { CLI_SOAP,  CLI_WSA,   CLI_WSE, CLI_WSEN,
+		                             CLI_WSMID, CLI_WSMAN, WSE_NS };
 	for (size_t i = 0; i < WSE_COUNT(names); i++)
 		if (wse_same((const char *)ns->href, names[i]))
 			return true;

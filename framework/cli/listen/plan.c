@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/settings/value.h"
 #include "cli/names.h"
@@ -79,23 +80,49 @@ static wse_status check_namespace(const char *const *bindings, size_t index, wse
 	return WSE_OK;
 }
 
-static wse_status read_since(const char *text, cli_plan *plan, wse_error *err)
+static bool read_duration(const char *text, int64_t *ms_r)
 {
-	plan->from_earliest = wse_same(text, "earliest");
-	if (!text || plan->from_earliest)
-		return WSE_OK;
+	wse_error ignored;
+	return wse_value_number(WSE_DURATION, text, ms_r) ||
+	       wse_xsd_read_duration(text, ms_r, &ignored) == WSE_OK;
+}
+
+static wse_status read_time(const char *option, const char *text, wse_xsd_text *time,
+                            wse_error *err)
+{
 	int64_t ms = 0;
-	if (wse_value_number(WSE_DURATION, text, &ms) ||
-	    wse_xsd_read_duration(text, &ms, err) == WSE_OK)
-		plan->since = wse_xsd_duration(llabs(ms));
+	if (!text)
+		return WSE_OK;
+	if (read_duration(text, &ms))
+		*time = wse_xsd_duration(llabs(ms));
 	else if (wse_xsd_read_time(text, &ms, err) == WSE_OK)
-		plan->since = wse_xsd_time(ms);
+		*time = wse_xsd_time(ms);
 	else
 		return wse_fail(
 			err, WSE_INVALID,
-			"--since is \"%s\", not a time like 2030-01-31T08:00:00Z, a duration "
-			"like 10m or PT10M, or earliest",
-			text);
+			"--%s is \"%s\", not a time like 2030-01-31T08:00:00Z, or a duration "
+			"like 10m or PT10M",
+			option, text);
+	return WSE_OK;
+}
+
+static wse_status read_times(const char *const *options, cli_plan *plan, wse_error *err)
+{
+	const char *timeout = options[CLI_TIMEOUT];
+	if (timeout && (!read_duration(timeout, &plan->timeout) || plan->timeout <= 0))
+		return wse_fail(err, WSE_INVALID, "--timeout is \"%s\", not a duration like 10s",
+		                timeout);
+	plan->from_earliest = wse_same(options[CLI_SINCE], "earliest");
+	if (!plan->from_earliest)
+		WSE_TRY(read_time("since", options[CLI_SINCE], &plan->since, err));
+	return read_time("until", options[CLI_UNTIL], &plan->until, err);
+}
+
+static wse_status read_view(const char *name, cli_plan *plan, wse_error *err)
+{
+	plan->view = !name && plan->from_earliest ? "history" : name;
+	if (name && strcasecmp(name, "history") != 0 && strcasecmp(name, "state") != 0)
+		return wse_fail(err, WSE_INVALID, "--view is \"%s\", not history or state", name);
 	return WSE_OK;
 }
 
@@ -103,19 +130,22 @@ wse_status cli_plan_read(const cli_arguments *arguments, cli_plan *plan_r, wse_e
 {
 	const char *const *options = arguments->options;
 	*plan_r = (cli_plan){
-		.resource = arguments->operands[1],
+		.resource = arguments->operands[arguments->operand_count - 1],
+		.timeout = WSE_SECONDS(30),
 		.subject = options[CLI_SUBJECT],
 		.filter = options[CLI_FILTER],
 		.namespaces = arguments->namespaces,
 		.bookmark_file = options[CLI_BOOKMARK_FILE],
 		.text_only = options[CLI_TEXT] != NULL,
 	};
-	WSE_TRY(cli_url_check(arguments->operands[0], err));
+	if (arguments->operand_count == 2)
+		WSE_TRY(cli_url_check(arguments->operands[0], err));
 	WSE_TRY(read_mode(options[CLI_MODE], plan_r, err));
 	WSE_TRY(read_dialect(options[CLI_DIALECT], plan_r, err));
 	for (size_t i = 0; i < arguments->namespace_count; i++)
 		WSE_TRY(check_namespace(arguments->namespaces, i, err));
-	WSE_TRY(read_since(options[CLI_SINCE], plan_r, err));
+	WSE_TRY(read_times(options, plan_r, err));
+	WSE_TRY(read_view(options[CLI_VIEW], plan_r, err));
 	WSE_TRY(cli_option_number(arguments, CLI_COUNT, INT64_MAX, &plan_r->count, err));
 	WSE_TRY(cli_option_number(arguments, CLI_SINK_PORT, UINT16_MAX, &plan_r->sink_port, err));
 	if (plan_r->mode->pulls && plan_r->sink_port)

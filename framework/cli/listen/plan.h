@@ -1,4 +1,4 @@
-/* What `listen` was asked to do. */
+/* What `listen` or `query` was asked to do. */
 #ifndef WSE_CLI_LISTEN_PLAN_H
 #define WSE_CLI_LISTEN_PLAN_H
 
@@ -21,7 +21,10 @@ typedef struct {
 	const char *dialect;           /* a URI; NULL for the default, XPath on the envelope */
 	const char *const *namespaces; /* each "prefix=URI"; ends with NULL */
 	wse_xsd_text since;            /* a dateTime or a duration; "" if there is none */
+	wse_xsd_text until;
 	bool from_earliest;
+	const char *view;
+	int64_t timeout; /* ms for each request of a query */
 	const char *bookmark_file;
 	bool text_only;
 	int64_t count;     /* 0: no end */

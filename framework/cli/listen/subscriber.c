@@ -79,10 +79,7 @@ static wse_status exchange(cli_subscriber *self, const char *url, int64_t wait, 
 	cli_response response;
 	WSE_TRY(post(self, url, wait, &response, err));
 	xmlFreeDoc(self->reply);
-	if (wse_xml_parse(response.body, NULL, WSE_XML_MAX_DEPTH, &self->reply, err) != WSE_OK &&
-	    response.status == 200)
-		return wse_fail(err, WSE_FAILED, "the answer is not XML: %s", err->text);
-	return cli_check_reply(response.status, cli_subscriber_reply(self), err);
+	return cli_read_reply(&response, &self->reply, err);
 }
 
 /* Our credentials go only where the user sent them, whatever host the source calls itself. */

@@ -188,6 +188,12 @@ void wse_set_unavailable(wse_plugin *self, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /*
+ * For a plugin that passes on another daemon's events: the chain of sources that they come by, as
+ * that daemon gives it, or NULL. WSE_CONFLICT: this source is in the chain. From any thread.
+ */
+wse_status wse_set_via(wse_plugin *self, const char *via);
+
+/*
  * Requests. A plugin takes them by naming a handler, in `start` or in a callback. It answers each
  * by its id, at once or later, from any thread. An answer that nobody awaits is ignored.
  */

@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "core/filter/subject.h"
+#include "soap/eventing/predicates.h"
+#include "soap/subscriptions.h"
 
 static wse_status read_xpath(const wse_filter_source *source, const wse_filter_envelope *envelope,
                              wse_filter **filter_r)
@@ -102,6 +105,15 @@ const wse_filter_language wse_filter_languages_2004[] = {
 	{ 0 },
 };
 
+static void list_languages(const wse_filtering *filtering, wse_text *out)
+{
+	const char *name = filtering->supported ? filtering->supported : "wse:SupportedDialect";
+	for (const wse_filter_language *each = filtering->languages; each->uri; each++)
+		wse_xml_add_leaf(out, name, each->uri);
+	if (filtering->takes_predicates)
+		wse_xml_add_leaf(out, name, WSE_PREDICATES_DIALECT);
+}
+
 static const wse_filter_language *find_language(wse_call *call, const wse_filtering *filtering,
                                                 const xmlNode *element)
 {
@@ -112,8 +124,7 @@ static const wse_filter_language *find_language(wse_call *call, const wse_filter
 	if (!language->uri) {
 		wse_call_refuse(call, filtering->unknown_language,
 		                "the filter dialect \"%s\" is not offered", uri);
-		for (language = filtering->languages; language->uri; language++)
-			wse_xml_add_leaf(&call->detail, "wse:SupportedDialect", language->uri);
+		list_languages(filtering, &call->detail);
 		language = NULL;
 	}
 	free(uri);
@@ -154,4 +165,15 @@ wse_status wse_eventing_read_filter(wse_call *call, const wse_filtering *filteri
 		language->read(&(wse_filter_source){ call, style, element, text }, filter_r);
 	free(text);
 	return call->fault.code ? status : wse_call_blame(call, status, filtering->unusable);
+}
+
+wse_status wse_eventing_select(wse_call *call, const wse_filtering *filtering,
+                               const xmlNode *element, wse_terms *terms)
+{
+	wse_filter *filter = NULL;
+	if (wse_eventing_has_predicates(element))
+		return wse_eventing_read_predicates(call, filtering, element, terms);
+	WSE_TRY(wse_eventing_read_filter(call, filtering, terms->style, element, &filter));
+	return wse_call_blame(call, wse_call_select(call, NULL, WSE_EVERY_SUBJECT, &filter, terms),
+	                      WSE_UNREACHABLE_FAULT);
 }

@@ -23,6 +23,8 @@ typedef struct {
 	wse_fault unknown_language;
 	wse_fault unusable;
 	wse_fault mixed_content;
+	bool takes_predicates;
+	const char *supported; /* the element that lists a language; NULL: wse:SupportedDialect */
 } wse_filtering;
 
 /* Those of WS-Eventing 2004/08, DPWS and WS-Management together. */
@@ -32,6 +34,10 @@ extern const wse_filter_language wse_filter_languages_2004[];
 wse_status wse_eventing_read_filter(wse_call *call, const wse_filtering *filtering,
                                     const wse_style *style, const xmlNode *element,
                                     wse_filter **filter_r);
+
+/* The whole choice of a Subscribe that names nothing but a Filter, which may be NULL. */
+wse_status wse_eventing_select(wse_call *call, const wse_filtering *filtering,
+                               const xmlNode *element, wse_terms *terms);
 
 /* XPath 1.0 on the event's element; and DPWS's list of actions. */
 wse_status wse_read_event_xpath(const wse_filter_source *source, wse_filter **filter_r);

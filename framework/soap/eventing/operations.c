@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/xsd/xsd.h"
 #include "soap/eventing/eventing.h"
+#include "soap/eventing/standing.h"
 #include "soap/style.h"
 #include "soap/subscriptions.h"
 
@@ -123,6 +124,7 @@ wse_status wse_eventing_subscribe(wse_call *call)
 	wse_feed *feed = NULL;
 	WSE_TRY((dialect->subscribe ? dialect->subscribe : wse_call_subscribe)(call, application,
 	                                                                       &terms, &feed));
+	wse_eventing_add_standing(call, feed, &call->body);
 	write_subscribe_response(call, wse_feed_subscription(feed));
 	wse_feed_unref(&feed);
 	return WSE_OK;
@@ -164,6 +166,7 @@ static wse_status get_status(wse_call *call, wse_feed *feed)
 	wse_text_add(&call->body, "<wse:GetStatusResponse>");
 	/* In the W3C version, zero would mean that it never expires. */
 	add_lease(call, &lease, WSE_MAX(wse_lease_left(&lease), 1));
+	wse_eventing_add_standing(call, feed, &call->body);
 	wse_text_add(&call->body, "</wse:GetStatusResponse>");
 	return WSE_OK;
 }

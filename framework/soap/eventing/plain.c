@@ -1,6 +1,5 @@
 /* The dialect of 2004 as it stands, without WS-Management. */
 #include "base/memory.h"
-#include "core/filter/subject.h"
 #include "soap/eventing/eventing.h"
 #include "soap/eventing/filter.h"
 #include "soap/skeleton.h"
@@ -27,6 +26,7 @@ static const wse_filtering filtering = {
 	.unknown_language = FAULT(WSE_SENDER, "FilteringRequestedUnavailable"),
 	.unusable = FAULT(WSE_SENDER, "FilteringRequestedUnavailable"),
 	.mixed_content = FAULT(WSE_SENDER, "InvalidMessage"),
+	.takes_predicates = true,
 };
 
 static wse_fault fault_for(wse_call *call)
@@ -40,6 +40,8 @@ static wse_fault fault_for(wse_call *call)
 	case WSE_NOT_FOUND:
 	case WSE_BAD_SINK:
 		return WSE_UNREACHABLE_FAULT;
+	case WSE_UNSUPPORTED:
+		return filtering.unusable;
 	case WSE_DENIED:
 		return access_denied;
 	default:
@@ -73,14 +75,12 @@ static wse_status check_mode(wse_call *call, const xmlNode *delivery)
 static wse_status read_terms(wse_call *call, wse_terms *terms)
 {
 	const xmlNode *delivery = NULL;
-	wse_filter *filter = NULL;
 	WSE_TRY(wse_eventing_find_delivery(call, &delivery));
 	WSE_TRY(check_mode(call, delivery));
 	WSE_TRY(wse_eventing_start_push(call, delivery, terms));
-	WSE_TRY(wse_eventing_read_filter(call, &filtering, terms->style,
-	                                 wse_xml_child(delivery->parent, WSE_EVENTING_NS, "Filter"),
-	                                 &filter));
-	return wse_call_select(call, NULL, WSE_EVERY_SUBJECT, &filter, terms);
+	return wse_eventing_select(call, &filtering,
+	                           wse_xml_child(delivery->parent, WSE_EVENTING_NS, "Filter"),
+	                           terms);
 }
 
 static void wrap(const wse_message *message, wse_span items, wse_text *out)

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/xsd/xsd.h"
-#include "core/filter/subject.h"
 #include "soap/eventing/filter.h"
 #include "soap/skeleton.h"
 #include "soap/subscriptions.h"
@@ -38,6 +37,7 @@ static const wse_filtering filtering = {
 	.unknown_language = FAULT("FilteringRequestedUnavailable"),
 	.unusable = FAULT("CannotProcessFilter"),
 	.mixed_content = FAULT("CannotProcessFilter"),
+	.takes_predicates = true,
 };
 
 static wse_fault fault_for(wse_call *call)
@@ -49,6 +49,8 @@ static wse_fault fault_for(wse_call *call)
 		return unusable_reference;
 	case WSE_NOT_FOUND:
 		return unknown_subscription;
+	case WSE_UNSUPPORTED:
+		return filtering.unusable;
 	case WSE_INVALID:
 	case WSE_TOO_LARGE:
 	case WSE_DENIED:
@@ -83,15 +85,11 @@ static wse_status read_terms(wse_call *call, wse_terms *terms)
 {
 	const xmlNode *request = call->envelope.content;
 	const xmlNode *delivery = NULL;
-	wse_filter *filter = NULL;
 	WSE_TRY(wse_eventing_find_delivery(call, &delivery));
 	wse_status status = wse_eventing_start_push(call, delivery, terms);
 	WSE_TRY(status == WSE_INVALID ? wse_call_blame(call, status, no_mechanism) : status);
 	WSE_TRY(read_format(call, wse_xml_child(request, NS, "Format"), terms->style));
-	WSE_TRY(wse_eventing_read_filter(call, &filtering, terms->style,
-	                                 wse_xml_child(request, NS, "Filter"), &filter));
-	return wse_call_blame(call, wse_call_select(call, NULL, WSE_EVERY_SUBJECT, &filter, terms),
-	                      WSE_UNREACHABLE_FAULT);
+	return wse_eventing_select(call, &filtering, wse_xml_child(request, NS, "Filter"), terms);
 }
 
 static wse_status read_lease(wse_call *call, const xmlNode *expires, wse_lease_request *lease_r)

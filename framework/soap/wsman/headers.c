@@ -5,14 +5,14 @@
 
 #include "base/memory.h"
 #include "core/filter/subject.h"
+#include "soap/reply.h"
 #include "soap/subscriptions.h"
 #include "soap/wsman/credentials.h"
 #include "soap/wsman/faults.h"
+#include "soap/wsman/options.h"
 
 #define SMALLEST_ENVELOPE 8192
 #define LONGEST_URI 2048
-/* Characters that any reply but a Pull's stays within, apart from what it quotes. */
-#define OWN_REPLY_SIZE 2000
 
 static const xmlNode *header_named(const wse_call *call, const char *name)
 {
@@ -35,39 +35,6 @@ bool wse_wsman_understands(const wse_call *call, const xmlNode *header)
 	}
 	return wse_xml_is(header, WSE_EVENTING_NS, "Identifier") ||
 	       (wse_xml_is(header, WSE_TRUST_NS, "IssuedTokens") && is_subscribe(call));
-}
-
-static bool is_named(const xmlNode *element, const char *name)
-{
-	char *own = wse_xml_attribute(element, NULL, "Name");
-	bool same = strcasecmp(own ? own : "", name) == 0;
-	free(own);
-	return same;
-}
-
-const xmlNode *wse_wsman_option(const wse_call *call, const char *name)
-{
-	const xmlNode *found = NULL;
-	WSE_EACH_ELEMENT(option, header_named(call, "OptionSet")) {
-		if (is_named(option, name))
-			found = option;
-	}
-	return found;
-}
-
-static wse_status check_option(wse_call *call, const xmlNode *option)
-{
-	if (is_named(option, ""))
-		return wse_call_refuse(call, WSE_INVALID_OPTIONS("InvalidName"),
-		                       "an Option has no Name");
-	if (!wse_soap_is_true(option, NULL, "MustComply") || is_named(option, "Since") ||
-	    is_named(option, "AcknowledgedPull"))
-		return WSE_OK;
-	char *name = wse_xml_attribute(option, NULL, "Name");
-	wse_call_refuse(call, WSE_INVALID_OPTIONS("NotSupported"),
-	                "the option \"%s\" is not offered (Since and AcknowledgedPull are)", name);
-	free(name);
-	return WSE_INVALID;
 }
 
 static wse_status check_locale(wse_call *call)
@@ -113,11 +80,7 @@ wse_status wse_wsman_read_size(wse_call *call, const xmlNode *element, size_t *s
 /* Known beforehand, so that no work is done whose success could not be reported. */
 static wse_status check_reply_fits(wse_call *call)
 {
-	wse_text quoted = { 0 };
-	wse_xml_add_text(&quoted, wse_span_of(call->message_id ? call->message_id : ""));
-	size_t size = (call->utf16 ? 2 : 1) * (OWN_REPLY_SIZE + call->reply_to.size + quoted.size);
-	wse_text_free(&quoted);
-	if (!call->max_size || size <= call->max_size)
+	if (!call->max_size || wse_call_reply_size(call, 0) <= call->max_size)
 		return WSE_OK;
 	return wse_call_refuse(call, WSE_ENCODING_LIMIT("MaxEnvelopeSize"),
 	                       "with MessageID and ReplyTo's references, the reply may not fit in "
@@ -136,8 +99,7 @@ wse_status wse_wsman_read_headers(wse_call *call)
 		                        : wse_call_refuse_header(call, size, "must be a number");
 	WSE_TRY(check_reply_fits(call));
 	WSE_TRY(check_locale(call));
-	WSE_EACH_ELEMENT(option, header_named(call, "OptionSet"))
-		WSE_TRY(check_option(call, option));
+	WSE_TRY(wse_wsman_check_options(call));
 	if (header_named(call, "RequestEPR"))
 		wse_text_add(&call->headers,
 		             "<wsman:RequestedEPR><wsman:EPRUnknown/></wsman:RequestedEPR>");
@@ -158,9 +120,9 @@ static wse_status find_subject(wse_call *call, const xmlNode **subject_r)
 {
 	const xmlNode *cim_namespace = NULL;
 	WSE_EACH_ELEMENT(selector, header_named(call, "SelectorSet")) {
-		bool is_subject = is_named(selector, "Subject");
+		bool is_subject = wse_wsman_is_named(selector, "Subject");
 		const xmlNode **slot = is_subject ? subject_r : &cim_namespace;
-		if (!is_subject && !is_named(selector, "__cimnamespace"))
+		if (!is_subject && !wse_wsman_is_named(selector, "__cimnamespace"))
 			return refuse_selector(call, selector,
 			                       WSE_INVALID_SELECTORS("UnexpectedSelectors"),
 			                       "is not offered (Subject is)");
@@ -174,6 +136,17 @@ static wse_status find_subject(wse_call *call, const xmlNode **subject_r)
 			                       "must hold text");
 		*slot = selector;
 	}
+	return WSE_OK;
+}
+
+wse_status wse_wsman_check_no_subject(wse_call *call)
+{
+	const xmlNode *subject = NULL;
+	WSE_TRY(find_subject(call, &subject));
+	if (subject)
+		return refuse_selector(
+			call, subject, WSE_INVALID_SELECTORS("UnexpectedSelectors"),
+			"does not go with predicates, whose targets are the subjects");
 	return WSE_OK;
 }
 

@@ -8,12 +8,12 @@
 bool wse_wsman_understands(const wse_call *call, const xmlNode *header);
 wse_status wse_wsman_read_headers(wse_call *call);
 
-/* The last Option of that name, in any letter case; NULL if there is none. */
-const xmlNode *wse_wsman_option(const wse_call *call, const char *name);
 /* Leaves `ms` alone if the request has no OperationTimeout. */
 wse_status wse_wsman_read_timeout(wse_call *call, int64_t *ms);
 /* Reads a MaxEnvelopeSize, in a header or in Delivery. Leaves `size` alone if `element` is NULL. */
 wse_status wse_wsman_read_size(wse_call *call, const xmlNode *element, size_t *size);
+/* For a Subscribe whose predicates choose the subjects. */
+wse_status wse_wsman_check_no_subject(wse_call *call);
 /* wse_call_select, by the ResourceURI and the selectors. */
 wse_status wse_wsman_select(wse_call *call, wse_filter **filter, wse_terms *terms);
 

@@ -5,22 +5,16 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "soap/enumeration/enumeration.h"
 #include "soap/reply.h"
 #include "soap/skeleton.h"
 #include "soap/subscriptions.h"
+#include "soap/wsman/describe.h"
 #include "soap/wsman/faults.h"
 #include "soap/wsman/headers.h"
 #include "soap/wsman/push.h"
 
 #define DEFAULT_WAIT WSE_SECONDS(60)
-
-static const wse_fault invalid_context = {
-	.code = WSE_RECEIVER,
-	.prefix = "wsen",
-	.ns = WSE_ENUMERATION_NS,
-	.subcode = "InvalidEnumerationContext",
-	.action = WSE_ENUMERATION_NS "/fault",
-};
 
 static void add_context(const wse_message *message, wse_text *out)
 {
@@ -38,6 +32,7 @@ static void wrap(const wse_message *message, wse_span items, wse_text *out)
 {
 	wse_call_open_reply(message->context, message->id, out);
 	wse_wsman_add_bookmark(message, out);
+	wse_wsman_add_origin(message->context, message->subscription, out);
 	wse_envelope_open_body(out);
 	wse_text_add(out, "<wsen:PullResponse" WSE_ENUMERATION_XMLNS ">");
 	add_context(message, out);
@@ -62,7 +57,7 @@ static wse_fault fault_for(wse_call *call)
 	case WSE_NOT_FOUND:
 	case WSE_EXPIRED:
 	case WSE_INVALID:
-		return invalid_context;
+		return wse_invalid_context;
 	case WSE_TOO_LARGE:
 		return WSE_ENCODING_LIMIT("MaxEnvelopeSize");
 	default:
@@ -107,22 +102,29 @@ static wse_status find(wse_call *call, const char *context, wse_feed **feed_r)
 	return status == WSE_OK ? WSE_OK : wse_call_blame(call, status, fault_for(call));
 }
 
-static wse_status handle(wse_call *call)
+static wse_status pull_subscription(wse_call *call, char *context, wse_soap_pull *pull)
 {
-	wse_soap_pull pull = { .format = &format, .wait = DEFAULT_WAIT, .fault_for = fault_for };
-	WSE_TRY(read_limits(call, &pull));
-
-	char *context = wse_xml_text(field(call, "EnumerationContext"));
 	char *slash = context ? strchr(context, '/') : NULL;
 	if (slash) {
 		*slash = '\0';
-		pull.receipt = slash + 1;
+		pull->receipt = slash + 1;
 	}
 	wse_feed *feed = NULL;
 	wse_status status = find(call, context, &feed);
 	if (status == WSE_OK)
-		wse_call_pull(call, &feed, &pull);
+		wse_call_pull(call, &feed, pull);
 	wse_feed_unref(&feed);
+	return status;
+}
+
+static wse_status handle(wse_call *call)
+{
+	wse_soap_pull pull = { .format = &format, .wait = DEFAULT_WAIT, .fault_for = fault_for };
+	WSE_TRY(read_limits(call, &pull));
+	char *context = wse_xml_text(field(call, "EnumerationContext"));
+	wse_status status = wse_is_enumeration_context(context)
+	                            ? wse_enumeration_pull(call, context, &pull)
+	                            : pull_subscription(call, context, &pull);
 	free(context);
 	return status;
 }

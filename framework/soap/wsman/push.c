@@ -4,14 +4,10 @@
 
 #include "base/memory.h"
 #include "soap/style.h"
+#include "soap/wsman/describe.h"
 #include "soap/wsman/wsman.h"
 
 #define DROPPED_ACTION WSE_WSMAN_URI "/DroppedEvents"
-
-static bool has_option(const wse_subscription *subscription, unsigned option)
-{
-	return wse_style_of(subscription)->options & option;
-}
 
 static void open_with_action(wse_text *out, const char *start, const char *action)
 {
@@ -20,11 +16,12 @@ static void open_with_action(wse_text *out, const char *start, const char *actio
 	wse_text_add(out, "\">");
 }
 
-void wse_wsman_add_bare_item(const wse_message *message WSE_UNUSED, const wse_item *item,
-                             wse_text *out)
+void wse_wsman_add_bare_item(const wse_message *message, const wse_item *item, wse_text *out)
 {
 	if (item->event) {
-		wse_text_add_span(out, item->event->xml);
+		wse_wsman_add_event(
+			out, item->event,
+			wse_wsman_has_option(message->subscription, WSE_WSMAN_DESCRIBED));
 		return;
 	}
 	open_with_action(out, "<wsman:DroppedEvents Action=\"", item->lost_action);
@@ -34,7 +31,7 @@ void wse_wsman_add_bare_item(const wse_message *message WSE_UNUSED, const wse_it
 
 void wse_wsman_add_item(const wse_message *message, const wse_item *item, wse_text *out)
 {
-	bool batched = has_option(message->subscription, WSE_WSMAN_BATCHED);
+	bool batched = wse_wsman_has_option(message->subscription, WSE_WSMAN_BATCHED);
 	if (batched)
 		open_with_action(out, "<wsman:Event Action=\"",
 		                 item->event ? item->event->action : DROPPED_ACTION);
@@ -45,9 +42,7 @@ void wse_wsman_add_item(const wse_message *message, const wse_item *item, wse_te
 
 void wse_wsman_add_bookmark(const wse_message *message, wse_text *out)
 {
-	/* Pull also serves subscriptions made in JSON, whose style is not ours. */
-	if (wse_subscription_terms(message->subscription)->dialect == &wse_wsman.soap.core &&
-	    has_option(message->subscription, WSE_WSMAN_BOOKMARKS))
+	if (wse_wsman_has_option(message->subscription, WSE_WSMAN_BOOKMARKS))
 		wse_xml_add_leaf(out, "wsman:Bookmark", message->bookmark);
 }
 
@@ -55,7 +50,7 @@ static const char *action_of(const wse_message *message)
 {
 	if (!message->count)
 		return WSE_WSMAN_URI "/Heartbeat";
-	if (has_option(message->subscription, WSE_WSMAN_BATCHED))
+	if (wse_wsman_has_option(message->subscription, WSE_WSMAN_BATCHED))
 		return WSE_WSMAN_URI "/Events";
 	return message->action ? wse_style_event_action(message) : DROPPED_ACTION;
 }

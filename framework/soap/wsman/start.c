@@ -1,24 +1,11 @@
 /* Where a new subscription starts. A restored one has its cursor, and never comes here. */
 #include "base/memory.h"
-#include "base/xsd/xsd.h"
 #include "soap/style.h"
 #include "soap/subscriptions.h"
+#include "soap/wsman/describe.h"
 #include "soap/wsman/faults.h"
-#include "soap/wsman/headers.h"
+#include "soap/wsman/options.h"
 #include "soap/wsman/subscribe.h"
-
-static wse_status read_since(wse_call *call, const xmlNode *option, wse_start *start)
-{
-	char *text = wse_xml_text(option);
-	wse_status status = wse_xsd_read_time_or_age(text, &start->since, &call->err);
-	free(text);
-	if (status != WSE_OK)
-		return wse_call_refuse(call, WSE_INVALID_OPTIONS("InvalidValue"),
-		                       "the option Since takes a dateTime or a duration: %s",
-		                       call->err.text);
-	start->kind = WSE_START_SINCE;
-	return WSE_OK;
-}
 
 static wse_status read_start(wse_call *call, const xmlNode *bookmark, wse_start *start)
 {
@@ -33,13 +20,17 @@ static wse_status read_start(wse_call *call, const xmlNode *bookmark, wse_start 
 		start->kind = wse_same(start->bookmark, WSE_WSMAN_URI "/bookmark/earliest")
 		                      ? WSE_START_EARLIEST
 		                      : WSE_START_BOOKMARK;
-	return since ? read_since(call, since, start) : WSE_OK;
+	if (since)
+		start->kind = WSE_START_SINCE;
+	return wse_wsman_read_time(call, "Since", &start->since);
 }
 
 static wse_status subscribe_at(wse_call *call, wse_application application, wse_terms *terms,
                                wse_feed **feed_r)
 {
 	wse_status status = wse_call_subscribe(call, application, terms, feed_r);
+	if (status == WSE_UNSUPPORTED)
+		return wse_call_blame(call, status, WSE_INVALID_SELECTORS("InvalidValue"));
 	if (status == WSE_EXPIRED)
 		return wse_call_blame(call, status, WSE_INVALID_BOOKMARK("Expired"));
 	if (status == WSE_INVALID && application.start.kind == WSE_START_BOOKMARK)
@@ -53,6 +44,7 @@ static void add_to_reply(wse_call *call, wse_feed *feed)
 	/* With it, a subscriber that stops before its first event can still resume with no gap. */
 	if (wse_style_of(subscription)->options & WSE_WSMAN_BOOKMARKS)
 		wse_xml_add_leaf(&call->headers, "wsman:Bookmark", wse_feed_bookmark(feed).text);
+	wse_wsman_add_origin(call, subscription, &call->headers);
 	if (!wse_subscription_terms(subscription)->notify_to)
 		wse_text_addf(&call->body,
 		              "<wsen:EnumerationContext" WSE_ENUMERATION_XMLNS

@@ -2,9 +2,11 @@
 
 #include "base/memory.h"
 #include "soap/eventing/filter.h"
+#include "soap/eventing/predicates.h"
 #include "soap/wsman/credentials.h"
 #include "soap/wsman/faults.h"
 #include "soap/wsman/headers.h"
+#include "soap/wsman/options.h"
 #include "soap/wsman/subscribe.h"
 
 /* Anything shorter is more likely a mistake in the unit, and would keep a sender busy. */
@@ -26,6 +28,7 @@ static const wse_filtering filtering = {
 	.unknown_language = WSE_WSMAN_EVENTING_FAULT(WSE_SENDER, "FilteringRequestedUnavailable"),
 	.unusable = WSE_WSMAN_FAULT(WSE_SENDER, "CannotProcessFilter", NULL),
 	.mixed_content = WSE_WSMAN_EVENTING_FAULT(WSE_RECEIVER, "EventSourceUnableToProcess"),
+	.takes_predicates = true,
 };
 
 static const xmlNode *child(const xmlNode *parent, const char *name)
@@ -120,19 +123,6 @@ static wse_status read_push(wse_call *call, const xmlNode *delivery, const struc
 	return wse_wsman_read_credentials(call, child(delivery, "Auth"), terms);
 }
 
-static wse_status read_flag(wse_call *call, const char *name, bool *flag_r)
-{
-	char *value = wse_xml_text(wse_wsman_option(call, name));
-	wse_status status = WSE_OK;
-	*flag_r = value && (!*value || !strcasecmp(value, "true") || wse_same(value, "1"));
-	if (value && !*flag_r && strcasecmp(value, "false") != 0 && !wse_same(value, "0"))
-		status = wse_call_refuse(call, WSE_INVALID_OPTIONS("InvalidValue"),
-		                         "the option %s must be true or false, not \"%s\"", name,
-		                         value);
-	free(value);
-	return status;
-}
-
 static wse_status read_pull(wse_call *call, const xmlNode *delivery, wse_terms *terms)
 {
 	static const char *const batch_settings[] = { "MaxElements", "MaxTime", "MaxEnvelopeSize" };
@@ -144,7 +134,7 @@ static wse_status read_pull(wse_call *call, const xmlNode *delivery, wse_terms *
 				batch_settings[i]);
 	}
 	WSE_TRY(wse_style_start(call, NULL, NULL, terms));
-	return read_flag(call, "AcknowledgedPull", &terms->acknowledged_pull);
+	return wse_wsman_read_flag(call, "AcknowledgedPull", &terms->acknowledged_pull);
 }
 
 static wse_status check_not_acknowledged_pull(wse_call *call)
@@ -169,20 +159,42 @@ static wse_status read_heartbeats(wse_call *call, const xmlNode *delivery, int64
 	return WSE_OK;
 }
 
-static wse_status read_filter(wse_call *call, const wse_style *style, wse_filter **filter_r)
+static wse_status find_filter(wse_call *call, const xmlNode **found_r)
 {
-	const xmlNode *found = NULL;
 	WSE_EACH_ELEMENT(element, call->envelope.content) {
 		if (!wse_xml_is(element, WSE_WSMAN_NS, "Filter") &&
 		    !wse_xml_is(element, WSE_EVENTING_NS, "Filter"))
 			continue;
-		if (found)
+		if (*found_r)
 			return wse_fail(
 				&call->err, WSE_INVALID,
 				"Subscribe takes one Filter, either wse:Filter or wsman:Filter");
-		found = element;
+		*found_r = element;
 	}
-	return wse_eventing_read_filter(call, &filtering, style, found, filter_r);
+	return WSE_OK;
+}
+
+static wse_status read_selection(wse_call *call, wse_terms *terms)
+{
+	const xmlNode *element = NULL;
+	wse_filter *filter = NULL;
+	WSE_TRY(find_filter(call, &element));
+	if (wse_eventing_has_predicates(element)) {
+		WSE_TRY(wse_wsman_check_no_subject(call));
+		return wse_eventing_read_predicates(call, &filtering, element, terms);
+	}
+	WSE_TRY(wse_eventing_read_filter(call, &filtering, terms->style, element, &filter));
+	return wse_wsman_select(call, &filter, terms);
+}
+
+static wse_status read_options(wse_call *call, const struct mode *mode, wse_style *style)
+{
+	bool described = false;
+	WSE_TRY(wse_wsman_read_flag(call, "Describe", &described));
+	style->options = mode->options | (described ? WSE_WSMAN_DESCRIBED : 0);
+	if (child(call->envelope.content, "SendBookmarks"))
+		style->options |= WSE_WSMAN_BOOKMARKS;
+	return WSE_OK;
 }
 
 wse_status wse_wsman_read_terms(wse_call *call, wse_terms *terms)
@@ -197,12 +209,6 @@ wse_status wse_wsman_read_terms(wse_call *call, wse_terms *terms)
 	WSE_TRY(mode->pulled ? read_pull(call, delivery, terms)
 	                     : read_push(call, delivery, mode, terms));
 	WSE_TRY(read_heartbeats(call, delivery, &terms->heartbeat));
-
-	wse_style *style = terms->style;
-	style->options = mode->options;
-	if (child(delivery->parent, "SendBookmarks"))
-		style->options |= WSE_WSMAN_BOOKMARKS;
-	wse_filter *filter = NULL;
-	WSE_TRY(read_filter(call, style, &filter));
-	return wse_wsman_select(call, &filter, terms);
+	WSE_TRY(read_options(call, mode, terms->style));
+	return read_selection(call, terms);
 }

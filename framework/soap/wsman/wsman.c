@@ -1,6 +1,7 @@
 #include "soap/wsman/wsman.h"
 
 #include "base/memory.h"
+#include "soap/enumeration/enumeration.h"
 #include "soap/style.h"
 #include "soap/subscriptions.h"
 #include "soap/wsman/credentials.h"
@@ -8,6 +9,12 @@
 #include "soap/wsman/headers.h"
 #include "soap/wsman/push.h"
 #include "soap/wsman/subscribe.h"
+
+bool wse_wsman_has_option(const wse_subscription *subscription, unsigned option)
+{
+	return wse_subscription_terms(subscription)->dialect == &wse_wsman.soap.core &&
+	       (wse_style_of(subscription)->options & option);
+}
 
 static bool has_own_child(const xmlNode *parent)
 {
@@ -40,7 +47,9 @@ static bool claims(const wse_call *call)
 	        wse_call_header(call, WSE_TRUST_NS, "IssuedTokens"));
 }
 
-static const wse_operation *const operations[] = { &wse_wsman_pull, &wse_wsman_identify, NULL };
+static const wse_operation *const operations[] = {
+	&wse_wsman_pull, &wse_wsman_identify, &wse_wsman_enumerate, &wse_wsman_release, NULL,
+};
 
 static const wse_fault bad_outline = WSE_WSMAN_FAULT(WSE_SENDER, "SchemaValidationError", NULL);
 static const wse_fault not_anonymous =

@@ -14,7 +14,11 @@ enum {
 	WSE_WSMAN_ACKNOWLEDGED = 1 << 0,
 	WSE_WSMAN_BATCHED = 1 << 1,
 	WSE_WSMAN_BOOKMARKS = 1 << 2,
+	WSE_WSMAN_DESCRIBED = 1 << 3,
 };
+
+/* False for a subscription in another dialect, which Pull serves too. */
+bool wse_wsman_has_option(const wse_subscription *subscription, unsigned option);
 
 extern const wse_eventing_dialect wse_wsman;
 extern const wse_operation wse_wsman_pull, wse_wsman_identify;

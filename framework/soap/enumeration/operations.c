@@ -1,0 +1,169 @@
+/* Enumerate, Pull and Release. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/xsd/xsd.h"
+#include "soap/enumeration/enumeration.h"
+#include "soap/enumeration/page.h"
+#include "soap/enumeration/request.h"
+#include "soap/skeleton.h"
+#include "soap/wsman/faults.h"
+#include "soap/wsman/headers.h"
+
+/* Before a UUID. A subscription's context starts with "uuid:". */
+#define CONTEXT_PREFIX "enumeration:"
+/* A search holds a worker, so it gets no longer, whatever the client allows. */
+#define LONGEST_SEARCH WSE_SECONDS(30)
+
+const wse_fault wse_invalid_context =
+	WSE_ENUMERATION_FAULT(WSE_RECEIVER, "InvalidEnumerationContext");
+
+bool wse_is_enumeration_context(const char *context)
+{
+	return context && wse_starts_with(context, CONTEXT_PREFIX);
+}
+
+static void add_context(wse_text *out, const wse_enumeration *enumeration)
+{
+	wse_text_addf(out,
+	              "<wsen:EnumerationContext>" CONTEXT_PREFIX "%s</wsen:EnumerationContext>",
+	              enumeration->id.text);
+}
+
+/* An EnumerateResponse has these in WS-Management's namespace, and a PullResponse in its own. */
+static void add_page(wse_text *out, const char *prefix, const wse_page *page)
+{
+	if (page->count) {
+		wse_text_addf(out, "<%s:Items>", prefix);
+		wse_text_add_span(out, wse_text_span(&page->items));
+		wse_text_addf(out, "</%s:Items>", prefix);
+	}
+	if (page->is_last)
+		wse_text_addf(out, "<%s:EndOfSequence/>", prefix);
+}
+
+static void add_elapsed(wse_call *call, int64_t began)
+{
+	int64_t microseconds = wse_stopwatch() - began;
+	wse_text_addf(&call->headers, "<Elapsed xmlns=\"" WSE_NS "\">%s</Elapsed>",
+	              wse_xsd_duration((microseconds + 999) / 1000).text);
+}
+
+static wse_status plan_first_page(wse_call *call, wse_page *page)
+{
+	const xmlNode *request = call->envelope.content;
+	int64_t timeout = LONGEST_SEARCH;
+	int64_t most = 1;
+	WSE_TRY(wse_wsman_read_timeout(call, &timeout));
+	WSE_TRY(wse_call_read_number(call, wse_xml_child(request, WSE_WSMAN_NS, "MaxElements"), 1,
+	                             &most));
+	if (wse_xml_child(request, WSE_WSMAN_NS, "OptimizeEnumeration"))
+		page->max_items = (size_t)WSE_MIN(most, WSE_SOAP_MOST_EVENTS);
+	page->deadline = wse_now() + WSE_MIN(timeout, LONGEST_SEARCH);
+	return WSE_OK;
+}
+
+static void write_enumerate_response(wse_text *out, const wse_enumeration *enumeration,
+                                     const wse_lease *lease, const wse_page *page)
+{
+	wse_text_add(out, "<wsen:EnumerateResponse" WSE_ENUMERATION_XMLNS ">");
+	if (enumeration->expires)
+		wse_xml_add_leaf(out, "wsen:Expires",
+		                 lease->kind == WSE_LEASE_TIME
+		                         ? wse_xsd_time(lease->expires).text
+		                         : wse_xsd_duration(lease->length).text);
+	/* The schema requires the element, and some clients pull for as long as it has text. */
+	if (page->is_last)
+		wse_text_add(out, "<wsen:EnumerationContext/>");
+	else
+		add_context(out, enumeration);
+	add_page(out, "wsman", page);
+	wse_text_add(out, "</wsen:EnumerateResponse>");
+}
+
+static wse_status begin(wse_call *call, wse_enumeration **enumeration, wse_page *page)
+{
+	wse_lease lease = { 0 };
+	WSE_TRY(plan_first_page(call, page));
+	WSE_TRY(wse_enumeration_open(call, page->deadline, *enumeration, &lease));
+	WSE_TRY(wse_page_fill(page, *enumeration, call));
+	/* A client that did not ask for items here looks for the end in a PullResponse. */
+	page->is_last &= page->max_items > 0;
+	write_enumerate_response(&call->body, *enumeration, &lease, page);
+	if (page->is_last)
+		return WSE_OK;
+	return wse_enumerations_add(call->service->enumerations, enumeration,
+	                            wse_request_caller(call->request), &call->err);
+}
+
+static wse_status enumerate(wse_call *call)
+{
+	int64_t began = wse_stopwatch();
+	wse_enumeration *enumeration = WSE_NEW(wse_enumeration);
+	wse_page page = { 0 };
+	wse_status status = begin(call, &enumeration, &page);
+	wse_text_free(&page.items);
+	wse_enumeration_free(&enumeration);
+	add_elapsed(call, began);
+	return status;
+}
+
+static wse_status borrow(wse_call *call, const char *context, wse_enumeration **enumeration_r)
+{
+	wse_uuid id;
+	if (!wse_is_enumeration_context(context) ||
+	    !wse_uuid_parse(wse_span_of(context + strlen(CONTEXT_PREFIX)), &id))
+		return wse_call_refuse(call, wse_invalid_context,
+		                       "the context is not one that Enumerate returned");
+	wse_status status = wse_enumerations_borrow(call->service->enumerations, &id,
+	                                            wse_request_caller(call->request),
+	                                            enumeration_r, &call->err);
+	return status == WSE_NOT_FOUND ? wse_call_blame(call, status, wse_invalid_context) : status;
+}
+
+static void write_pull_response(wse_text *out, const wse_enumeration *enumeration,
+                                const wse_page *page)
+{
+	wse_text_add(out, "<wsen:PullResponse" WSE_ENUMERATION_XMLNS ">");
+	if (!page->is_last)
+		add_context(out, enumeration);
+	add_page(out, "wsen", page);
+	wse_text_add(out, "</wsen:PullResponse>");
+}
+
+wse_status wse_enumeration_pull(wse_call *call, const char *context, const wse_soap_pull *pull)
+{
+	int64_t began = wse_stopwatch();
+	wse_enumeration *enumeration = NULL;
+	WSE_TRY(borrow(call, context, &enumeration));
+	wse_page page = {
+		.max_items = pull->max_events,
+		.size_hint = pull->size_hint,
+		.deadline = wse_now() + WSE_MIN(pull->wait, LONGEST_SEARCH),
+	};
+	wse_status status = wse_page_fill(&page, enumeration, call);
+	write_pull_response(&call->body, enumeration, &page);
+	wse_enumerations_give_back(call->service->enumerations, &enumeration, page.is_last);
+	wse_text_free(&page.items);
+	add_elapsed(call, began);
+	return status;
+}
+
+static wse_status release(wse_call *call)
+{
+	char *context = wse_xml_text(
+		wse_xml_child(call->envelope.content, WSE_ENUMERATION_NS, "EnumerationContext"));
+	wse_enumeration *enumeration = NULL;
+	wse_status status = borrow(call, context, &enumeration);
+	free(context);
+	if (status == WSE_OK)
+		wse_enumerations_give_back(call->service->enumerations, &enumeration, true);
+	return status;
+}
+
+const wse_operation wse_wsman_enumerate = WSE_OPERATION(WSE_ENUMERATION_NS "/Enumerate", enumerate);
+const wse_operation wse_wsman_release = WSE_OPERATION(WSE_ENUMERATION_NS "/Release", release);
+
+WSE_SOAP_SERVE(management, wsen, Enumerate, wse_wsman_enumerate)
+WSE_SOAP_SERVE(management, wsen, Release, wse_wsman_release)

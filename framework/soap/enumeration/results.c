@@ -1,0 +1,109 @@
+/* The results that are read from the pool as they are asked for. */
+#include "soap/enumeration/results.h"
+
+#include "base/memory.h"
+#include "delivery/reader.h"
+
+struct history {
+	wse_results results;
+	wse_reader reader;
+};
+
+/* A step that skips may have passed other sources' records, or records that are no more. */
+static bool was_overtaken(const wse_reader *reader, wse_position from)
+{
+	bool skipped = !reader->has_event || reader->event.position != from;
+	return skipped && from < wse_pool_start(reader->pool);
+}
+
+static wse_status walk_reader(wse_reader *reader, wse_results_visitor *visit, void *arg,
+                              wse_error *err)
+{
+	while (reader->position < reader->end) {
+		wse_position from = reader->position;
+		WSE_TRY(wse_reader_next(reader, err));
+		if (was_overtaken(reader, from) && !visit(NULL, arg)) {
+			reader->position = from;
+			break;
+		}
+		if (reader->has_event && !visit(&reader->event, arg)) {
+			reader->position = reader->event.position;
+			break;
+		}
+	}
+	return WSE_OK;
+}
+
+static wse_status walk_history(wse_results *results, wse_results_visitor *visit, void *arg,
+                               wse_error *err)
+{
+	wse_reader *reader = &((struct history *)results)->reader;
+	wse_status status = walk_reader(reader, visit, arg, err);
+	wse_reader_close(reader);
+	return status;
+}
+
+static void free_history(wse_results *results)
+{
+	free(results);
+}
+
+wse_status wse_history_open(wse_pool *pool, const wse_selection *selection, int64_t since,
+                            wse_results **results_r, wse_error *err)
+{
+	wse_reader reader = { .pool = pool, .selection = selection, .end = wse_pool_end(pool) };
+	WSE_TRY(wse_pool_seek(pool, since, &reader.position, err));
+	struct history *history = WSE_NEW(struct history);
+	*history = (struct history){ { .walk = walk_history, .free = free_history }, reader };
+	*results_r = &history->results;
+	return WSE_OK;
+}
+
+struct retained {
+	wse_results results;
+	wse_pool *pool;
+	const char *source;
+	char *passed; /* the last subject that was; NULL at first */
+
+	wse_results_visitor *visit;
+	void *arg;
+};
+
+static bool pass_retained(const wse_event *event, void *arg)
+{
+	struct retained *retained = arg;
+	if (!retained->visit(event, retained->arg))
+		return false;
+	wse_replace(&retained->passed, event->subject);
+	return true;
+}
+
+static wse_status walk_retained(wse_results *results, wse_results_visitor *visit, void *arg,
+                                wse_error *err)
+{
+	struct retained *retained = (struct retained *)results;
+	retained->visit = visit;
+	retained->arg = arg;
+	char *after = wse_strdup(retained->passed);
+	wse_status status = wse_pool_each_retained(retained->pool, retained->source, after,
+	                                           pass_retained, retained, err);
+	free(after);
+	return status;
+}
+
+static void free_retained(wse_results *results)
+{
+	free(((struct retained *)results)->passed);
+	free(results);
+}
+
+wse_results *wse_retained_open(wse_pool *pool, const char *source)
+{
+	struct retained *retained = WSE_NEW(struct retained);
+	*retained = (struct retained){
+		.results = { .walk = walk_retained, .free = free_retained },
+		.pool = pool,
+		.source = source,
+	};
+	return &retained->results;
+}

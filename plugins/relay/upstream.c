@@ -1,0 +1,287 @@
+#include "upstream.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "items.h"
+#include "lease.h"
+#include "names.h"
+#include "request.h"
+#include "xml.h"
+
+/* A checkpoint is the bookmark, this, and the subscription's addressee. XML cannot hold it. */
+#define SEPARATOR "\x1e"
+
+struct upstream {
+	wse_plugin *plugin;
+	void (*on_attempt)(wse_plugin *plugin);
+	char *label;
+	channel channel;
+	lease lease;
+
+	bool following;
+	bool was_tried;
+	bool plain;       /* upstream has no heartbeats or no bookmarks */
+	int64_t began;    /* to follow, until the first subscription; then 0 */
+	int64_t pause;    /* after the last failure; 0 after a good Pull */
+	char *bookmark;   /* after the last event published */
+	char *checkpoint; /* the last one published */
+	char *context;    /* NULL unless the subscription can be pulled */
+	long long dropped;
+};
+
+static int64_t now(void)
+{
+	struct timespec time;
+	clock_gettime(CLOCK_BOOTTIME, &time);
+	return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
+/* Takes the batch, which commits together with the place after it. */
+static void commit(upstream *self, wse_batch *batch)
+{
+	writer text;
+	fprintf(writer_open(&text), "%s" SEPARATOR "%s", self->bookmark ? self->bookmark : "",
+	        self->lease.held ? self->lease.held : "");
+	char *checkpoint = writer_close(&text);
+	bool has_moved = strcmp(checkpoint, self->checkpoint) != 0;
+	wse_batch_publish(&batch, has_moved ? checkpoint : NULL);
+	replace(&self->checkpoint, checkpoint);
+}
+
+static void restore(upstream *self, const char *checkpoint)
+{
+	const char *separator = checkpoint ? strstr(checkpoint, SEPARATOR) : NULL;
+	self->checkpoint = strdup(separator ? checkpoint : SEPARATOR);
+	if (separator && separator != checkpoint)
+		self->bookmark = strndup(checkpoint, (size_t)(separator - checkpoint));
+	if (separator && separator[1])
+		self->lease.held = strdup(separator + 1);
+}
+
+static reply_handler on_subscribed, on_pulled;
+
+static void go_on(wse_plugin *plugin, void *arg)
+{
+	upstream *self = arg;
+	int64_t wait = 2 * wse_config_ms(plugin, "heartbeat");
+	/* Events that came while upstream could not be reached are wanted too. */
+	outset from = { self->bookmark, self->began && self->was_tried ? now() - self->began : 0,
+		        self->plain };
+	if (self->context)
+		channel_send(&self->channel, request_pull(self->lease.held, self->context, wait),
+		             wait, on_pulled, self);
+	else
+		channel_send(&self->channel, request_subscribe(plugin, &from), 0, on_subscribed,
+		             self);
+}
+
+static void try_later(upstream *self, const char *cause)
+{
+	wse_set_unavailable(self->plugin, "%s: %s", self->label, cause);
+	self->pause = fetch_back_off(self->pause);
+	wse_after(self->plugin, self->pause, go_on, self);
+}
+
+static void unsubscribe(upstream *self)
+{
+	lease_end(&self->lease);
+	replace(&self->context, NULL);
+	commit(self, wse_batch_new(self->plugin));
+}
+
+/* False if the events would come round from this very source, which ends the subscription. */
+static bool heed_origin(upstream *self, const soap_reply *reply)
+{
+	xmlNode *origin = xml_child(reply->header, WSEVENT, "Origin");
+	char *via = xml_attribute(origin, "via");
+	char *outage = xml_attribute(origin, "outage");
+	bool is_loop = wse_set_via(self->plugin, via) != WSE_OK;
+	if (is_loop) {
+		unsubscribe(self);
+		try_later(self, "it relays this source, and the loop is refused");
+	} else if (outage) {
+		wse_set_unavailable(self->plugin, "%s: %s", self->label, outage);
+	} else {
+		wse_set_available(self->plugin);
+	}
+	free(outage);
+	free(via);
+	return !is_loop;
+}
+
+/* A reply that names no new context or bookmark leaves the old one good. */
+static void take_place(upstream *self, const soap_reply *reply)
+{
+	char *context = xml_opaque(xml_child(reply->content, WSEN, "EnumerationContext"));
+	char *bookmark = xml_opaque(xml_child(reply->header, WSMAN, "Bookmark"));
+	if (context)
+		replace(&self->context, context);
+	if (bookmark)
+		replace(&self->bookmark, bookmark);
+}
+
+static void begin_subscription(upstream *self, const soap_reply *reply)
+{
+	wse_batch *batch = wse_batch_new(self->plugin);
+	if (self->lease.held && !self->bookmark)
+		items_add_gap(
+			self->plugin, batch,
+			"upstream gave no bookmark, so events since the last subscription to it "
+			"may be missing");
+	xmlNode *manager = xml_child(reply->content, WSE, "SubscriptionManager");
+	lease_hold(&self->lease, request_addressee(self->plugin, manager), reply->content);
+	self->began = 0;
+	self->dropped = 0;
+	take_place(self, reply);
+	commit(self, batch);
+	if (heed_origin(self, reply))
+		go_on(self->plugin, self);
+}
+
+/* All that upstream still has is newer than a bookmark that it has outlived. */
+static void give_up_bookmark(upstream *self, const char *cause)
+{
+	wse_batch *batch = wse_batch_new(self->plugin);
+	bool was_earliest = strcmp(self->bookmark, EARLIEST) == 0;
+	if (!was_earliest)
+		items_add_gap(
+			self->plugin, batch,
+			"upstream cannot resume from the bookmark, so events may be missing: %s",
+			cause);
+	replace(&self->bookmark, was_earliest ? NULL : strdup(EARLIEST));
+	commit(self, batch);
+}
+
+/* True if the Subscribe is to be tried again at once, asking for less. */
+static bool ask_for_less(upstream *self, const wse_error *err)
+{
+	if (err->status == WSE_UNSUPPORTED && !self->plain)
+		self->plain = true;
+	else if ((err->status == WSE_EXPIRED || err->status == WSE_UNSUPPORTED) && self->bookmark)
+		give_up_bookmark(self, err->text);
+	else
+		return false;
+	return true;
+}
+
+static void on_subscribed(void *arg, const soap_reply *reply)
+{
+	upstream *self = arg;
+	xmlNode *manager = xml_child(reply->content, WSE, "SubscriptionManager");
+	if (!self->following) {
+		if (manager)
+			lease_hold(&self->lease, request_addressee(self->plugin, manager), NULL);
+		lease_end(&self->lease);
+		return;
+	}
+	if (ask_for_less(self, &reply->err)) {
+		go_on(self->plugin, self);
+		return;
+	}
+	char *context = xml_opaque(xml_child(reply->content, WSEN, "EnumerationContext"));
+	if (reply->err.status != WSE_OK)
+		try_later(self, reply->err.text);
+	else if (!manager || !context)
+		try_later(self, "the answer to Subscribe lacks the manager or the context");
+	else
+		begin_subscription(self, reply);
+	free(context);
+	self->was_tried = true;
+	self->on_attempt(self->plugin);
+}
+
+static void take_events(upstream *self, const soap_reply *reply)
+{
+	wse_batch *batch = wse_batch_new(self->plugin);
+	items_add(self->plugin, batch, reply->content, &self->dropped);
+	take_place(self, reply);
+	commit(self, batch);
+}
+
+/* After a crash a subscription may repeat itself, which one made from the bookmark does not. */
+static void recover(upstream *self, const wse_error *err)
+{
+	if (self->bookmark || err->status == WSE_NOT_FOUND)
+		replace(&self->context, NULL);
+	try_later(self, err->status == WSE_OK ? "the answer is no PullResponse" : err->text);
+}
+
+static void on_pulled(void *arg, const soap_reply *reply)
+{
+	upstream *self = arg;
+	if (reply->err.status == WSE_TIMED_OUT) {
+		/* Not at once: some sources never wait. */
+		wse_set_available(self->plugin);
+		wse_after(self->plugin, fetch_back_off(0), go_on, self);
+	} else if (reply->err.status != WSE_OK || !xml_is(reply->content, WSEN, "PullResponse")) {
+		recover(self, &reply->err);
+	} else if (heed_origin(self, reply)) {
+		take_events(self, reply);
+		self->pause = 0;
+		go_on(self->plugin, self);
+	}
+}
+
+upstream *upstream_new(wse_plugin *plugin, void (*on_attempt)(wse_plugin *plugin))
+{
+	upstream *self = malloc(sizeof(*self));
+	if (!self)
+		abort();
+	*self = (upstream){
+		.plugin = plugin,
+		.on_attempt = on_attempt,
+		.label = fetch_label(wse_config_text(plugin, "url")),
+		.channel.plugin = plugin,
+		.lease.channel.plugin = plugin,
+	};
+	restore(self, wse_checkpoint(plugin));
+	if (!self->label)
+		wse_give_up(plugin, "url must start with http:// or https://");
+	else if ((self->channel.fetcher = fetcher_new(plugin)) &&
+	         (self->lease.channel.fetcher = fetcher_new(plugin)))
+		return self;
+	upstream_free(self);
+	return NULL;
+}
+
+void upstream_free(upstream *self)
+{
+	fetcher_free(&self->channel.fetcher);
+	lease_free(&self->lease);
+	free(self->context);
+	free(self->checkpoint);
+	free(self->bookmark);
+	free(self->label);
+	free(self);
+}
+
+void upstream_follow(upstream *self)
+{
+	if (self->following)
+		return;
+	self->following = true;
+	self->began = now();
+	if (!self->channel.handler)
+		go_on(self->plugin, self);
+}
+
+void upstream_leave(upstream *self)
+{
+	/* A Subscribe is heard out, so that what it made can be ended. */
+	if (self->channel.handler == on_pulled)
+		channel_cancel(&self->channel);
+	wse_cancel(self->plugin, go_on, self);
+	self->following = self->was_tried = self->plain = false;
+	self->pause = 0;
+	replace(&self->bookmark, NULL);
+	unsubscribe(self);
+	wse_set_via(self->plugin, NULL);
+	wse_set_available(self->plugin);
+}
+
+bool upstream_was_tried(const upstream *self)
+{
+	return self->was_tried;
+}
