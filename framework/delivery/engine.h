@@ -185,6 +185,9 @@ void wse_notifier_await_scan(wse_notifier *notifier);
 /* retention.c, for the notifier's thread: trims one step, if the pool asks for it. */
 void wse_retention_step(wse_notifier *notifier);
 
+/* pull.c. The lock is held. Waits a while for a pull under way; false if it still is. */
+bool wse_feed_await_turn(wse_feed *feed);
+
 /* heartbeat.c. The lock is held. */
 void wse_pulse_start(wse_feed *feed);
 void wse_pulse_stop(wse_feed *feed);

@@ -125,7 +125,7 @@ static void end_turn(wse_feed *feed)
 		wse_feed_rouse(feed);
 }
 
-static bool await_turn(wse_feed *feed)
+bool wse_feed_await_turn(wse_feed *feed)
 {
 	int64_t began = wse_stopwatch();
 	while (feed->pulling && wse_engine_wait(feed->notifier, began, TURN_WAIT))
@@ -140,7 +140,7 @@ static wse_status take_turn(wse_feed *feed, const wse_pull_request *request, wse
 	bool has_enough = wse_feed_waiting(feed) >= request->batching.max_events;
 	if (!request->in_process && (!has_enough || wse_feed_terms(feed)->capacity))
 		wse_notifier_await_scan(feed->notifier);
-	if (!await_turn(feed))
+	if (!wse_feed_await_turn(feed))
 		return request->even_empty
 		               ? wse_fail(err, WSE_CONFLICT, "another pull is being answered")
 		               : WSE_OK;

@@ -41,9 +41,9 @@ static void pack(const wse_message *message, const wse_item *item, wse_text *out
 		pack_event(item->event, out);
 		return;
 	}
-	char *xml = wse_strf("<Dropped xmlns=\"" WSE_NS "\" subscription=\"%s\">%" PRIu64
-	                     "</Dropped>",
-	                     wse_subscription_id(message->subscription), item->dropped);
+	char *xml =
+		wse_strf("<Dropped xmlns=\"" WSE_NS "\" subscription=\"%s\">%" PRIu64 "</Dropped>",
+	                 wse_subscription_id(message->subscription), item->dropped);
 	pack_event(&(wse_event){ .time = wse_wall(),
 	                         .source = "",
 	                         .subject = "",

@@ -53,8 +53,11 @@ void wse_feed_describe(wse_feed *feed, bool count_all, wse_feed_report *report_r
 {
 	struct uncounted uncounted = { 0 };
 	wse_engine_lock(feed->notifier);
-	if (count_all)
+	/* What the caller has just published or pulled is to show. */
+	if (count_all) {
 		wse_notifier_await_scan(feed->notifier);
+		wse_feed_await_turn(feed);
+	}
 	*report_r = (wse_feed_report){
 		.sent = feed->sent,
 		.dropped = feed->progress.dropped - wse_feed_trouble(feed)->spared,

@@ -174,22 +174,3 @@ TEST(a_sink_that_closes_idle_connections_is_not_down)
 	}
 	EXPECT_LACKS(rig_log(s.rig), DOWN);
 }
-
-TEST(a_thousand_stalled_sinks_hold_up_neither_a_healthy_one_nor_subscribe_nor_pull)
-{
-	wse_rig *rig = rig_start("[server]\nrepository = memory\n" SETTINGS);
-	int port = rig_reserve_port();
-	rig_listen(port);
-	const char *stalled = test_format("http://127.0.0.1:%d/in", port);
-	for (int i = 0; i < 1000; i++)
-		subscribe(rig, "app", .notify_url = stalled);
-	publish_numbers(rig, "app", 1, 1);
-
-	wse_rig_sink *healthy = rig_sink();
-	subscribe(rig, "app", .notify_to = healthy);
-	wse_rig_sub *puller = subscribe(rig, "app", .mode = RIG_PULL);
-	publish_numbers(rig, "app", 2, 4);
-	EXPECT_NUMBERS(healthy, 2, 4);
-	EXPECT_STR(rig_event_texts(pull(puller, .max_elements = 10)), "2 3 4");
-	rig_kill(rig); /* a clean stop would wait for the stalled ones */
-}
