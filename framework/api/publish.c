@@ -6,24 +6,23 @@
 
 #define RETRY_AFTER_SECONDS "1"
 
-static wse_status find_inbox(const wse_request *request, const wse_service *service,
-                             wse_source **source_r, wse_error *err)
+static wse_status hear_publisher(const wse_request *request, const wse_service *service,
+                                 const wse_source *source, wse_error *err)
 {
-	const char *name = wse_request_segment(request, 0);
-	WSE_TRY(wse_catalog_find(service->reading.catalog, NULL, name, source_r, err));
-	if (!wse_host_takes_publications(service->host, *source_r))
-		return wse_fail(
-			err, WSE_CONFLICT,
-			"source \"%s\" takes no publications: its events come from the plugin "
-			"\"%s\"",
-			name, wse_host_plugin_name(service->host, *source_r));
-	return WSE_OK;
+	const char *id = wse_request_query(request, "publisher");
+	const char *subject = wse_request_query(request, "subject");
+	if (!id)
+		return WSE_OK;
+	return wse_publishers_hear(wse_host_publishers(service->host), wse_source_name(source), id,
+	                           subject ? subject : "", err);
 }
 
 static wse_status read_draft(const wse_request *request, const wse_service *service,
                              const wse_source *source, wse_draft **draft_r, wse_error *err)
 {
-	WSE_TRY(wse_api_check_query(request, WSE_PARAMETERS("subject", "action"), err));
+	WSE_TRY(wse_api_check_query(request, WSE_PARAMETERS("subject", "action", "publisher"),
+	                            err));
+	WSE_TRY(hear_publisher(request, service, source, err));
 	wse_labels labels = { .subject = wse_request_query(request, "subject"),
 		              .action = wse_request_query(request, "action") };
 	const char *content_type = wse_request_header(request, "Content-Type");
@@ -57,7 +56,8 @@ void wse_api_publish(wse_request *request, void *context)
 	wse_draft *draft = NULL;
 	json_t *receipt = NULL;
 	wse_error err;
-	wse_status status = find_inbox(request, service, &source, &err);
+	wse_status status =
+		wse_host_find_inbox(service->host, wse_request_segment(request, 0), &source, &err);
 	if (status == WSE_OK)
 		status = read_draft(request, service, source, &draft, &err);
 	if (status == WSE_OK)

@@ -9,7 +9,12 @@ void wse_api_health(wse_request *request, void *context);
 void wse_api_set_log_level(wse_request *request, void *context);
 
 void wse_api_list_sources(wse_request *request, void *context);
+void wse_api_list_subjects(wse_request *request, void *context);
 void wse_api_publish(wse_request *request, void *context);
+
+void wse_api_register_publisher(wse_request *request, void *context);
+void wse_api_publisher_heartbeat(wse_request *request, void *context);
+void wse_api_unregister_publisher(wse_request *request, void *context);
 
 void wse_api_list_subscriptions(wse_request *request, void *context);
 void wse_api_show_subscription(wse_request *request, void *context);

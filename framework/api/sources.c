@@ -3,6 +3,13 @@
 #include "api/values.h"
 #include "host/host.h"
 
+static void add_publisher(const wse_announcement *publisher, void *list)
+{
+	json_array_append_new(list,
+	                      json_pack("{s:s, s:b}", "name", publisher->publisher, "available",
+	                                publisher->state == WSE_STATE_AVAILABLE));
+}
+
 static json_t *describe(wse_host *host, const wse_source *source)
 {
 	wse_error err;
@@ -15,6 +22,12 @@ static json_t *describe(wse_host *host, const wse_source *source)
 	                    json_boolean(wse_host_takes_publications(host, source)));
 	json_object_set_new(view, "available", json_boolean(is_available));
 	json_object_set_new(view, "cause", wse_api_text(is_available ? NULL : err.text));
+	json_object_set_new(view, "badInput",
+	                    json_integer((json_int_t)wse_host_complaints(host, source)));
+	json_t *publishers = json_array();
+	wse_publishers_each(wse_host_publishers(host), wse_source_name(source), add_publisher,
+	                    publishers);
+	json_object_set_new(view, "publishers", publishers);
 	return view;
 }
 

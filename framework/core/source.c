@@ -21,12 +21,14 @@ struct wse_source {
 	struct words readers;
 	struct words targets;
 	bool retains;
+	const wse_catalog *tells_of; /* only in the built-in source */
 };
 
 struct wse_catalog {
 	wse_source *sources;
 	size_t count;
 	wse_source *fallback;
+	wse_source *built_in;
 };
 
 static const wse_option server_options[] = {
@@ -56,7 +58,7 @@ static wse_source *find_by_name(const wse_catalog *catalog, const char *name)
 		if (wse_same(catalog->sources[i].name, name))
 			return &catalog->sources[i];
 	}
-	return NULL;
+	return wse_same(name, WSE_BUILT_IN_SOURCE) ? catalog->built_in : NULL;
 }
 
 /* How well the source answers to the URI: 0 is not at all, and a longer match beats a shorter. */
@@ -79,6 +81,8 @@ static size_t closeness(const wse_source *source, const char *uri)
 
 static wse_source *find_by_uri(const wse_catalog *catalog, const char *uri)
 {
+	if (wse_same(catalog->built_in->uri, uri))
+		return catalog->built_in;
 	wse_source *found = NULL;
 	size_t best = 0;
 	for (size_t i = 0; i < catalog->count; i++) {
@@ -125,6 +129,19 @@ static wse_status check_targets(const wse_source *source, wse_error *err)
 	return WSE_OK;
 }
 
+wse_status wse_source_check_name(const char *name, wse_error *err)
+{
+	if (!*name || name[strspn(name, NAME_CHARACTERS)] || name[0] == '.')
+		return wse_fail(err, WSE_INVALID,
+		                "the source name \"%s\" may hold only letters, digits, "
+		                "\"-\", \"_\" and inner dots",
+		                name);
+	if (wse_same(name, WSE_BUILT_IN_SOURCE))
+		return wse_fail(err, WSE_INVALID, "\"%s\" is the name of the built-in source",
+		                name);
+	return WSE_OK;
+}
+
 static wse_status add_source(wse_catalog *catalog, const wse_settings *settings, const char *name,
                              wse_error *err)
 {
@@ -142,11 +159,9 @@ static wse_status add_source(wse_catalog *catalog, const wse_settings *settings,
 		.retains = wse_setting_flag(settings, section, "retain"),
 	};
 
-	if (name[strspn(name, NAME_CHARACTERS)] || name[0] == '.')
-		return wse_setting_fail(settings, section, "plugin", 0, err,
-		                        "the source name \"%s\" may hold only letters, digits, "
-		                        "\"-\", \"_\" and inner dots",
-		                        name);
+	wse_error cause;
+	if (wse_source_check_name(name, &cause) != WSE_OK)
+		return wse_setting_fail(settings, section, "plugin", 0, err, "%s", cause.text);
 	const wse_source *first = find_by_uri(catalog, source->uri);
 	if (first != source)
 		return wse_setting_fail(settings, section, "uri", 0, err,
@@ -179,9 +194,22 @@ static wse_status choose_default(wse_catalog *catalog, const wse_settings *setti
 	return wse_setting_fail(settings, "server", "default_source", 0, err, "%s", cause.text);
 }
 
+static wse_source *new_built_in(const wse_catalog *catalog, const wse_settings *settings)
+{
+	wse_source *source = WSE_NEW(wse_source);
+	*source = (wse_source){ .settings = settings,
+		                .name = WSE_BUILT_IN_SOURCE,
+		                .section = "source " WSE_BUILT_IN_SOURCE,
+		                .uri = WSE_NS "/sources/" WSE_BUILT_IN_SOURCE,
+		                .retains = true,
+		                .tells_of = catalog };
+	return source;
+}
+
 wse_status wse_catalog_new(const wse_settings *settings, wse_catalog **catalog_r, wse_error *err)
 {
 	wse_catalog *catalog = WSE_NEW(wse_catalog);
+	catalog->built_in = new_built_in(catalog, settings);
 	wse_status status = WSE_OK;
 	const char *name = NULL;
 	for (size_t i = 0; status == WSE_OK && (name = wse_settings_name(settings, "source", i));
@@ -206,6 +234,7 @@ void wse_catalog_free(wse_catalog **catalog_p)
 		free_words(&catalog->sources[i].readers);
 		free_words(&catalog->sources[i].targets);
 	}
+	free(catalog->built_in);
 	free(catalog->sources);
 	free(catalog);
 	*catalog_p = NULL;
@@ -214,6 +243,11 @@ void wse_catalog_free(wse_catalog **catalog_p)
 wse_source *wse_catalog_at(const wse_catalog *catalog, size_t index)
 {
 	return index < catalog->count ? &catalog->sources[index] : NULL;
+}
+
+const wse_source *wse_catalog_built_in(const wse_catalog *catalog)
+{
+	return catalog->built_in;
 }
 
 wse_status wse_catalog_find(const wse_catalog *catalog, const char *uri, const char *name,
@@ -278,15 +312,25 @@ int64_t wse_source_answer_timeout(const wse_source *source)
 	return wse_setting_number(source->settings, source->section, "answer_timeout");
 }
 
+static bool admits(const wse_source *source, const wse_caller *caller)
+{
+	if (!source->readers.count || caller->roles & WSE_ROLE_ADMIN)
+		return true;
+	for (size_t i = 0; i < source->readers.count; i++) {
+		if (wse_same(source->readers.all[i], caller->user))
+			return true;
+	}
+	return false;
+}
+
 wse_status wse_source_check_reader(const wse_source *source, const wse_caller *caller,
                                    wse_error *err)
 {
-	if (!source->readers.count || caller->roles & WSE_ROLE_ADMIN)
+	bool is_admitted = admits(source, caller);
+	for (size_t i = 0; source->tells_of && i < source->tells_of->count; i++)
+		is_admitted &= admits(&source->tells_of->sources[i], caller);
+	if (is_admitted)
 		return WSE_OK;
-	for (size_t i = 0; i < source->readers.count; i++) {
-		if (wse_same(source->readers.all[i], caller->user))
-			return WSE_OK;
-	}
 	return wse_fail(err, WSE_DENIED, "%s is not among the readers of source \"%s\"",
 	                caller->user ? caller->user : "an anonymous caller", source->name);
 }

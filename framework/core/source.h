@@ -8,13 +8,17 @@
 typedef struct wse_source wse_source;
 typedef struct wse_catalog wse_catalog;
 
+/* Tells of changes in availability. It is in every catalog, but is found only by name or URI. */
+#define WSE_BUILT_IN_SOURCE "availability"
+
 void wse_catalog_declare(wse_settings *settings);
 /* Borrows the settings. The catalog does not change afterwards, so any thread may read it. */
 wse_status wse_catalog_new(const wse_settings *settings, wse_catalog **catalog_r, wse_error *err);
 void wse_catalog_free(wse_catalog **catalog);
 
-/* NULL past the last. */
+/* The configured sources; NULL past the last. */
 wse_source *wse_catalog_at(const wse_catalog *catalog, size_t index);
+const wse_source *wse_catalog_built_in(const wse_catalog *catalog);
 /*
  * The source with that resource URI or alias; with no `uri`, the one of that name; with neither,
  * the default or the only one. Else WSE_NOT_FOUND.
@@ -24,6 +28,7 @@ wse_status wse_catalog_find(const wse_catalog *catalog, const char *uri, const c
 /* The first source whose `targets` match; NULL if there is none. */
 wse_source *wse_catalog_find_owner(const wse_catalog *catalog, const char *target);
 
+wse_status wse_source_check_name(const char *name, wse_error *err);
 const char *wse_source_name(const wse_source *source);
 /* "source NAME", for reading its settings. */
 const char *wse_source_section(const wse_source *source);
@@ -34,7 +39,8 @@ bool wse_source_retains(const wse_source *source);
 const char *wse_source_target(const wse_source *source, size_t index);
 /* Milliseconds that its plugin has to answer. */
 int64_t wse_source_answer_timeout(const wse_source *source);
-/* WSE_DENIED unless the source's `readers` let the caller in. */
+/* WSE_DENIED unless the source's `readers` let the caller in; for the built-in one, every source's.
+ */
 wse_status wse_source_check_reader(const wse_source *source, const wse_caller *caller,
                                    wse_error *err);
 

@@ -58,6 +58,7 @@ wse_server *wse_server_new(void)
 	pthread_once(&once, start_libraries);
 	wse_server *server = WSE_NEW(wse_server);
 	server->settings = wse_settings_new();
+	server->service.host = wse_host_new();
 	server->state_lock = -1;
 	return server;
 }
@@ -71,8 +72,7 @@ void wse_server_free(wse_server **server_p)
 	wse_mediator_free(&server->mediator);
 	wse_http_free(&service->http);
 	wse_enumerations_free(&service->enumerations);
-	if (service->host)
-		wse_host_stop(service->host);
+	wse_host_stop(service->host);
 	wse_distribution_stop(service->distribution);
 	wse_manager_stop(&service->manager);
 	wse_distribution_free(&service->distribution);
@@ -123,6 +123,22 @@ wse_status wse_server_set(wse_server *server, const char *assignment, wse_error 
 	return wse_settings_override(server->settings, assignment, err);
 }
 
+wse_status wse_server_add_source(wse_server *server, const char *name,
+                                 const wse_plugin_descriptor *plugin, wse_error *err)
+{
+	static const wse_plugin_descriptor inbox = { .abi_major = WSE_ABI_MAJOR,
+		                                     .name = "inbox",
+		                                     .takes_publications = true };
+	WSE_TRY(expect_stage(server, CONFIGURING, err));
+	WSE_TRY(wse_source_check_name(name, err));
+	plugin = plugin ? plugin : &inbox;
+	WSE_TRY(wse_host_link(server->service.host, name, plugin, err));
+	char *assignment = wse_strf("source.%s.plugin=%s", name, plugin->name);
+	wse_status status = wse_server_set(server, assignment, err);
+	free(assignment);
+	return status;
+}
+
 void wse_server_declare(wse_settings *settings)
 {
 	wse_settings_declare(settings, "server", options, WSE_COUNT(options));
@@ -144,7 +160,7 @@ static wse_status check(wse_server *server, wse_error *err)
 	wse_service *service = &server->service;
 	wse_server_declare(settings);
 	WSE_TRY(wse_mediator_new(settings, server->reads_environment, &server->mediator, err));
-	WSE_TRY(wse_host_load(settings, &service->host, err));
+	WSE_TRY(wse_host_load(service->host, settings, err));
 	WSE_TRY(wse_settings_check(settings, err));
 	WSE_TRY(wse_log_set_level(wse_setting_text(settings, "server", "log_level"), err));
 	WSE_TRY(wse_host_check(service->host, err));
@@ -261,6 +277,34 @@ wse_status wse_server_reload(wse_server *server, wse_error *err)
 	WSE_TRY(expect_stage(server, RUNNING, err));
 	WSE_TRY(wse_http_reload(server->service.http, err));
 	return wse_mediator_reload(server->mediator, err);
+}
+
+wse_status wse_server_publish(wse_server *server, const char *source, const char *subject,
+                              const char *action, wse_content content, const char *data,
+                              size_t size, wse_error *err)
+{
+	WSE_TRY(expect_stage(server, RUNNING, err));
+	const wse_service *service = &server->service;
+	wse_source *inbox = NULL;
+	WSE_TRY(wse_host_find_inbox(service->host, source, &inbox, err));
+	wse_labels labels = { .subject = subject, .action = action };
+	return wse_host_commit(service->host, inbox, &labels, content, (wse_span){ data, size },
+	                       err);
+}
+
+wse_status wse_server_subscribe(wse_server *server, const char *source, const char *pattern,
+                                wse_beginning beginning, wse_server_handler *handler, void *arg,
+                                wse_error *err)
+{
+	WSE_TRY(expect_stage(server, RUNNING, err));
+	return wse_host_subscribe(server->service.host, &(wse_scope){ source, pattern }, beginning,
+	                          handler, arg, err);
+}
+
+void wse_server_unsubscribe(wse_server *server, wse_server_handler *handler, void *arg)
+{
+	if (server->stage == RUNNING)
+		wse_host_unsubscribe(server->service.host, handler, arg);
 }
 
 const wse_service *wse_server_service(const wse_server *server)

@@ -95,6 +95,8 @@ static wse_status add(wse_batch *batch, const char *subject, const char *action,
 {
 	wse_labels labels = { subject, action, batch->datastore, batch->filter };
 	WSE_TRY(wse_intake_label(batch->intake, &labels, err));
+	if (!data.data)
+		data = wse_span_of("");
 	switch (content) {
 	case WSE_XML:
 		return wse_intake_element(batch->intake, data, err);
@@ -117,7 +119,7 @@ wse_status wse_batch_add(wse_batch *batch, const char *subject, const char *acti
                          wse_content content, const char *data, size_t size)
 {
 	wse_error err;
-	wse_span span = data ? (wse_span){ data, size } : wse_span_of("");
+	wse_span span = { data, size };
 	return report(batch, add(batch, subject, action, content, span, &err), &err);
 }
 
@@ -161,5 +163,18 @@ wse_status wse_publishf(wse_plugin *self, const char *subject, const char *actio
 	wse_status status = add_formatted(batch, subject, action, format, arguments);
 	va_end(arguments);
 	wse_batch_publish(&batch, NULL);
+	return status;
+}
+
+wse_status wse_instance_commit(wse_plugin *self, const wse_labels *labels, wse_content content,
+                               wse_span data, wse_error *err)
+{
+	wse_batch *batch = wse_batch_new(self);
+	wse_position first = 0;
+	wse_position last = 0;
+	wse_status status = add(batch, labels->subject, labels->action, content, data, err);
+	if (status == WSE_OK && wse_instance_keeps_events(self))
+		status = wse_pool_commit(self->stage->pool, &batch->draft, &first, &last, err);
+	wse_batch_free(&batch);
 	return status;
 }

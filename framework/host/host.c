@@ -7,10 +7,13 @@
 #include "host/callbacks.h"
 #include "host/instance.h"
 #include "host/queries.h"
+#include "host/taps.h"
 
 struct wse_host {
 	wse_stage stage;
 	wse_plugin *instances;
+	wse_plugin *built_in; /* it also holds the subscriptions of an embedding program */
+	wse_publishers *publishers;
 };
 
 static const wse_option server_options[] = {
@@ -22,7 +25,41 @@ static const wse_option source_options[] = {
 	{ "history", WSE_BOOLEAN, "yes", "Keep its events even while nobody subscribes" },
 };
 
+static wse_plugin *find_instance(const wse_host *host, const char *name)
+{
+	wse_plugin *instance = host->instances;
+	while (instance && strcmp(instance->name, name) != 0)
+		instance = instance->next;
+	return instance;
+}
+
 /* Loading */
+
+wse_host *wse_host_new(void)
+{
+	static const wse_plugin_descriptor built_in = { .name = "built-in" };
+	wse_host *host = WSE_NEW(wse_host);
+	host->built_in = wse_instance_new(&host->stage, WSE_BUILT_IN_SOURCE,
+	                                  (wse_library){ .descriptor = &built_in });
+	return host;
+}
+
+static void add_instance(wse_host *host, const char *name, wse_library library)
+{
+	wse_plugin *instance = wse_instance_new(&host->stage, name, library);
+	LL_APPEND(host->instances, instance);
+}
+
+wse_status wse_host_link(wse_host *host, const char *source, const wse_plugin_descriptor *plugin,
+                         wse_error *err)
+{
+	if (find_instance(host, source))
+		return wse_fail(err, WSE_CONFLICT, "source \"%s\" has been added already", source);
+	wse_library library;
+	WSE_TRY(wse_library_link(plugin, &library, err));
+	add_instance(host, source, library);
+	return WSE_OK;
+}
 
 static wse_status load_source(wse_host *host, wse_settings *settings, const char *name,
                               const char *section, wse_error *err)
@@ -36,8 +73,7 @@ static wse_status load_source(wse_host *host, wse_settings *settings, const char
 	wse_library library;
 	if (wse_library_open(folder ? folder : WSE_PLUGIN_DIR, plugin, &library, err) != WSE_OK)
 		return wse_setting_fail(settings, section, "plugin", 0, err, "%s", err->text);
-	wse_plugin *instance = wse_instance_new(&host->stage, name, library);
-	LL_APPEND(host->instances, instance);
+	add_instance(host, name, library);
 	return WSE_OK;
 }
 
@@ -45,6 +81,8 @@ static wse_status load_sources(wse_host *host, wse_settings *settings, wse_error
 {
 	const char *name;
 	for (size_t i = 0; (name = wse_settings_name(settings, "source", i)); i++) {
+		if (find_instance(host, name))
+			continue;
 		char *section = wse_strf("source %s", name);
 		wse_status status = load_source(host, settings, name, section, err);
 		free(section);
@@ -53,21 +91,17 @@ static wse_status load_sources(wse_host *host, wse_settings *settings, wse_error
 	return WSE_OK;
 }
 
-wse_status wse_host_load(wse_settings *settings, wse_host **host_r, wse_error *err)
+wse_status wse_host_load(wse_host *host, wse_settings *settings, wse_error *err)
 {
 	wse_settings_declare(settings, "server", server_options, WSE_COUNT(server_options));
 	wse_settings_declare(settings, "source *", source_options, WSE_COUNT(source_options));
-	wse_host *host = WSE_NEW(wse_host);
+	wse_publishers_declare(settings);
 	host->stage.settings = settings;
-	wse_status status = load_sources(host, settings, err);
-	if (status != WSE_OK)
-		wse_host_free(&host);
-	/* Only now, since after a failure the settings would borrow from what was unloaded. */
-	for (wse_plugin *each = host ? host->instances : NULL; each; each = each->next)
+	WSE_TRY(load_sources(host, settings, err));
+	for (wse_plugin *each = host->instances; each; each = each->next)
 		wse_settings_declare(settings, each->section, each->library.descriptor->options,
 		                     each->library.descriptor->option_count);
-	*host_r = host;
-	return status;
+	return WSE_OK;
 }
 
 wse_status wse_host_check(const wse_host *host, wse_error *err)
@@ -92,6 +126,7 @@ void wse_host_free(wse_host **host)
 	wse_plugin *instance, *next;
 	LL_FOREACH_SAFE((*host)->instances, instance, next)
 		wse_instance_free(&instance);
+	wse_instance_free(&(*host)->built_in);
 	free(*host);
 	*host = NULL;
 }
@@ -100,9 +135,9 @@ void wse_host_free(wse_host **host)
 
 static wse_plugin *instance_of(const wse_host *host, const wse_source *source)
 {
-	wse_plugin *instance = host->instances;
-	while (instance && strcmp(instance->name, wse_source_name(source)) != 0)
-		instance = instance->next;
+	wse_plugin *instance = source == wse_catalog_built_in(host->stage.catalog)
+	                               ? host->built_in
+	                               : find_instance(host, wse_source_name(source));
 	WSE_ASSERT(instance);
 	return instance;
 }
@@ -110,6 +145,7 @@ static wse_plugin *instance_of(const wse_host *host, const wse_source *source)
 static void start_all(void *arg)
 {
 	wse_host *host = arg;
+	wse_instance_start(host->built_in, wse_catalog_built_in(host->stage.catalog));
 	const wse_source *source;
 	for (size_t i = 0; (source = wse_catalog_at(host->stage.catalog, i)); i++)
 		wse_instance_start(instance_of(host, source), source);
@@ -128,6 +164,7 @@ static void resume_all(void *arg)
 static void stop_all(void *arg)
 {
 	wse_host *host = arg;
+	wse_instance_stop(host->built_in);
 	wse_plugin *instance;
 	LL_FOREACH(host->instances, instance)
 		wse_instance_stop(instance);
@@ -146,6 +183,9 @@ wse_status wse_host_start(wse_host *host, const wse_service *service, wse_error 
 		return err->status;
 	}
 	stage->gate = wse_gate_new(stage->pool, stage->loop, resume_all, host);
+	stage->announcer = wse_announcer_new(stage->pool);
+	host->publishers = wse_publishers_new(&(wse_publishers_parts){
+		stage->settings, stage->catalog, stage->pool, stage->loop, stage->announcer });
 	wse_loop_call(stage->loop, start_all, host);
 	/* A pool that is full or failing holds what it was given, and must not stop the start. */
 	wse_error held_up;
@@ -159,8 +199,58 @@ void wse_host_stop(wse_host *host)
 		return;
 	wse_gate_release(host->stage.gate);
 	wse_loop_call(host->stage.loop, stop_all, host);
+	wse_loop_stop(host->stage.loop);
+	wse_publishers_free(&host->publishers);
+	wse_announcer_free(&host->stage.announcer);
 	wse_loop_free(&host->stage.loop);
 	wse_gate_free(&host->stage.gate);
+}
+
+wse_publishers *wse_host_publishers(const wse_host *host)
+{
+	return host->publishers;
+}
+
+wse_status wse_host_find_inbox(const wse_host *host, const char *name, wse_source **source_r,
+                               wse_error *err)
+{
+	WSE_TRY(wse_catalog_find(host->stage.catalog, NULL, name, source_r, err));
+	if (wse_host_takes_publications(host, *source_r))
+		return WSE_OK;
+	return wse_fail(
+		err, WSE_CONFLICT,
+		"source \"%s\" takes no publications: its events come from the plugin \"%s\"",
+		wse_source_name(*source_r), wse_host_plugin_name(host, *source_r));
+}
+
+wse_status wse_host_commit(const wse_host *host, const wse_source *source, const wse_labels *labels,
+                           wse_content content, wse_span data, wse_error *err)
+{
+	return wse_instance_commit(instance_of(host, source), labels, content, data, err);
+}
+
+wse_status wse_host_subscribe(wse_host *host, const wse_scope *scope, wse_beginning beginning,
+                              wse_server_handler *handler, void *arg, wse_error *err)
+{
+	return wse_taps_open_for_program(host->built_in, scope, beginning, handler, arg, err);
+}
+
+void wse_host_unsubscribe(wse_host *host, wse_server_handler *handler, void *arg)
+{
+	wse_taps_close_for_program(host->built_in, handler, arg);
+}
+
+wse_status wse_host_check_reply(const wse_host *host, const wse_source_reply *reply, wse_error *err)
+{
+	if (!reply->source)
+		return wse_fail(err, WSE_UNAVAILABLE, "%s", reply->reason);
+	WSE_TRY(wse_instance_check(find_instance(host, reply->source), err));
+	for (size_t i = 0; i < reply->row_count; i++) {
+		const char *target = reply->rows[i].target;
+		if (!i || !wse_same(target, reply->rows[i - 1].target))
+			WSE_TRY(wse_publishers_check(host->publishers, reply->source, target, err));
+	}
+	return WSE_OK;
 }
 
 /* About one source */
@@ -183,6 +273,18 @@ bool wse_host_keeps_events(const wse_host *host, const wse_source *source)
 wse_status wse_host_check_source(const wse_host *host, const wse_source *source, wse_error *err)
 {
 	return wse_instance_check(instance_of(host, source), err);
+}
+
+wse_status wse_host_check_subjects(const wse_host *host, const wse_source *source,
+                                   const char *pattern, wse_error *err)
+{
+	WSE_TRY(wse_host_check_source(host, source, err));
+	return wse_publishers_check(host->publishers, wse_source_name(source), pattern, err);
+}
+
+unsigned long wse_host_complaints(const wse_host *host, const wse_source *source)
+{
+	return wse_instance_complaints(instance_of(host, source));
 }
 
 wse_status wse_host_ask_state(const wse_host *host, const wse_source *source, const char *pattern,

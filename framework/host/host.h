@@ -2,12 +2,20 @@
 #ifndef WSE_HOST_H
 #define WSE_HOST_H
 
+#include <wse/server.h>
+
+#include "core/intake/intake.h"
+#include "host/publishers.h"
 #include "manager/service.h"
 
 typedef struct wse_host wse_host;
 
+wse_host *wse_host_new(void);
+/* Before loading: the source's plugin is part of this program, and needs no file. */
+wse_status wse_host_link(wse_host *host, const char *source, const wse_plugin_descriptor *plugin,
+                         wse_error *err);
 /* Loads the plugins that the sources name, and declares its own settings and theirs. */
-wse_status wse_host_load(wse_settings *settings, wse_host **host_r, wse_error *err);
+wse_status wse_host_load(wse_host *host, wse_settings *settings, wse_error *err);
 /* Once the settings have been checked. */
 wse_status wse_host_check(const wse_host *host, wse_error *err);
 /* Starts them. One that fails to start is logged, and the others go on. */
@@ -16,6 +24,23 @@ wse_status wse_host_start(wse_host *host, const wse_service *service, wse_error 
 void wse_host_stop(wse_host *host);
 /* Unloads them. Free the settings first, since they borrow the plugins' options. */
 void wse_host_free(wse_host **host);
+
+/* While it runs. From any thread. */
+
+wse_publishers *wse_host_publishers(const wse_host *host);
+/* The source of that name. WSE_NOT_FOUND; WSE_CONFLICT if it takes no publications. */
+wse_status wse_host_find_inbox(const wse_host *host, const char *name, wse_source **source_r,
+                               wse_error *err);
+/* As wse_server_publish. */
+wse_status wse_host_commit(const wse_host *host, const wse_source *source, const wse_labels *labels,
+                           wse_content content, wse_span data, wse_error *err);
+/* As wse_server_subscribe and wse_server_unsubscribe. */
+wse_status wse_host_subscribe(wse_host *host, const wse_scope *scope, wse_beginning beginning,
+                              wse_server_handler *handler, void *arg, wse_error *err);
+void wse_host_unsubscribe(wse_host *host, wse_server_handler *handler, void *arg);
+/* Is all that a subscription asked of one source available? If not: WSE_UNAVAILABLE, and why. */
+wse_status wse_host_check_reply(const wse_host *host, const wse_source_reply *reply,
+                                wse_error *err);
 
 /* About one source. From any thread. */
 
@@ -26,6 +51,11 @@ bool wse_host_takes_publications(const wse_host *host, const wse_source *source)
 bool wse_host_keeps_events(const wse_host *host, const wse_source *source);
 /* WSE_OK while its plugin runs and says it is available; else WSE_UNAVAILABLE, with the cause. */
 wse_status wse_host_check_source(const wse_host *host, const wse_source *source, wse_error *err);
+/* The same, and also fails if the publishers that registered for such subjects are all silent. */
+wse_status wse_host_check_subjects(const wse_host *host, const wse_source *source,
+                                   const char *pattern, wse_error *err);
+/* How often it has skipped or refused bad input since the start. */
+unsigned long wse_host_complaints(const wse_host *host, const wse_source *source);
 /*
  * Asks its plugin for the current state, waits for at most `patience` ms or its answer_timeout,
  * and visits the events of the answer that match `pattern`, which have no position.

@@ -47,21 +47,42 @@ void wse_instance_free(wse_plugin **self_p)
 
 /* Its life */
 
+/* With the lock held, as is the next. NULL while it is available. */
+static const char *trouble(const wse_plugin *self)
+{
+	return self->health.status != WSE_OK ? self->health.text : self->outage;
+}
+
+static void announce(const wse_plugin *self)
+{
+	wse_announcement news = { .source = self->name, .cause = trouble(self) };
+	news.state = news.cause ? WSE_STATE_UNAVAILABLE : WSE_STATE_AVAILABLE;
+	if (self->is_announced)
+		wse_announce(self->stage->announcer, &news);
+}
+
+/* The daemon's own start and stop are no news. */
+static void set_announced(wse_plugin *self, bool is_announced)
+{
+	pthread_mutex_lock(&self->lock);
+	self->is_announced = is_announced;
+	announce(self);
+	pthread_mutex_unlock(&self->lock);
+}
+
 static void set_health(wse_plugin *self, wse_status status, const char *why)
 {
 	pthread_mutex_lock(&self->lock);
 	wse_fail(&self->health, status, "%s", why);
+	announce(self);
 	pthread_mutex_unlock(&self->lock);
 }
 
 wse_status wse_instance_check(wse_plugin *self, wse_error *err)
 {
 	pthread_mutex_lock(&self->lock);
-	wse_status status = self->health.status;
-	if (status != WSE_OK)
-		*err = self->health;
-	else if (self->outage)
-		status = wse_fail(err, WSE_UNAVAILABLE, "%s", self->outage);
+	const char *why = trouble(self);
+	wse_status status = why ? wse_fail(err, WSE_UNAVAILABLE, "%s", why) : WSE_OK;
 	pthread_mutex_unlock(&self->lock);
 	return status;
 }
@@ -77,6 +98,7 @@ static void set_outage(wse_plugin *self, const char *why)
 	pthread_mutex_lock(&self->lock);
 	bool is_change = !why != !self->outage;
 	wse_replace(&self->outage, why);
+	announce(self);
 	pthread_mutex_unlock(&self->lock);
 	if (is_change && why)
 		wse_log(self, WSE_WARNING, "unavailable: %s", why);
@@ -145,10 +167,13 @@ void wse_instance_start(wse_plugin *self, const wse_source *source)
 	if (self->takes_calls)
 		set_health(self, WSE_OK, "");
 	self->needs_stop = status == WSE_OK;
+	set_announced(self, true);
+	wse_orders_hand_over(self->orders);
 }
 
 void wse_instance_stop(wse_plugin *self)
 {
+	set_announced(self, false);
 	end_calls(self);
 	if (self->needs_stop && self->library.descriptor->stop)
 		self->library.descriptor->stop(self);
@@ -192,6 +217,7 @@ void wse_log(const wse_plugin *self, wse_log_level level, const char *format, ..
 static bool may_complain(wse_plugin *self)
 {
 	pthread_mutex_lock(&self->lock);
+	self->complaints++;
 	bool is_quiet = wse_now() < self->quiet_until;
 	unsigned long unheard = self->unheard;
 	self->unheard = is_quiet ? unheard + 1 : 0;
@@ -213,6 +239,14 @@ void wse_complain(wse_plugin *self, const char *format, ...)
 	if (may_complain(self))
 		wse_log(self, WSE_WARNING, "%s", message.data);
 	wse_text_free(&message);
+}
+
+unsigned long wse_instance_complaints(wse_plugin *self)
+{
+	pthread_mutex_lock(&self->lock);
+	unsigned long count = self->complaints;
+	pthread_mutex_unlock(&self->lock);
+	return count;
 }
 
 /* What it may ask about itself */

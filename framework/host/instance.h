@@ -4,8 +4,9 @@
 
 #include <pthread.h>
 
-#include "core/limits.h"
+#include "core/intake/intake.h"
 #include "core/source.h"
+#include "host/announcer.h"
 #include "host/gate.h"
 #include "host/library.h"
 #include "manager/manager.h"
@@ -19,6 +20,7 @@ typedef struct {
 	wse_manager *manager;
 	wse_loop *loop;
 	wse_gate *gate;
+	wse_announcer *announcer;
 } wse_stage;
 
 struct wse_plugin {
@@ -41,11 +43,13 @@ struct wse_plugin {
 	bool needs_stop;
 
 	pthread_mutex_t lock;
-	wse_error health;      /* guarded by .lock */
-	char *outage;          /* guarded by .lock: why the plugin says it is unavailable */
-	char *via;             /* guarded by .lock */
-	int64_t quiet_until;   /* guarded by .lock: complaints are only counted until then */
-	unsigned long unheard; /* guarded by .lock */
+	wse_error health;         /* guarded by .lock */
+	char *outage;             /* guarded by .lock: why the plugin says it is unavailable */
+	bool is_announced;        /* guarded by .lock: from the end of its start until its stop */
+	unsigned long complaints; /* guarded by .lock */
+	int64_t quiet_until;      /* guarded by .lock: complaints are only counted until then */
+	unsigned long unheard;    /* guarded by .lock */
+	char *via;                /* guarded by .lock */
 
 	struct wse_plugin *next;
 };
@@ -64,6 +68,10 @@ bool wse_instance_takes_calls(wse_plugin *self);
 /* From any thread. */
 wse_status wse_instance_check(wse_plugin *self, wse_error *err);
 void wse_instance_add_via(wse_plugin *self, wse_text *out);
+unsigned long wse_instance_complaints(wse_plugin *self);
 bool wse_instance_keeps_events(const wse_plugin *self);
+/* In batch.c: publishes one event, and waits for its commit. */
+wse_status wse_instance_commit(wse_plugin *self, const wse_labels *labels, wse_content content,
+                               wse_span data, wse_error *err);
 
 #endif

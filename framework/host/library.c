@@ -101,6 +101,13 @@ wse_status wse_library_open(const char *folder, const char *plugin, wse_library 
 	return status;
 }
 
+wse_status wse_library_link(const wse_plugin_descriptor *descriptor, wse_library *library_r,
+                            wse_error *err)
+{
+	*library_r = (wse_library){ .descriptor = descriptor };
+	return check_descriptor("the program", descriptor, err);
+}
+
 void wse_library_close(wse_library *library)
 {
 	if (library->handle)

@@ -5,12 +5,14 @@
 #include <wse/plugin.h>
 
 typedef struct {
-	void *handle;
+	void *handle;                            /* NULL for a plugin that is part of the program */
 	const wse_plugin_descriptor *descriptor; /* of a version that we speak, and checked */
 } wse_library;
 
 /* `plugin` is a path if it holds a '/', and otherwise a name in `folder`. */
 wse_status wse_library_open(const char *folder, const char *plugin, wse_library *library_r,
+                            wse_error *err);
+wse_status wse_library_link(const wse_plugin_descriptor *descriptor, wse_library *library_r,
                             wse_error *err);
 /* Harmless if it was never opened. */
 void wse_library_close(wse_library *library);

@@ -62,9 +62,8 @@ static void enqueue(const wse_demand_change *change, void *arg)
 	wse_loop_post(orders->plugin->stage->loop, &orders->task);
 }
 
-static void hand_over(void *arg)
+void wse_orders_hand_over(wse_orders *orders)
 {
-	wse_orders *orders = arg;
 	pthread_mutex_lock(&orders->lock);
 	struct order *taken = orders->waiting;
 	orders->waiting = NULL;
@@ -78,11 +77,16 @@ static void hand_over(void *arg)
 	}
 }
 
+static void run(void *orders)
+{
+	wse_orders_hand_over(orders);
+}
+
 wse_orders *wse_orders_new(wse_plugin *plugin)
 {
 	wse_orders *orders = WSE_NEW(wse_orders);
 	orders->plugin = plugin;
-	orders->task = (wse_task){ .run = hand_over, .arg = orders };
+	orders->task = (wse_task){ .run = run, .arg = orders };
 	pthread_mutex_init(&orders->lock, NULL);
 	return orders;
 }
@@ -94,7 +98,7 @@ void wse_orders_end(wse_orders *orders)
 	orders->handler = NULL;
 	wse_demand_serve(table_of(orders->plugin), orders->plugin->name, NULL, NULL);
 	wse_loop_revoke(orders->plugin->stage->loop, &orders->task);
-	hand_over(orders);
+	wse_orders_hand_over(orders);
 }
 
 void wse_orders_free(wse_orders **orders)

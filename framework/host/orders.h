@@ -7,6 +7,8 @@
 typedef struct wse_orders wse_orders;
 
 wse_orders *wse_orders_new(wse_plugin *plugin);
+/* On the loop: gives the handler those that wait. */
+void wse_orders_hand_over(wse_orders *orders);
 /* On the loop: the plugin is asked no more. */
 void wse_orders_end(wse_orders *orders);
 void wse_orders_free(wse_orders **orders);

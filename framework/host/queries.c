@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "core/filter/subject.h"
-#include "core/pool/draft_private.h"
 #include "host/instance.h"
 
 /* On the asker's stack. It is in the list for as long as it awaits an answer. */
@@ -135,17 +134,17 @@ static void await(wse_queries *queries, struct query *query, int64_t timeout)
 	conclude(queries, query);
 }
 
-static void visit_matches(const wse_draft *events, const char *pattern,
-                          void (*visit)(const wse_event *event, void *arg), void *arg)
+struct sieve {
+	const char *pattern;
+	void (*visit)(const wse_event *event, void *arg);
+	void *arg;
+};
+
+static void sift(const wse_event *event, void *arg)
 {
-	for (size_t i = 0; i < events->record_count; i++) {
-		for (size_t j = 0; j < wse_record_count(events->records[i]); j++) {
-			wse_event event = wse_record_event(events->records[i], j);
-			event.position = 0;
-			if (wse_pattern_matches(pattern, event.subject))
-				visit(&event, arg);
-		}
-	}
+	const struct sieve *sieve = arg;
+	if (wse_pattern_matches(sieve->pattern, event->subject))
+		sieve->visit(event, sieve->arg);
 }
 
 wse_status wse_queries_ask(wse_queries *queries, const char *pattern, int64_t timeout,
@@ -162,7 +161,7 @@ wse_status wse_queries_ask(wse_queries *queries, const char *pattern, int64_t ti
 	pthread_mutex_unlock(&queries->lock);
 	if (!query.events)
 		return err->status;
-	visit_matches(query.events, pattern, visit, arg);
+	wse_draft_each(query.events, sift, &(struct sieve){ pattern, visit, arg });
 	wse_draft_free(&query.events);
 	return WSE_OK;
 }

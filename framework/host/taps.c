@@ -6,16 +6,23 @@
 
 #include <utlist.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "core/filter/subject.h"
 #include "delivery/pump.h"
 #include "host/instance.h"
 
+/* It has one handler or the other. */
+typedef struct {
+	wse_event_handler *of_plugin;
+	wse_server_handler *of_program;
+	void *arg;
+} recipient;
+
 typedef struct wse_tap {
 	wse_plugin *plugin;
-	wse_event_handler *handler; /* NULL once it has ended */
-	void *arg;
-	wse_feed *feed;
+	recipient to;
+	wse_feed *feed; /* NULL once it has ended */
 	wse_pump *pump;
 	bool is_busy; /* its handler may be running, so whoever called that frees it */
 	struct wse_tap *prev, *next;
@@ -25,10 +32,9 @@ static void end(tap *self)
 {
 	wse_error ended_already;
 	DL_DELETE(self->plugin->taps, self);
-	self->handler = NULL;
 	wse_pump_free(&self->pump);
 	wse_manager_end(self->plugin->stage->manager, self->feed, WSE_END_UNSUBSCRIBED,
-	                "its plugin ended it", &ended_already);
+	                "its callback was withdrawn", &ended_already);
 	wse_feed_unref(&self->feed);
 	if (!self->is_busy)
 		free(self);
@@ -37,7 +43,7 @@ static void end(tap *self)
 static void rest(tap *self)
 {
 	self->is_busy = false;
-	if (!self->handler)
+	if (!self->feed)
 		free(self);
 }
 
@@ -49,14 +55,17 @@ static void notify(const tap *self, const wse_event *event)
 		                          .time = event->time,
 		                          .xml = event->xml.data,
 		                          .size = event->xml.size };
-	self->handler(self->plugin, &notification, self->arg);
+	if (self->to.of_plugin)
+		self->to.of_plugin(self->plugin, &notification, self->to.arg);
+	else
+		self->to.of_program(&notification, self->to.arg);
 }
 
 static bool take(const wse_event *events, size_t count, void *arg)
 {
 	tap *self = arg;
 	self->is_busy = true;
-	for (size_t i = 0; i < count && self->handler; i++)
+	for (size_t i = 0; i < count && self->feed; i++)
 		notify(self, &events[i]);
 	rest(self);
 	return true;
@@ -65,8 +74,13 @@ static bool take(const wse_event *events, size_t count, void *arg)
 static void on_ended(void *arg)
 {
 	tap *self = arg;
-	wse_give_up(self->plugin, "its subscription %s was ended",
-	            wse_subscription_id(wse_feed_subscription(self->feed)));
+	const char *id = wse_subscription_id(wse_feed_subscription(self->feed));
+	if (self->to.of_plugin) {
+		wse_give_up(self->plugin, "its subscription %s was ended", id);
+	} else {
+		wse_log_line(WSE_ERROR, "subscription %s, the program's own, was ended", id);
+		end(self);
+	}
 }
 
 struct snapshot {
@@ -86,7 +100,7 @@ static bool take_retained(const wse_event *event, void *arg)
 		notify(snapshot->tap, &ended);
 		free(xml);
 	}
-	return snapshot->tap->handler != NULL;
+	return snapshot->tap->feed != NULL;
 }
 
 static wse_status read_retained(tap *self, const wse_scope *scope, wse_error *err)
@@ -102,44 +116,77 @@ static wse_status begin_with_retained(tap *self, const wse_scope *scope, wse_err
 {
 	self->is_busy = true;
 	wse_status status = read_retained(self, scope, err);
-	if (status != WSE_OK && self->handler)
+	if (status != WSE_OK && self->feed)
 		end(self);
 	rest(self);
 	return status;
 }
 
-static wse_status attach(const wse_plugin *plugin, const wse_scope *scope, wse_beginning beginning,
-                         wse_feed **feed_r, wse_error *err)
+static void close_tap(const wse_plugin *plugin, const recipient *to)
 {
-	wse_source *source = NULL;
-	if (!scope->source || wse_same(scope->source, plugin->name))
-		return wse_fail(err, WSE_INVALID, "it must name a source other than its own");
-	WSE_TRY(wse_catalog_find(plugin->stage->catalog, NULL, scope->source, &source, err));
-	WSE_TRY(wse_pattern_check(scope->pattern, err));
+	tap *each = plugin->taps;
+	while (each && (each->to.of_plugin != to->of_plugin ||
+	                each->to.of_program != to->of_program || each->to.arg != to->arg))
+		each = each->next;
+	if (each)
+		end(each);
+}
 
-	wse_start start = { .kind = beginning == WSE_FROM_EARLIEST ? WSE_START_EARLIEST
-		                                                   : WSE_START_NOW };
-	wse_selection *selection = wse_selection_new(scope, 1, &(wse_filter *){ NULL });
-	char *owner = wse_strf(":%s", plugin->name); /* no user's name starts with a colon */
+typedef struct {
+	wse_plugin *plugin;
+	recipient to;
+	wse_scope scope;
+	wse_beginning beginning;
+} wish;
+
+static wse_status attach(const wish *wanted, wse_feed **feed_r, wse_error *err)
+{
+	const wse_stage *stage = wanted->plugin->stage;
+	wse_source *source = NULL;
+	WSE_TRY(wse_catalog_find(stage->catalog, NULL, wanted->scope.source, &source, err));
+	WSE_TRY(wse_pattern_check(wanted->scope.pattern, err));
+	if (wanted->beginning == WSE_FROM_RETAINED && !wse_source_retains(source))
+		return wse_fail(err, WSE_INVALID, "source \"%s\" needs retain = yes",
+		                wanted->scope.source);
+
+	wse_start start = { .kind = wanted->beginning == WSE_FROM_EARLIEST ? WSE_START_EARLIEST
+		                                                           : WSE_START_NOW };
+	wse_selection *selection = wse_selection_new(&wanted->scope, 1, &(wse_filter *){ NULL });
+	/* No user's name starts with a colon. */
+	char *owner = wse_strf(":%s", wanted->to.of_plugin ? wanted->plugin->name : "program");
 	wse_status status =
-		wse_manager_attach(plugin->stage->manager, owner, &selection, &start, feed_r, err);
+		wse_manager_attach(stage->manager, owner, &selection, &start, feed_r, err);
 	free(owner);
 	return status;
 }
 
-static wse_status open_tap(wse_plugin *plugin, const wse_scope *scope, wse_beginning beginning,
-                           wse_event_handler *handler, void *arg, wse_error *err)
+static wse_status open_tap(wish wanted, wse_error *err)
 {
+	if (!wanted.scope.source)
+		return wse_fail(err, WSE_INVALID, "a subscription must name its source");
+	if (!wanted.scope.pattern)
+		wanted.scope.pattern = WSE_EVERY_SUBJECT;
 	wse_feed *feed = NULL;
-	WSE_TRY(attach(plugin, scope, beginning, &feed, err));
-	wse_unsubscribe(plugin, handler, arg);
+	WSE_TRY(attach(&wanted, &feed, err));
+	close_tap(wanted.plugin, &wanted.to);
 	tap *self = WSE_NEW(tap);
-	*self = (tap){ .plugin = plugin, .handler = handler, .arg = arg, .feed = feed };
-	self->pump = wse_pump_new(plugin->stage->loop, feed,
+	*self = (tap){ .plugin = wanted.plugin, .to = wanted.to, .feed = feed };
+	self->pump = wse_pump_new(wanted.plugin->stage->loop, feed,
 	                          &(wse_consumer){ .take = take, .ended = on_ended, .arg = self });
-	DL_APPEND(plugin->taps, self);
-	return beginning == WSE_FROM_RETAINED ? begin_with_retained(self, scope, err) : WSE_OK;
+	DL_APPEND(wanted.plugin->taps, self);
+	if (wanted.beginning == WSE_FROM_RETAINED)
+		return begin_with_retained(self, &wanted.scope, err);
+	return WSE_OK;
 }
+
+void wse_taps_end(wse_plugin *self)
+{
+	tap *each, *next;
+	DL_FOREACH_SAFE(self->taps, each, next)
+		end(each);
+}
+
+/* For plugins */
 
 wse_status wse_subscribe(wse_plugin *self, const char *source, const char *pattern,
                          wse_beginning beginning, wse_event_handler *handler, void *arg)
@@ -147,8 +194,13 @@ wse_status wse_subscribe(wse_plugin *self, const char *source, const char *patte
 	if (!wse_instance_takes_calls(self) || !handler)
 		return WSE_INVALID;
 	wse_error err;
-	wse_scope scope = { source, pattern ? pattern : WSE_EVERY_SUBJECT };
-	wse_status status = open_tap(self, &scope, beginning, handler, arg, &err);
+	wish wanted = {
+		self, { .of_plugin = handler, .arg = arg }, { source, pattern }, beginning
+	};
+	wse_status status =
+		wse_same(source, self->name)
+			? wse_fail(&err, WSE_INVALID, "it must name a source other than its own")
+			: open_tap(wanted, &err);
 	if (status != WSE_OK)
 		wse_log(self, WSE_ERROR, "cannot subscribe: %s", err.text);
 	return status;
@@ -156,15 +208,46 @@ wse_status wse_subscribe(wse_plugin *self, const char *source, const char *patte
 
 void wse_unsubscribe(wse_plugin *self, wse_event_handler *handler, void *arg)
 {
-	tap *each = wse_instance_takes_calls(self) ? self->taps : NULL;
-	while (each && (each->handler != handler || each->arg != arg))
-		each = each->next;
-	if (each)
-		end(each);
+	if (wse_instance_takes_calls(self))
+		close_tap(self, &(recipient){ .of_plugin = handler, .arg = arg });
 }
 
-void wse_taps_end(wse_plugin *self)
+/* For an embedding program */
+
+struct errand {
+	wish wanted;
+	wse_status status;
+	wse_error *err;
+};
+
+static void open_on_loop(void *arg)
 {
-	while (self->taps)
-		end(self->taps);
+	struct errand *errand = arg;
+	errand->status = open_tap(errand->wanted, errand->err);
+}
+
+wse_status wse_taps_open_for_program(wse_plugin *holder, const wse_scope *scope,
+                                     wse_beginning beginning, wse_server_handler *handler,
+                                     void *arg, wse_error *err)
+{
+	if (!handler)
+		return wse_fail(err, WSE_INVALID, "a subscription needs a handler");
+	struct errand errand = {
+		.wanted = { holder, { .of_program = handler, .arg = arg }, *scope, beginning },
+		.err = err
+	};
+	wse_loop_call(holder->stage->loop, open_on_loop, &errand);
+	return errand.status;
+}
+
+static void close_on_loop(void *arg)
+{
+	const wish *unwanted = arg;
+	close_tap(unwanted->plugin, &unwanted->to);
+}
+
+void wse_taps_close_for_program(wse_plugin *holder, wse_server_handler *handler, void *arg)
+{
+	wish unwanted = { .plugin = holder, .to = { .of_program = handler, .arg = arg } };
+	wse_loop_call(holder->stage->loop, close_on_loop, &unwanted);
 }

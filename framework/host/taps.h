@@ -1,10 +1,18 @@
-/* A plugin's subscriptions to other sources. For the loop's thread. */
+/* Subscriptions with a callback: a plugin's, and those of an embedding program. */
 #ifndef WSE_HOST_TAPS_H
 #define WSE_HOST_TAPS_H
 
-#include <wse/plugin.h>
+#include <wse/server.h>
 
-/* Ends them all. */
+#include "core/selection.h"
+
+/* On the loop: ends all that the instance holds. */
 void wse_taps_end(wse_plugin *self);
+
+/* From any thread. `holder` keeps them, and is not told of their events. */
+wse_status wse_taps_open_for_program(wse_plugin *holder, const wse_scope *scope,
+                                     wse_beginning beginning, wse_server_handler *handler,
+                                     void *arg, wse_error *err);
+void wse_taps_close_for_program(wse_plugin *holder, wse_server_handler *handler, void *arg);
 
 #endif

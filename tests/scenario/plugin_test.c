@@ -31,6 +31,18 @@ TEST(a_plugin_for_a_newer_interface_is_refused_for_its_version)
 	                "newer.so needs plugin ABI 1.999, this daemon offers 1.");
 }
 
+TEST(a_plugin_built_for_the_first_interface_still_works)
+{
+	wse_rig *rig = rig_start(test_format("[source app]\nplugin = %s\nword = hi\n",
+	                                     test_built("tests/plugins/.libs/older.so")));
+	wse_rig_sink *sink = listen_from_the_start(rig, "app");
+	EXPECT_EVENT(sink, NULL, "/Word[@n = 1] = 'hi'");
+	publish_numbers(rig, "app", 1, 1);
+	EXPECT_NUMBERS(sink, 1, 1);
+	rig_stop(rig);
+	EXPECT_CONTAINS(rig_log(rig), "the old plugin stops");
+}
+
 TEST(a_plugins_options_are_checked_before_it_starts)
 {
 	EXPECT_NO_START("[source cpu]\nplugin = load\nintervall = 1s\n",

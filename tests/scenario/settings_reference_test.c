@@ -55,9 +55,9 @@ static void expect_section_row(const char *section, const wse_option *option, WS
 static void expect_daemon_rows(void)
 {
 	wse_settings *settings = wse_settings_new();
-	wse_host *host;
+	wse_host *host = wse_host_new();
 	wse_server_declare(settings);
-	REQUIRE_OK(wse_host_load(settings, &host, &test_error));
+	REQUIRE_OK(wse_host_load(host, settings, &test_error));
 	wse_settings_each_option(settings, expect_section_row, NULL);
 	wse_settings_free(&settings);
 	wse_host_free(&host);

@@ -76,6 +76,18 @@ bool wse_draft_absorb(wse_draft *draft, const wse_draft *later)
 	return true;
 }
 
+void wse_draft_each(const wse_draft *draft, void (*visit)(const wse_event *event, void *arg),
+                    void *arg)
+{
+	for (size_t i = 0; i < draft->record_count; i++) {
+		for (size_t j = 0; j < wse_record_count(draft->records[i]); j++) {
+			wse_event event = wse_record_event(draft->records[i], j);
+			event.position = 0;
+			visit(&event, arg);
+		}
+	}
+}
+
 size_t wse_draft_count(const wse_draft *draft)
 {
 	return draft->count;

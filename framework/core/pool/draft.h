@@ -15,6 +15,9 @@ void wse_draft_add(wse_draft *draft, const wse_event *event);
 /* Copies the source's checkpoint, which commits with the events. A draft may hold it alone. */
 void wse_draft_set_checkpoint(wse_draft *draft, wse_span checkpoint);
 
+/* Its events have no position yet. */
+void wse_draft_each(const wse_draft *draft, void (*visit)(const wse_event *event, void *arg),
+                    void *arg);
 size_t wse_draft_count(const wse_draft *draft);
 size_t wse_draft_size(const wse_draft *draft);
 

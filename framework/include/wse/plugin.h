@@ -220,7 +220,8 @@ typedef void wse_query_handler(wse_plugin *self, uint64_t id, const char *patter
 
 /*
  * The handler is asked for all that is wanted now, and then hears of each change. Call it again
- * to start afresh in the same way. A source that has no handler accepts everything.
+ * to start afresh in the same way. Named in `start`, it is asked before any timer runs, unless
+ * nothing is wanted. A source that has no handler accepts everything.
  */
 wse_status wse_on_demand(wse_plugin *self, wse_demand_handler *handler);
 /* The handler is asked for the current state of the subjects that match a pattern. */
@@ -254,11 +255,11 @@ typedef void wse_event_handler(wse_plugin *self, const wse_notification *event, 
 typedef enum {
 	WSE_FROM_NOW,
 	WSE_FROM_EARLIEST, /* the oldest event that the pool still has */
-	/* First each subject's retained event, before wse_subscribe returns; no gap follows. */
+	/* For a source that retains. Each subject's last event comes before the call returns. */
 	WSE_FROM_RETAINED,
 } wse_beginning;
 
-/* A NULL pattern is every subject. A failure is logged. */
+/* Events come in order, with no gap. A NULL pattern is every subject. A failure is logged. */
 wse_status wse_subscribe(wse_plugin *self, const char *source, const char *pattern,
                          wse_beginning beginning, wse_event_handler *handler, void *arg);
 /* Harmless if there is none. */

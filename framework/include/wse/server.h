@@ -20,6 +20,12 @@ wse_status wse_server_read_file(wse_server *server, const char *path, wse_error 
 wse_status wse_server_read_environment(wse_server *server, wse_error *err);
 /* "section.key=value", or "source.NAME.key=value". */
 wse_status wse_server_set(wse_server *server, const char *assignment, wse_error *err);
+/*
+ * A source that needs no plugin file. With NULL for `plugin` it takes publications, as inbox does;
+ * otherwise it runs that plugin, which is part of this program and is borrowed.
+ */
+wse_status wse_server_add_source(wse_server *server, const char *name,
+                                 const wse_plugin_descriptor *plugin, wse_error *err);
 
 /* Loads the plugins and checks every setting, without touching the state folder or the network. */
 wse_status wse_server_check(wse_server *server, wse_error *err);
@@ -34,6 +40,23 @@ void wse_server_on_fatal(wse_server *server, void (*fatal)(void *arg), void *arg
 const char *wse_server_url(const wse_server *server);
 /* Reads certificates and users again. If that fails, the old ones stay. */
 wse_status wse_server_reload(wse_server *server, wse_error *err);
+
+/* While it runs, from any thread. */
+
+/* As wse_publish, to a source that takes publications. It returns once the event is committed. */
+wse_status wse_server_publish(wse_server *server, const char *source, const char *subject,
+                              const char *action, wse_content content, const char *data,
+                              size_t size, wse_error *err);
+
+/* Runs on the thread of the plugins, and should not block. It may call these three functions. */
+typedef void wse_server_handler(const wse_notification *event, void *arg);
+
+/* As wse_subscribe. It lasts until the server is freed. */
+wse_status wse_server_subscribe(wse_server *server, const char *source, const char *pattern,
+                                wse_beginning beginning, wse_server_handler *handler, void *arg,
+                                wse_error *err);
+/* Once this returns, the handler is not called with that argument again. */
+void wse_server_unsubscribe(wse_server *server, wse_server_handler *handler, void *arg);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

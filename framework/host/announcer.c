@@ -1,0 +1,157 @@
+#include "host/announcer.h"
+
+#include <pthread.h>
+#include <uthash.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/xml.h"
+#include "core/source.h"
+
+static const char *const state_elements[] = {
+	[WSE_STATE_AVAILABLE] = "<State>available</State>",
+	[WSE_STATE_UNAVAILABLE] = "<State>unavailable</State>",
+	[WSE_STATE_GONE] = "<State>gone</State>",
+};
+
+/* Kept only while it differs from what is presumed. */
+struct said {
+	char *subject;
+	wse_source_state state;
+	UT_hash_handle hh;
+};
+
+struct wse_announcer {
+	wse_pool *pool;
+	pthread_mutex_t lock;
+	struct said *said; /* guarded by .lock */
+};
+
+static char *subject_of(const wse_announcement *news)
+{
+	return news->publisher ? wse_strf("%s/%s", news->source, news->publisher)
+	                       : wse_strdup(news->source);
+}
+
+static wse_source_state presumed_state(const char *subject)
+{
+	return strchr(subject, '/') ? WSE_STATE_GONE : WSE_STATE_AVAILABLE;
+}
+
+static void forget(wse_announcer *announcer, struct said *said)
+{
+	HASH_DEL(announcer->said, said);
+	free(said->subject);
+	free(said);
+}
+
+static struct said *find(const wse_announcer *announcer, const char *subject)
+{
+	struct said *said = NULL;
+	HASH_FIND_STR(announcer->said, subject, said);
+	return said;
+}
+
+static wse_source_state recall(const wse_announcer *announcer, const char *subject)
+{
+	const struct said *said = find(announcer, subject);
+	return said ? said->state : presumed_state(subject);
+}
+
+static void remember(wse_announcer *announcer, const char *subject, wse_source_state state)
+{
+	struct said *said = find(announcer, subject);
+	if (said)
+		forget(announcer, said);
+	if (state == presumed_state(subject))
+		return;
+	said = WSE_NEW(struct said);
+	*said = (struct said){ .subject = wse_strdup(subject), .state = state };
+	HASH_ADD_STR(announcer->said, subject, said);
+}
+
+static bool remember_retained(const wse_event *event, void *announcer)
+{
+	for (size_t state = 0; state < WSE_COUNT(state_elements); state++) {
+		const char *element = state_elements[state];
+		if (memmem(event->xml.data, event->xml.size, element, strlen(element)))
+			remember(announcer, event->subject, (wse_source_state)state);
+	}
+	return true;
+}
+
+wse_announcer *wse_announcer_new(wse_pool *pool)
+{
+	wse_announcer *announcer = WSE_NEW(wse_announcer);
+	announcer->pool = pool;
+	pthread_mutex_init(&announcer->lock, NULL);
+	wse_error err;
+	if (wse_pool_each_retained(pool, WSE_BUILT_IN_SOURCE, NULL, remember_retained, announcer,
+	                           &err) != WSE_OK)
+		wse_log_line(WSE_WARNING, "cannot tell which sources were available: %s", err.text);
+	return announcer;
+}
+
+void wse_announcer_free(wse_announcer **announcer)
+{
+	if (!*announcer)
+		return;
+	struct said *said, *next;
+	HASH_ITER(hh, (*announcer)->said, said, next)
+		forget(*announcer, said);
+	pthread_mutex_destroy(&(*announcer)->lock);
+	free(*announcer);
+	*announcer = NULL;
+}
+
+wse_source_state wse_announced_state(wse_announcer *announcer, const wse_announcement *about)
+{
+	char *subject = subject_of(about);
+	pthread_mutex_lock(&announcer->lock);
+	wse_source_state state = recall(announcer, subject);
+	pthread_mutex_unlock(&announcer->lock);
+	free(subject);
+	return state;
+}
+
+static void write_event(wse_text *xml, const wse_announcement *news)
+{
+	wse_text_add(xml, "<SourceState xmlns=\"" WSE_NS "\">");
+	wse_xml_add_leaf(xml, "Source", news->source);
+	if (news->publisher)
+		wse_xml_add_leaf(xml, "Publisher", news->publisher);
+	for (size_t i = 0; i < news->pattern_count; i++)
+		wse_xml_add_leaf(xml, "Subject", news->patterns[i]);
+	wse_text_add(xml, state_elements[news->state]);
+	if (news->cause)
+		wse_xml_add_leaf(xml, "Cause", news->cause);
+	wse_text_add(xml, "</SourceState>");
+}
+
+static void publish(wse_pool *pool, const char *subject, const wse_announcement *news)
+{
+	wse_text xml = { 0 };
+	write_event(&xml, news);
+	wse_draft *draft = wse_draft_new(WSE_BUILT_IN_SOURCE, true);
+	wse_draft_add(draft, &(wse_event){ .subject = subject,
+	                                   .action = WSE_NS "/SourceState",
+	                                   .datastore = "",
+	                                   .filter = "",
+	                                   .xml = wse_text_span(&xml) });
+	wse_pool_submit(pool, &draft);
+	wse_text_free(&xml);
+}
+
+bool wse_announce(wse_announcer *announcer, const wse_announcement *news)
+{
+	char *subject = subject_of(news);
+	pthread_mutex_lock(&announcer->lock);
+	bool is_change = recall(announcer, subject) != news->state;
+	if (is_change) {
+		remember(announcer, subject, news->state);
+		publish(announcer->pool, subject, news);
+	}
+	pthread_mutex_unlock(&announcer->lock);
+	free(subject);
+	return is_change;
+}

@@ -1,0 +1,33 @@
+/* Publishes SourceState events on the built-in source, for changes only. From any thread. */
+#ifndef WSE_HOST_ANNOUNCER_H
+#define WSE_HOST_ANNOUNCER_H
+
+#include "core/pool/pool.h"
+
+typedef struct wse_announcer wse_announcer;
+
+typedef enum {
+	WSE_STATE_AVAILABLE,
+	WSE_STATE_UNAVAILABLE,
+	WSE_STATE_GONE, /* a publisher that is not registered */
+} wse_source_state;
+
+typedef struct {
+	const char *source;
+	const char *publisher;       /* NULL: it is about the source itself */
+	const char *const *patterns; /* of the publisher's subjects */
+	size_t pattern_count;
+	wse_source_state state;
+	const char *cause; /* NULL while it is available */
+} wse_announcement;
+
+/* It learns from the retained events what was last said before this start. */
+wse_announcer *wse_announcer_new(wse_pool *pool);
+void wse_announcer_free(wse_announcer **announcer);
+
+/* What was last said. If nothing was, a source is available and a publisher is gone. */
+wse_source_state wse_announced_state(wse_announcer *announcer, const wse_announcement *about);
+/* Never waits. False if the state is the one that was last announced. */
+bool wse_announce(wse_announcer *announcer, const wse_announcement *news);
+
+#endif

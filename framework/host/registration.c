@@ -1,0 +1,140 @@
+#include "host/registration.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "core/filter/subject.h"
+
+/* The id follows. The value is lines: the source, the name, and each pattern. */
+#define MARK_PREFIX "publisher/"
+#define LONGEST_NAME 128
+#define MOST_PATTERNS 100
+
+/* The name is one level of the subject of its SourceState events. */
+static wse_status check_name(const char *name, wse_error *err)
+{
+	if (*name && strlen(name) <= LONGEST_NAME && !strpbrk(name, "/*?") &&
+	    wse_subject_check(name, err) == WSE_OK)
+		return WSE_OK;
+	return wse_fail(err, WSE_INVALID,
+	                "a publisher's name has 1 to %d bytes, and no / * ? or control character",
+	                LONGEST_NAME);
+}
+
+static wse_status check(const wse_announcement *who, wse_error *err)
+{
+	if (who->pattern_count > MOST_PATTERNS)
+		return wse_fail(err, WSE_TOO_LARGE, "a publisher may give %d patterns, and not %zu",
+		                MOST_PATTERNS, who->pattern_count);
+	for (size_t i = 0; i < who->pattern_count; i++)
+		WSE_TRY(wse_pattern_check(who->patterns[i], err));
+	return who->publisher ? check_name(who->publisher, err) : WSE_OK;
+}
+
+static void add_pattern(wse_registration *self, const char *pattern)
+{
+	self->patterns =
+		wse_resize((void *)self->patterns, self->pattern_count + 1, sizeof(char *));
+	self->patterns[self->pattern_count++] = wse_strdup(pattern);
+}
+
+wse_status wse_registration_make(const wse_announcement *who, wse_registration *registration_r,
+                                 wse_error *err)
+{
+	WSE_TRY(check(who, err));
+	wse_uuid id = wse_uuid_new();
+	*registration_r = (wse_registration){
+		.id = id,
+		.source = wse_strdup(who->source),
+		.name = wse_strdup(who->publisher ? who->publisher : id.text),
+	};
+	for (size_t i = 0; i < who->pattern_count; i++)
+		add_pattern(registration_r, who->patterns[i]);
+	if (!who->pattern_count)
+		add_pattern(registration_r, WSE_EVERY_SUBJECT);
+	return WSE_OK;
+}
+
+void wse_registration_free(wse_registration *registration)
+{
+	for (size_t i = 0; i < registration->pattern_count; i++)
+		free(registration->patterns[i]);
+	free((void *)registration->patterns);
+	free(registration->name);
+	free(registration->source);
+	*registration = (wse_registration){ 0 };
+}
+
+static void set_mark(const wse_registration *self, wse_pool *pool, const char *value)
+{
+	char *key = wse_strf(MARK_PREFIX "%s", self->id.text);
+	wse_marks *marks = wse_marks_new();
+	wse_marks_set(marks, key, value);
+	wse_pool_save_marks(pool, &marks, 0);
+	free(key);
+}
+
+void wse_registration_store(const wse_registration *registration, wse_pool *pool)
+{
+	wse_text value = { 0 };
+	wse_text_addf(&value, "%s\n%s", registration->source, registration->name);
+	for (size_t i = 0; i < registration->pattern_count; i++)
+		wse_text_addf(&value, "\n%s", registration->patterns[i]);
+	set_mark(registration, pool, value.data);
+	wse_text_free(&value);
+}
+
+void wse_registration_erase(const wse_registration *registration, wse_pool *pool)
+{
+	set_mark(registration, pool, NULL);
+}
+
+struct loading {
+	void (*take)(wse_registration *registration, void *arg);
+	void *arg;
+};
+
+static void load(const char *key, const char *value, void *arg)
+{
+	const struct loading *loading = arg;
+	wse_registration self = { 0 };
+	char *lines = wse_strdup(value);
+	char *rest = lines;
+	self.source = wse_strdup(strsep(&rest, "\n"));
+	self.name = wse_strdup(strsep(&rest, "\n"));
+	while (rest)
+		add_pattern(&self, strsep(&rest, "\n"));
+	free(lines);
+	if (self.pattern_count && wse_uuid_parse(wse_span_of(key + strlen(MARK_PREFIX)), &self.id))
+		loading->take(&self, loading->arg);
+	else
+		wse_registration_free(&self);
+}
+
+void wse_registrations_load(wse_pool *pool, void (*take)(wse_registration *registration, void *arg),
+                            void *arg)
+{
+	wse_error err;
+	if (wse_pool_each_mark(pool, MARK_PREFIX, load, &(struct loading){ take, arg }, &err) !=
+	    WSE_OK)
+		wse_log_line(WSE_WARNING, "cannot read the registered publishers: %s", err.text);
+}
+
+bool wse_registration_covers(const wse_registration *registration, const char *subject)
+{
+	for (size_t i = 0; i < registration->pattern_count; i++) {
+		if (wse_pattern_matches(registration->patterns[i], subject))
+			return true;
+	}
+	return false;
+}
+
+bool wse_registration_concerns(const wse_registration *registration, const char *pattern)
+{
+	for (size_t i = 0; i < registration->pattern_count; i++) {
+		if (wse_pattern_matches(pattern, registration->patterns[i]))
+			return true;
+	}
+	return wse_registration_covers(registration, pattern);
+}

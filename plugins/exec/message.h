@@ -1,0 +1,42 @@
+/* The lines of the protocol, read and written. */
+#ifndef EXEC_MESSAGE_H
+#define EXEC_MESSAGE_H
+
+#include <jansson.h>
+#include <wse/plugin.h>
+
+typedef enum {
+	MESSAGE_EVENT,
+	MESSAGE_HEARTBEAT,
+	MESSAGE_ANSWER,
+} message_type;
+
+/* From the program. What it does not give is NULL or 0. */
+typedef struct {
+	message_type type;
+	uint64_t id; /* of the request that an answer, or an event, is for */
+
+	const char *subject;
+	const char *action;
+	const char *datastore;
+	const char *filter;
+	wse_content content;
+	const char *data;
+	size_t size;
+
+	bool accept;
+	const char *reason;
+
+	json_t *object;
+	char fault[JSON_ERROR_TEXT_LENGTH + 32];
+} message;
+
+/* Borrows the line. If it returns false, `fault` says why. Release the message either way. */
+bool message_read(message *self, const char *line, size_t size);
+void message_release(message *self);
+
+/* To the program, and for the caller to release. */
+json_t *message_of_demand(const wse_demand *demand);
+json_t *message_of_query(uint64_t id, const char *pattern);
+
+#endif

@@ -1,0 +1,275 @@
+#include <pthread.h>
+
+#include "tests/scenario/puppet.h"
+
+#define PATIENT "demand = yes\nanswer_timeout = 30s\n"
+#define HASTY "demand = yes\nanswer_timeout = 1ms\n"
+
+/* A subscriber that waits for its reply while the test plays the producers. */
+typedef struct {
+	pthread_t thread;
+	const wse_rig *rig;
+	const char *body;
+	const wse_rig_message *reply;
+} applicant;
+
+static void *ask(void *arg)
+{
+	applicant *self = arg;
+	self->reply = try_subscribe_json(self->rig, "%s", self->body);
+	return NULL;
+}
+
+static applicant *apply(const wse_rig *rig, const char *body)
+{
+	applicant *self = test_keep(WSE_NEW(applicant));
+	*self = (applicant){ .rig = rig, .body = body };
+	REQUIRE(pthread_create(&self->thread, NULL, ask, self) == 0);
+	return self;
+}
+
+static const wse_rig_message *reply_to(applicant *self)
+{
+	pthread_join(self->thread, NULL);
+	return self->reply;
+}
+
+#define granted(self) json_of_reply(HERE, reply_to(self), 201)
+
+static const char *wanting(const char *targets, const char *filters)
+{
+	return test_format("{'predicates': [{'targets': [%s], 'datastore': 'op', "
+	                   "'datastore-xpath-filter': [%s]}]}",
+	                   targets, filters);
+}
+
+static json_t *expect_change(test_place at, puppet *p, const char *add, const char *remove)
+{
+	json_t *request = puppet_next_request(p);
+	test_check_str(at, "its type", json_text_at(request, "type"), "demand");
+	test_check_str(at, "what is added", puppet_rows(json_at(request, "add")), add);
+	test_check_str(at, "what is removed", puppet_rows(json_at(request, "remove")), remove);
+	return request;
+}
+
+#define EXPECT_ASKED(p, rows) expect_change(HERE, (p), (rows), "")
+#define EXPECT_WITHDRAWN(p, rows) expect_change(HERE, (p), "", (rows))
+
+static const char *active_rows(const wse_rig *rig)
+{
+	return puppet_rows(rig_get_json(rig, "/demand"));
+}
+
+static const char *status_of(const wse_rig *rig, const json_t *sub)
+{
+	return json_text_at(rig_get_json(rig, json_sub_path(sub, "")), "plugins.0.status");
+}
+
+static void cancel(const wse_rig *rig, const json_t *sub)
+{
+	EXPECT_STATUS(rig_http(rig, "DELETE", json_sub_path(sub, "")), 204);
+}
+
+/* The texts of all its events, up to one that says "end". */
+static const char *pull_to_the_end(const wse_rig *rig, const json_t *sub)
+{
+	const char *all = "";
+	for (int64_t began = test_ms(); !strstr(all, "end"); test_pause(HERE, began, "the end")) {
+		const char *more =
+			json_data_of(json_at(pull_json(rig, sub, "{'maxWait': 'PT1S'}"), "events"));
+		all = test_format("%s%s%s", all, *all && *more ? " " : "", more);
+	}
+	return all;
+}
+
+TEST(two_subscribers_share_the_rows_of_two_plugins)
+{
+	puppet *first = puppet_new("first");
+	puppet *second = puppet_new("second");
+	wse_rig *rig = rig_start(test_format("%s%s",
+	                                     puppet_settings(first, PATIENT "targets = ch-1, ch-2"),
+	                                     puppet_settings(second, PATIENT "targets = ch-3")));
+
+	applicant *a = apply(rig, "{'subscriptionId': 'A-10', 'predicates': ["
+	                          "{'targets': ['ch-1', 'ch-2'], 'datastore': 'op', "
+	                          "'datastore-xpath-filter': ['p1/c1', 'p2/c2']}, "
+	                          "{'targets': ['ch-3'], 'datastore': 'op', "
+	                          "'datastore-xpath-filter': ['p3/c3']}]}");
+	const char *four = "ch-1 op p1/c1, ch-1 op p2/c2, ch-2 op p1/c1, ch-2 op p2/c2";
+	puppet_accept(first, EXPECT_ASKED(first, four));
+	puppet_reject(second, EXPECT_ASKED(second, "ch-3 op p3/c3"), "no such channel");
+	json_t *a10 = granted(a);
+	EXPECT_JSON(a10, "plugins.0.source", "'first'");
+	EXPECT_JSON(a10, "plugins.0.targets", "['ch-1', 'ch-2']");
+	EXPECT_JSON(a10, "plugins.0.status", "'ACCEPTED'");
+	EXPECT_JSON(a10, "plugins.1.source", "'second'");
+	EXPECT_JSON(a10, "plugins.1.status", "'REJECTED'");
+	EXPECT_JSON(a10, "plugins.1.reason", "'no such channel'");
+	EXPECT_STR(active_rows(rig), four);
+
+	applicant *b =
+		apply(rig, "{'subscriptionId': 'B-52', 'predicates': [{'targets': ['ch-2'], "
+	                   "'datastore': 'op', 'datastore-xpath-filter': ['p2/c2', 'p3/c3']}]}");
+	puppet_accept(first, EXPECT_ASKED(first, "ch-2 op p3/c3"));
+	EXPECT_JSON(granted(b), "plugins.0.status", "'ACCEPTED'");
+	EXPECT_STR(active_rows(rig), test_format("%s, ch-2 op p2/c2, ch-2 op p3/c3", four));
+
+	cancel(rig, a10);
+	EXPECT_WITHDRAWN(first, "ch-1 op p1/c1, ch-1 op p2/c2, ch-2 op p1/c1");
+	EXPECT_STR(active_rows(rig), "ch-2 op p2/c2, ch-2 op p3/c3");
+}
+
+TEST(no_answer_in_time_is_pending_and_a_late_one_takes_effect)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, HASTY "targets = ch-*"));
+	json_t *lucky = subscribe_json(rig, "%s", wanting("'ch-1'", "'f'"));
+	json_t *unlucky = subscribe_json(rig, "%s", wanting("'ch-2'", "'f'"));
+	EXPECT_JSON(lucky, "plugins.0.status", "'PENDING'");
+	EXPECT_STR(active_rows(rig), "");
+
+	puppet_accept(p, EXPECT_ASKED(p, "ch-1 op f"));
+	puppet_reject(p, EXPECT_ASKED(p, "ch-2 op f"), "no");
+	puppet_say(p, "{'subject': 'ch-2', 'text': 'refused'}\n{'subject': 'ch-1', 'text': 'end'}");
+	EXPECT_STR(pull_to_the_end(rig, lucky), "end");
+	EXPECT_STR(status_of(rig, lucky), "ACCEPTED");
+	EXPECT_STR(status_of(rig, unlucky), "REJECTED");
+	EXPECT_JSON(pull_json(rig, unlucky, "{'maxWait': 'PT0S'}"), "events", "[]");
+	EXPECT_STR(active_rows(rig), "ch-1 op f");
+}
+
+TEST(subscribers_that_ask_at_once_cause_one_request)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, HASTY "targets = ch-*"));
+	applicant *applicants[8];
+	json_t *subs[WSE_COUNT(applicants)];
+	for (size_t i = 0; i < WSE_COUNT(applicants); i++)
+		applicants[i] = apply(rig, wanting("'ch-1'", "'f'"));
+	for (size_t i = 0; i < WSE_COUNT(applicants); i++)
+		subs[i] = granted(applicants[i]);
+
+	puppet_accept(p, EXPECT_ASKED(p, "ch-1 op f"));
+	for (size_t i = 0; i < WSE_COUNT(applicants); i++) {
+		AWAIT(wse_same(status_of(rig, subs[i]), "ACCEPTED"));
+		cancel(rig, subs[i]);
+	}
+	EXPECT_WITHDRAWN(p, "ch-1 op f");
+	subscribe_json(rig, "%s", wanting("'ch-2'", "'f'"));
+	EXPECT_ASKED(p, "ch-2 op f");
+}
+
+TEST(one_that_wants_only_part_of_a_rejected_request_is_asked_for_by_itself)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, HASTY "targets = ch-*"));
+	json_t *greedy = subscribe_json(rig, "%s", wanting("'ch-1', 'ch-2'", "'f'"));
+	json_t *modest = subscribe_json(rig, "%s", wanting("'ch-1'", "'f'"));
+	puppet_reject(p, EXPECT_ASKED(p, "ch-1 op f, ch-2 op f"), "not ch-2");
+	puppet_accept(p, EXPECT_ASKED(p, "ch-1 op f"));
+	AWAIT(wse_same(status_of(rig, modest), "ACCEPTED"));
+	EXPECT_STR(status_of(rig, greedy), "REJECTED");
+}
+
+TEST(a_row_that_is_given_up_before_its_answer_is_withdrawn)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, HASTY "targets = ch-*"));
+	cancel(rig, subscribe_json(rig, "%s", wanting("'ch-1'", "'f'")));
+	json_t *stale = EXPECT_ASKED(p, "ch-1 op f");
+	EXPECT_WITHDRAWN(p, "ch-1 op f");
+
+	json_t *sub = subscribe_json(rig, "%s", wanting("'ch-1'", "'f'"));
+	puppet_reject(p, stale, "too late");
+	puppet_accept(p, EXPECT_ASKED(p, "ch-1 op f"));
+	AWAIT(wse_same(status_of(rig, sub), "ACCEPTED"));
+}
+
+TEST(demand_is_replayed_when_the_producer_or_the_daemon_restarts)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, PATIENT "targets = ch-*"));
+	applicant *a = apply(rig, wanting("'ch-1'", "'f', 'g'"));
+	puppet_accept(p, EXPECT_ASKED(p, "ch-1 op f, ch-1 op g"));
+	json_t *sub = granted(a);
+	subscribe_json(rig, "%s", wanting("'ch-1'", "'g'"));
+
+	puppet_crash(p);
+	puppet_accept(p, EXPECT_ASKED(p, "ch-1 op f, ch-1 op g"));
+	puppet_say(p, "{'subject': 'ch-1', 'text': 'end'}");
+	EXPECT_STR(pull_to_the_end(rig, sub), "end");
+
+	rig_restart(rig, NULL);
+	json_t *replay = puppet_next_request(p);
+	EXPECT_INT(json_array_size(json_at(replay, "add")), 2);
+	EXPECT_CONTAINS(puppet_rows(json_at(replay, "add")), "ch-1 op f");
+	EXPECT_CONTAINS(puppet_rows(json_at(replay, "add")), "ch-1 op g");
+	EXPECT_STR(status_of(rig, sub), "ACCEPTED");
+	puppet_accept(p, replay);
+	puppet_say(p, "{'subject': 'ch-1', 'text': 'the end'}");
+	EXPECT_CONTAINS(pull_to_the_end(rig, sub), "the end");
+}
+
+TEST(an_ordinary_subject_pattern_is_demand)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, HASTY));
+	wse_rig_sub *sub = subscribe(rig, "p", .subject = "rack1/**", .expires = "PT1H");
+	puppet_accept(p, EXPECT_ASKED(p, "rack1/**"));
+	AWAIT(wse_same(active_rows(rig), "rack1/**"));
+	subscribe(rig, "p", .expires = "PT2H");
+	EXPECT_ASKED(p, "**");
+
+	unsubscribe(sub);
+	EXPECT_WITHDRAWN(p, "rack1/**");
+	advance(rig, WSE_HOURS(2));
+	EXPECT_WITHDRAWN(p, "**");
+}
+
+TEST(an_ordinary_subscription_that_is_rejected_is_refused)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, PATIENT));
+	applicant *a = apply(rig, "{'source': 'p', 'subject': 'attic'}");
+	puppet_reject(p, EXPECT_ASKED(p, "attic"), "there is none");
+	EXPECT_CONTAINS(reply_to(a)->body, "there is none");
+	EXPECT_JSON(rig_get_json(rig, "/subscriptions"), "", "[]");
+}
+
+TEST(a_subscriber_gets_only_the_events_of_its_own_rows)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, "targets = ch-*"));
+	json_t *a = subscribe_json(rig, "%s", wanting("'ch-1', 'ch-2'", "'f'"));
+	json_t *b = subscribe_json(rig, "%s", wanting("'ch-2'", "'g'"));
+	puppet_say(p, "{'subject': 'ch-1', 'datastore': 'op', 'filter': 'f', 'text': '1'}\n"
+	              "{'subject': 'ch-1', 'datastore': 'op', 'filter': 'g', 'text': '2'}\n"
+	              "{'subject': 'ch-2', 'filter': 'g', 'text': '3'}\n"
+	              "{'subject': 'ch-2', 'datastore': 'running', 'text': '4'}\n"
+	              "{'subject': 'ch-3', 'text': '5'}\n"
+	              "{'subject': 'ch-2', 'text': 'end'}");
+	EXPECT_STR(pull_to_the_end(rig, a), "1 end");
+	EXPECT_STR(pull_to_the_end(rig, b), "3 end");
+}
+
+TEST(a_target_that_nobody_owns_is_rejected)
+{
+	wse_rig *rig = rig_start("[source app]\nplugin = inbox\ntargets = ch-1\n");
+	json_t *sub = subscribe_json(rig, "%s", wanting("'ch-1', 'ch-9'", "'f'"));
+	EXPECT_JSON(sub, "plugins.0.status", "'ACCEPTED'");
+	EXPECT_JSON(sub, "plugins.1.targets", "['ch-9']");
+	EXPECT_JSON(sub, "plugins.1.status", "'REJECTED'");
+	EXPECT_JSON(sub, "plugins.1.reason", "'no source owns these targets'");
+	EXPECT_STR(active_rows(rig), "ch-1 op f");
+}
+
+TEST(too_many_rows_are_refused_before_they_are_expanded)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, HASTY "targets = *"));
+	const char *many = test_format("%s'x'", test_repeat("'x',", 100000));
+	EXPECT_REFUSAL(try_subscribe_json(rig, "%s", wanting(many, many)), 413,
+	               "more than 10000 rows (limits.demand_rows)");
+	subscribe_json(rig, "%s", wanting("'x', 'x'", "'f', 'f'"));
+	EXPECT_ASKED(p, "x op f");
+}
