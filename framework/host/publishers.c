@@ -5,13 +5,13 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "host/registration.h"
+#include "host/enrolment.h"
 
 #define LONGEST_SILENCE (2 * WSE_HEARTBEAT_INTERVAL)
 #define SILENT "it has missed 2 heartbeats"
 
 typedef struct {
-	wse_registration is;
+	wse_enrolment is;
 	int64_t last_heard;
 	bool is_silent;
 	UT_hash_handle hh;
@@ -76,11 +76,11 @@ static void review(void *arg)
 		wse_timer_set(self->parts.loop, &self->review_timer, next);
 }
 
-/* Takes the registration. */
-static publisher *enter(wse_publishers *self, const wse_registration *registration)
+/* Takes the enrolment. */
+static publisher *enter(wse_publishers *self, const wse_enrolment *enrolment)
 {
 	publisher *one = WSE_NEW(publisher);
-	*one = (publisher){ .is = *registration, .last_heard = wse_now() };
+	*one = (publisher){ .is = *enrolment, .last_heard = wse_now() };
 	HASH_ADD_STR(self->all, is.id.text, one);
 	return one;
 }
@@ -88,7 +88,7 @@ static publisher *enter(wse_publishers *self, const wse_registration *registrati
 static void drop(wse_publishers *self, publisher *one)
 {
 	HASH_DEL(self->all, one);
-	wse_registration_free(&one->is);
+	wse_enrolment_free(&one->is);
 	free(one);
 }
 
@@ -100,15 +100,15 @@ static void dismiss(wse_publishers *self, publisher *one, const char *cause)
 	news.cause = cause;
 	if (cause)
 		wse_announce(self->parts.announcer, &news);
-	wse_registration_erase(&one->is, self->parts.pool);
+	wse_enrolment_erase(&one->is, self->parts.pool);
 	drop(self, one);
 }
 
 /* One that was alive has its full time again: it could not reach us while we were down. */
-static void restore(wse_registration *registration, void *arg)
+static void restore(wse_enrolment *enrolment, void *arg)
 {
 	wse_publishers *self = arg;
-	publisher *one = enter(self, registration);
+	publisher *one = enter(self, enrolment);
 	wse_announcement about = describe(one);
 	one->is_silent =
 		wse_announced_state(self->parts.announcer, &about) == WSE_STATE_UNAVAILABLE;
@@ -128,7 +128,7 @@ wse_publishers *wse_publishers_new(const wse_publishers_parts *parts)
 		.review_timer = { .run = review, .arg = self },
 	};
 	pthread_mutex_init(&self->lock, NULL);
-	wse_registrations_load(parts->pool, restore, self);
+	wse_enrolments_load(parts->pool, restore, self);
 	wse_loop_post(parts->loop, &self->review_task);
 	return self;
 }
@@ -147,7 +147,7 @@ void wse_publishers_free(wse_publishers **publishers)
 }
 
 /* A namesake gives way; else, at the limit, the one that has been silent the longest. */
-static wse_status make_room(wse_publishers *self, const wse_registration *newcomer, wse_error *err)
+static wse_status make_room(wse_publishers *self, const wse_enrolment *newcomer, wse_error *err)
 {
 	publisher *stalest = NULL;
 	for (publisher *each = self->all; each; each = each->hh.next) {
@@ -174,19 +174,19 @@ wse_status wse_publishers_add(wse_publishers *self, const wse_announcement *who,
 {
 	/* This keeps announcements from piling up behind a pool that takes nothing. */
 	WSE_TRY(wse_pool_check_health(self->parts.pool, err));
-	wse_registration registration;
-	WSE_TRY(wse_registration_make(who, &registration, err));
-	*id_r = registration.id;
+	wse_enrolment enrolment;
+	WSE_TRY(wse_enrolment_make(who, &enrolment, err));
+	*id_r = enrolment.id;
 	pthread_mutex_lock(&self->lock);
-	wse_status status = make_room(self, &registration, err);
+	wse_status status = make_room(self, &enrolment, err);
 	if (status == WSE_OK) {
-		wse_registration_store(&registration, self->parts.pool);
-		set_silent(self, enter(self, &registration), false);
+		wse_enrolment_store(&enrolment, self->parts.pool);
+		set_silent(self, enter(self, &enrolment), false);
 	} else {
-		wse_registration_free(&registration);
+		wse_enrolment_free(&enrolment);
 	}
 	pthread_mutex_unlock(&self->lock);
-	/* A pool that has failed meanwhile holds the registration, and stores it later. */
+	/* A pool that has failed meanwhile holds the enrolment, and stores it later. */
 	wse_pool_flush(self->parts.pool, &(wse_error){ 0 });
 	return status;
 }
@@ -223,7 +223,7 @@ static wse_status hear(wse_publishers *self, publisher *one, const char *subject
 	one->last_heard = wse_now();
 	if (one->is_silent)
 		set_silent(self, one, false);
-	if (!subject || wse_registration_covers(&one->is, subject))
+	if (!subject || wse_enrolment_covers(&one->is, subject))
 		return WSE_OK;
 	return wse_fail(err, WSE_INVALID, "publisher \"%s\" did not register the subject \"%s\"",
 	                one->is.name, subject);
@@ -257,7 +257,7 @@ static const publisher *find_concerned(const wse_publishers *self, const char *s
 {
 	const publisher *each = self->all;
 	while (each && !(each->is_silent == is_silent && wse_same(each->is.source, source) &&
-	                 wse_registration_concerns(&each->is, pattern)))
+	                 wse_enrolment_concerns(&each->is, pattern)))
 		each = each->hh.next;
 	return each;
 }

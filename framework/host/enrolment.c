@@ -1,4 +1,4 @@
-#include "host/registration.h"
+#include "host/enrolment.h"
 
 #include <string.h>
 
@@ -32,41 +32,41 @@ static wse_status check(const wse_announcement *who, wse_error *err)
 	return who->publisher ? check_name(who->publisher, err) : WSE_OK;
 }
 
-static void add_pattern(wse_registration *self, const char *pattern)
+static void add_pattern(wse_enrolment *self, const char *pattern)
 {
 	self->patterns =
 		wse_resize((void *)self->patterns, self->pattern_count + 1, sizeof(char *));
 	self->patterns[self->pattern_count++] = wse_strdup(pattern);
 }
 
-wse_status wse_registration_make(const wse_announcement *who, wse_registration *registration_r,
-                                 wse_error *err)
+wse_status wse_enrolment_make(const wse_announcement *who, wse_enrolment *enrolment_r,
+                              wse_error *err)
 {
 	WSE_TRY(check(who, err));
 	wse_uuid id = wse_uuid_new();
-	*registration_r = (wse_registration){
+	*enrolment_r = (wse_enrolment){
 		.id = id,
 		.source = wse_strdup(who->source),
 		.name = wse_strdup(who->publisher ? who->publisher : id.text),
 	};
 	for (size_t i = 0; i < who->pattern_count; i++)
-		add_pattern(registration_r, who->patterns[i]);
+		add_pattern(enrolment_r, who->patterns[i]);
 	if (!who->pattern_count)
-		add_pattern(registration_r, WSE_EVERY_SUBJECT);
+		add_pattern(enrolment_r, WSE_EVERY_SUBJECT);
 	return WSE_OK;
 }
 
-void wse_registration_free(wse_registration *registration)
+void wse_enrolment_free(wse_enrolment *enrolment)
 {
-	for (size_t i = 0; i < registration->pattern_count; i++)
-		free(registration->patterns[i]);
-	free((void *)registration->patterns);
-	free(registration->name);
-	free(registration->source);
-	*registration = (wse_registration){ 0 };
+	for (size_t i = 0; i < enrolment->pattern_count; i++)
+		free(enrolment->patterns[i]);
+	free((void *)enrolment->patterns);
+	free(enrolment->name);
+	free(enrolment->source);
+	*enrolment = (wse_enrolment){ 0 };
 }
 
-static void set_mark(const wse_registration *self, wse_pool *pool, const char *value)
+static void set_mark(const wse_enrolment *self, wse_pool *pool, const char *value)
 {
 	char *key = wse_strf(MARK_PREFIX "%s", self->id.text);
 	wse_marks *marks = wse_marks_new();
@@ -75,30 +75,30 @@ static void set_mark(const wse_registration *self, wse_pool *pool, const char *v
 	free(key);
 }
 
-void wse_registration_store(const wse_registration *registration, wse_pool *pool)
+void wse_enrolment_store(const wse_enrolment *enrolment, wse_pool *pool)
 {
 	wse_text value = { 0 };
-	wse_text_addf(&value, "%s\n%s", registration->source, registration->name);
-	for (size_t i = 0; i < registration->pattern_count; i++)
-		wse_text_addf(&value, "\n%s", registration->patterns[i]);
-	set_mark(registration, pool, value.data);
+	wse_text_addf(&value, "%s\n%s", enrolment->source, enrolment->name);
+	for (size_t i = 0; i < enrolment->pattern_count; i++)
+		wse_text_addf(&value, "\n%s", enrolment->patterns[i]);
+	set_mark(enrolment, pool, value.data);
 	wse_text_free(&value);
 }
 
-void wse_registration_erase(const wse_registration *registration, wse_pool *pool)
+void wse_enrolment_erase(const wse_enrolment *enrolment, wse_pool *pool)
 {
-	set_mark(registration, pool, NULL);
+	set_mark(enrolment, pool, NULL);
 }
 
 struct loading {
-	void (*take)(wse_registration *registration, void *arg);
+	void (*take)(wse_enrolment *enrolment, void *arg);
 	void *arg;
 };
 
 static void load(const char *key, const char *value, void *arg)
 {
 	const struct loading *loading = arg;
-	wse_registration self = { 0 };
+	wse_enrolment self = { 0 };
 	char *lines = wse_strdup(value);
 	char *rest = lines;
 	self.source = wse_strdup(strsep(&rest, "\n"));
@@ -109,11 +109,11 @@ static void load(const char *key, const char *value, void *arg)
 	if (self.pattern_count && wse_uuid_parse(wse_span_of(key + strlen(MARK_PREFIX)), &self.id))
 		loading->take(&self, loading->arg);
 	else
-		wse_registration_free(&self);
+		wse_enrolment_free(&self);
 }
 
-void wse_registrations_load(wse_pool *pool, void (*take)(wse_registration *registration, void *arg),
-                            void *arg)
+void wse_enrolments_load(wse_pool *pool, void (*take)(wse_enrolment *enrolment, void *arg),
+                         void *arg)
 {
 	wse_error err;
 	if (wse_pool_each_mark(pool, MARK_PREFIX, load, &(struct loading){ take, arg }, &err) !=
@@ -121,20 +121,20 @@ void wse_registrations_load(wse_pool *pool, void (*take)(wse_registration *regis
 		wse_log_line(WSE_WARNING, "cannot read the registered publishers: %s", err.text);
 }
 
-bool wse_registration_covers(const wse_registration *registration, const char *subject)
+bool wse_enrolment_covers(const wse_enrolment *enrolment, const char *subject)
 {
-	for (size_t i = 0; i < registration->pattern_count; i++) {
-		if (wse_pattern_matches(registration->patterns[i], subject))
+	for (size_t i = 0; i < enrolment->pattern_count; i++) {
+		if (wse_pattern_matches(enrolment->patterns[i], subject))
 			return true;
 	}
 	return false;
 }
 
-bool wse_registration_concerns(const wse_registration *registration, const char *pattern)
+bool wse_enrolment_concerns(const wse_enrolment *enrolment, const char *pattern)
 {
-	for (size_t i = 0; i < registration->pattern_count; i++) {
-		if (wse_pattern_matches(pattern, registration->patterns[i]))
+	for (size_t i = 0; i < enrolment->pattern_count; i++) {
+		if (wse_pattern_matches(pattern, enrolment->patterns[i]))
 			return true;
 	}
-	return wse_registration_covers(registration, pattern);
+	return wse_enrolment_covers(enrolment, pattern);
 }
