@@ -3,6 +3,7 @@
 #include "api/values.h"
 #include "api/webhook/webhook.h"
 #include "base/memory.h"
+#include "host/host.h"
 
 static json_t *sink_label(const wse_sink *sink)
 {
@@ -52,20 +53,30 @@ static json_t *targets(const wse_source_reply *reply)
 	return list;
 }
 
-static void add_plugin(const wse_source_reply *reply, void *list)
+struct answers {
+	const wse_host *host;
+	json_t *list;
+};
+
+static void add_plugin(const wse_source_reply *reply, void *arg)
 {
-	json_array_append_new(list,
-	                      json_pack("{s:o, s:o, s:s, s:o}", "source",
-	                                wse_api_text(reply->source), "targets", targets(reply),
-	                                "status", wse_acceptance_name(reply->acceptance), "reason",
-	                                wse_api_text(reply->reason)));
+	const struct answers *answers = arg;
+	wse_error outage;
+	bool is_available = wse_host_check_reply(answers->host, reply, &outage) == WSE_OK;
+	json_t *entry =
+		json_pack("{s:o, s:o, s:s, s:o}", "source", wse_api_text(reply->source), "targets",
+	                  targets(reply), "status", wse_acceptance_name(reply->acceptance),
+	                  "reason", wse_api_text(reply->reason));
+	json_object_set_new(entry, "available", json_boolean(is_available));
+	json_object_set_new(entry, "cause", wse_api_text(is_available ? NULL : outage.text));
+	json_array_append_new(answers->list, entry);
 }
 
-static json_t *plugins(wse_manager *manager, const wse_feed *feed)
+static json_t *plugins(const wse_service *service, const wse_feed *feed)
 {
-	json_t *list = json_array();
-	wse_manager_each_reply(manager, feed, add_plugin, list);
-	return list;
+	struct answers answers = { service->host, json_array() };
+	wse_manager_each_reply(service->manager, feed, add_plugin, &answers);
+	return answers.list;
 }
 
 static json_t *summary(wse_subscription *subscription, const wse_feed_report *report)
@@ -91,7 +102,7 @@ json_t *wse_api_subscription_summary(wse_feed *feed)
 	return summary(wse_feed_subscription(feed), &report);
 }
 
-json_t *wse_api_subscription_detail(wse_manager *manager, wse_feed *feed)
+json_t *wse_api_subscription_detail(const wse_service *service, wse_feed *feed)
 {
 	wse_feed_report report;
 	wse_feed_describe(feed, true, &report);
@@ -102,7 +113,7 @@ json_t *wse_api_subscription_detail(wse_manager *manager, wse_feed *feed)
 	json_t *view = summary(subscription, &report);
 	json_object_set_new(view, "endTo", sink_label(terms->end_to));
 	json_object_set_new(view, "filter", wse_api_text(filter ? wse_filter_label(filter) : NULL));
-	json_object_set_new(view, "plugins", plugins(manager, feed));
+	json_object_set_new(view, "plugins", plugins(service, feed));
 	json_object_set_new(view, "capacity",
 	                    terms->capacity ? json_integer((json_int_t)terms->capacity)
 	                                    : json_null());
@@ -115,10 +126,10 @@ json_t *wse_api_subscription_detail(wse_manager *manager, wse_feed *feed)
 	return view;
 }
 
-json_t *wse_api_subscription_grant(wse_manager *manager, wse_feed *feed)
+json_t *wse_api_subscription_grant(const wse_service *service, wse_feed *feed)
 {
 	json_t *view = identity(wse_feed_subscription(feed));
 	json_object_set_new(view, "bookmark", json_string(wse_feed_bookmark(feed).text));
-	json_object_set_new(view, "plugins", plugins(manager, feed));
+	json_object_set_new(view, "plugins", plugins(service, feed));
 	return view;
 }

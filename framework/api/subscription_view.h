@@ -4,13 +4,13 @@
 
 #include <jansson.h>
 
-#include "manager/manager.h"
+#include "manager/service.h"
 
 /* From memory alone, for listings. */
 json_t *wse_api_subscription_summary(wse_feed *feed);
 /* The summary and more. It may read the pool, to count every waiting event. */
-json_t *wse_api_subscription_detail(wse_manager *manager, wse_feed *feed);
+json_t *wse_api_subscription_detail(const wse_service *service, wse_feed *feed);
 /* What a subscriber is told when it subscribes or renews. */
-json_t *wse_api_subscription_grant(wse_manager *manager, wse_feed *feed);
+json_t *wse_api_subscription_grant(const wse_service *service, wse_feed *feed);
 
 #endif

@@ -70,7 +70,7 @@ void wse_api_show_subscription(wse_request *request, void *context)
 	wse_feed *feed = wse_api_find_or_refuse(request, service->manager);
 	if (!feed)
 		return;
-	json_t *view = wse_api_subscription_detail(service->manager, feed);
+	json_t *view = wse_api_subscription_detail(service, feed);
 	wse_feed_unref(&feed);
 	wse_reply_json(request, 200, &view);
 }

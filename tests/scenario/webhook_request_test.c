@@ -180,7 +180,7 @@ TEST(predicates_span_sources_and_each_answers_for_its_targets)
 		" 'datastore-xpath-filter': ['p2/c2', 'p3/c3']}, {'targets': ['ch-3', 'ch-9']}]}");
 	const char *plugins = test_keep(json_dumps(json_at(sub, "plugins"), 0));
 	EXPECT_CONTAINS(plugins, QUOTED("{'source': 'one', 'targets': ['ch-2'], 'status': "
-	                                "'ACCEPTED', 'reason': null}"));
+	                                "'ACCEPTED', 'reason': null"));
 	EXPECT_CONTAINS(plugins,
 	                QUOTED("{'source': 'two', 'targets': ['ch-3'], 'status': 'ACCEPTED'"));
 	EXPECT_CONTAINS(

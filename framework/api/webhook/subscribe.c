@@ -52,11 +52,11 @@ static wse_status subscribe(wse_request *request, const wse_service *service, co
 	return blame_field(body, status, err);
 }
 
-static void reply_created(wse_request *request, wse_manager *manager, wse_feed *feed)
+static void reply_created(wse_request *request, const wse_service *service, wse_feed *feed)
 {
 	char *location = wse_strf("%s/subscriptions/%s", wse_request_base_url(request),
 	                          wse_subscription_id(wse_feed_subscription(feed)));
-	json_t *view = wse_api_subscription_grant(manager, feed);
+	json_t *view = wse_api_subscription_grant(service, feed);
 	wse_reply_header(request, "Location", location);
 	wse_reply_json(request, 201, &view);
 	free(location);
@@ -71,7 +71,7 @@ void wse_api_subscribe(wse_request *request, void *context)
 	if (wse_api_check_query(request, WSE_NO_PARAMETERS, &err) == WSE_OK &&
 	    wse_json_parse(wse_request_body(request), &body, &err) == WSE_OK &&
 	    subscribe(request, service, body, &feed, &err) == WSE_OK)
-		reply_created(request, service->manager, feed);
+		reply_created(request, service, feed);
 	else if (err.status == WSE_NOT_FOUND) /* of a source: the route itself is there */
 		wse_reply_problem_as(request, 400, &err);
 	else
@@ -99,7 +99,7 @@ void wse_api_renew_subscription(wse_request *request, void *context)
 	wse_error err;
 	if (wse_json_parse_optional(wse_request_body(request), &body, &err) == WSE_OK &&
 	    renew(service->manager, feed, body, &err) == WSE_OK) {
-		json_t *view = wse_api_subscription_grant(service->manager, feed);
+		json_t *view = wse_api_subscription_grant(service, feed);
 		wse_reply_json(request, 200, &view);
 	} else {
 		wse_reply_problem(request, &err);
