@@ -8,6 +8,8 @@
 #define BLANKS " \t\r\n"
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define MOST_UTF8_PER_BYTE 4
+/* An empty line is one byte in a reply, and some fifty as an event. */
+#define MOST_EVENTS 1000000
 
 typedef struct {
 	wse_batch *batch;
@@ -27,14 +29,24 @@ static void add(harvest *self, wse_content content, const char *start, const cha
 	++*(status == WSE_OK ? &self->added : &self->refused);
 }
 
-static void add_lines(harvest *self, text body)
+static wse_status check_room(const harvest *self, wse_error *err)
+{
+	if (self->added + self->refused < MOST_EVENTS)
+		return WSE_OK;
+	return wse_fail(err, WSE_TOO_LARGE, "it holds more than %d events", MOST_EVENTS);
+}
+
+static wse_status add_lines(harvest *self, text body, wse_error *err)
 {
 	for (const char *line = body.start; line < body.end;) {
+		if (check_room(self, err) != WSE_OK)
+			return err->status;
 		const char *feed = memchr(line, '\n', (size_t)(body.end - line));
 		const char *end = feed ? feed : body.end;
 		add(self, WSE_LINE, line, feed && end > line && end[-1] == '\r' ? end - 1 : end);
 		line = end + 1;
 	}
+	return WSE_OK;
 }
 
 /* The comma or bracket that follows an item of an array; NULL if there is none. */
@@ -70,6 +82,8 @@ static wse_status add_items(harvest *self, text body, wse_error *err)
 		return wse_fail(err, WSE_INVALID, "it is not a JSON array");
 	const char *mark = open + 1 + strspn(open + 1, BLANKS);
 	for (const char *item = mark; *mark != ']'; item = mark + 1) {
+		if (check_room(self, err) != WSE_OK)
+			return err->status;
 		mark = find_item_end(item, body.end);
 		if (!mark || *mark == '}')
 			return wse_fail(err, WSE_INVALID, "the JSON array breaks off in item %zu",
@@ -88,8 +102,8 @@ static wse_status add_all(harvest *self, const char *format, text body, wse_erro
 	if (strcmp(format, "json") == 0)
 		return add_items(self, body, err);
 	if (strcmp(format, "lines") == 0)
-		add_lines(self, body);
-	else if (body.start + strspn(body.start, BLANKS) < body.end)
+		return add_lines(self, body, err);
+	if (body.start + strspn(body.start, BLANKS) < body.end)
 		add(self, WSE_XML, body.start, body.end);
 	return WSE_OK;
 }

@@ -157,6 +157,26 @@ TEST(a_changed_job_goes_on_where_it_was_also_after_a_restart)
 	EXPECT_INT(job_count(), 1);
 }
 
+TEST(a_change_waits_for_the_post_under_way_and_does_not_repeat_it)
+{
+	start_with_job("{}");
+	sink_answer(consumer, .manner = RIG_HOLD);
+	sink_answer(stage->router, .body = "[1]", .times = 1);
+	EXPECT_POSTED(consumer, "[1]");
+
+	wse_rig_sink *heir = rig_sink();
+	const char *job = job_text("job 1", sink_url(heir), "{}");
+	wse_rig_wire *wire = rig_connect((int)strtol(strrchr(stage->url, ':') + 1, NULL, 10));
+	rig_send(wire, test_format("POST /info_job HTTP/1.0\r\nContent-Length: %zu\r\n\r\n%s",
+	                           strlen(job), job));
+	AWAIT(strstr(rig_http(stage->rig, "GET", "/subscriptions", .as.control = true)->body,
+	             "\"paused\""));
+	sink_answer(consumer, .manner = RIG_REPLY);
+	EXPECT_STATUS(rig_receive(wire), 200);
+	route_messages(stage, "[2]");
+	EXPECT_POSTED(heir, "[2]");
+}
+
 TEST(a_change_that_is_refused_leaves_the_job_as_it_was)
 {
 	start_with_job("{}");
@@ -195,7 +215,7 @@ TEST(a_bad_job_is_refused_with_its_field_named)
 	start_with_job("{}");
 	const char *target = sink_url(consumer), *good = job_text("j", target, "{}");
 	const char *const cases[][2] = {
-		{ "{\n\"info_job_identity\": ", "not JSON: line 2" },
+		{ "{\n\"info_job_identity\": ", "invalid JSON: line 2" },
 		{ job_text("", target, "{}"), "info_job_identity: is missing" },
 		{ job_text("j", "", "{}"), "target_uri: is missing" },
 		{ job_text("j", "ftp://127.0.0.1/", "{}"), "target_uri: " },

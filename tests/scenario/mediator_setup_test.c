@@ -180,7 +180,7 @@ TEST(settings_that_cannot_work_stop_the_start)
 TEST(a_broken_types_file_names_its_line)
 {
 	static const char *const cases[][2] = {
-		{ "{'id': 'b' 'dmaapTopicUrl': '/b'}", "not JSON: line 4" },
+		{ "{'id': 'b' 'dmaapTopicUrl': '/b'}", "invalid JSON: line 4" },
 		{ "{'id': 'b', 'kafkaInputTopic': 't'}",
 		  ":4: the type \"b\" has a kafkaInputTopic" },
 		{ "{'id': 'b'}", ":4: the type \"b\" has no dmaapTopicUrl" },

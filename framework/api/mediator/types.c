@@ -140,8 +140,9 @@ static wse_status add_type(const document *file, const json_t *entry, wse_types 
 	wse_type *type = &types->items[index];
 	*type = (wse_type){ .place = wse_strf("%s:%u", file->path,
 		                              line_of_entry(file->text.data, index)) };
-	WSE_TRY(wse_field_blame(type->place, read_fields(entry, type, err), err));
-	WSE_TRY(wse_field_blame(type->place, check_distinct(types, type, err), err));
+	if (read_fields(entry, type, err) != WSE_OK || !type->id ||
+	    check_distinct(types, type, err) != WSE_OK)
+		return wse_field_blame(type->place, err->status, err);
 	return read_schema(file->path, type, err);
 }
 
