@@ -67,13 +67,17 @@ static void add_item(wse_plugin *plugin, wse_batch *batch, xmlNode *item, long l
 		add_event(plugin, batch, event, is_described ? item : NULL);
 }
 
-void items_add(wse_plugin *plugin, wse_batch *batch, xmlNode *response, long long *dropped)
+size_t items_add(wse_plugin *plugin, wse_batch *batch, xmlNode *response, long long *dropped)
 {
 	/* openwsman leaves out the Items wrapper. */
 	xmlNode *list = xml_child(response, WSEN, "Items");
+	size_t count = 0;
 	for (xmlNode *item = xmlFirstElementChild(list ? list : response); item;
 	     item = xmlNextElementSibling(item)) {
-		if (!item->ns || !xmlStrEqual(item->ns->href, BAD_CAST WSEN))
-			add_item(plugin, batch, item, dropped);
+		if (item->ns && xmlStrEqual(item->ns->href, BAD_CAST WSEN))
+			continue;
+		add_item(plugin, batch, item, dropped);
+		count++;
 	}
+	return count;
 }

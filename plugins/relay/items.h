@@ -5,8 +5,8 @@
 #include <libxml/tree.h>
 #include <wse/plugin.h>
 
-/* Adds the events of a PullResponse. `dropped` is upstream's running total of what it lost. */
-void items_add(wse_plugin *plugin, wse_batch *batch, xmlNode *response, long long *dropped);
+/* Adds a PullResponse's items, and counts them. `dropped` is upstream's total of what it lost. */
+size_t items_add(wse_plugin *plugin, wse_batch *batch, xmlNode *response, long long *dropped);
 /* Logs that events are missing, and adds a Gap event that says so. */
 void items_add_gap(wse_plugin *plugin, wse_batch *batch, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));

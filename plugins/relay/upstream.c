@@ -2,16 +2,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "items.h"
 #include "lease.h"
 #include "names.h"
+#include "place.h"
 #include "request.h"
 #include "xml.h"
-
-/* A checkpoint is the bookmark, this, and the subscription's addressee. XML cannot hold it. */
-#define SEPARATOR "\x1e"
 
 struct upstream {
 	wse_plugin *plugin;
@@ -19,56 +16,36 @@ struct upstream {
 	char *label;
 	channel channel;
 	lease lease;
+	place place;
 
 	bool following;
 	bool was_tried;
-	bool plain;       /* upstream has no heartbeats or no bookmarks */
-	int64_t began;    /* to follow, until the first subscription; then 0 */
-	int64_t pause;    /* after the last failure; 0 after a good Pull */
-	char *bookmark;   /* after the last event published */
-	char *checkpoint; /* the last one published */
-	char *context;    /* NULL unless the subscription can be pulled */
+	bool is_late;  /* the first Subscribe has failed, or was cut short by a restart */
+	bool plain;    /* upstream has no heartbeats or no bookmarks */
+	int64_t pause; /* after the last failure; 0 after a good Pull */
+	char *context; /* NULL unless the subscription can be pulled */
 	long long dropped;
 };
 
-static int64_t now(void)
-{
-	struct timespec time;
-	clock_gettime(CLOCK_BOOTTIME, &time);
-	return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
-}
+static reply_handler on_subscribed, on_pulled;
 
-/* Takes the batch, which commits together with the place after it. */
 static void commit(upstream *self, wse_batch *batch)
 {
-	writer text;
-	fprintf(writer_open(&text), "%s" SEPARATOR "%s", self->bookmark ? self->bookmark : "",
-	        self->lease.held ? self->lease.held : "");
-	char *checkpoint = writer_close(&text);
-	bool has_moved = strcmp(checkpoint, self->checkpoint) != 0;
-	wse_batch_publish(&batch, has_moved ? checkpoint : NULL);
-	replace(&self->checkpoint, checkpoint);
+	place_commit(&self->place, batch, self->lease.held);
 }
 
-static void restore(upstream *self, const char *checkpoint)
+/* Events that came while upstream could not be reached are wanted too. */
+static int64_t time_waited(const upstream *self)
 {
-	const char *separator = checkpoint ? strstr(checkpoint, SEPARATOR) : NULL;
-	self->checkpoint = strdup(separator ? checkpoint : SEPARATOR);
-	if (separator && separator != checkpoint)
-		self->bookmark = strndup(checkpoint, (size_t)(separator - checkpoint));
-	if (separator && separator[1])
-		self->lease.held = strdup(separator + 1);
+	int64_t waited = place_now() - self->place.wanted;
+	return self->is_late && self->place.wanted && waited > 0 ? waited : 0;
 }
-
-static reply_handler on_subscribed, on_pulled;
 
 static void go_on(wse_plugin *plugin, void *arg)
 {
 	upstream *self = arg;
 	int64_t wait = 2 * wse_config_ms(plugin, "heartbeat");
-	/* Events that came while upstream could not be reached are wanted too. */
-	outset from = { self->bookmark, self->began && self->was_tried ? now() - self->began : 0,
-		        self->plain };
+	outset from = { self->place.bookmark, time_waited(self), self->plain };
 	if (self->context)
 		channel_send(&self->channel, request_pull(self->lease.held, self->context, wait),
 		             wait, on_pulled, self);
@@ -119,20 +96,20 @@ static void take_place(upstream *self, const soap_reply *reply)
 	if (context)
 		replace(&self->context, context);
 	if (bookmark)
-		replace(&self->bookmark, bookmark);
+		replace(&self->place.bookmark, bookmark);
 }
 
 static void begin_subscription(upstream *self, const soap_reply *reply)
 {
 	wse_batch *batch = wse_batch_new(self->plugin);
-	if (self->lease.held && !self->bookmark)
+	if (self->lease.held && !self->place.bookmark)
 		items_add_gap(
 			self->plugin, batch,
 			"upstream gave no bookmark, so events since the last subscription to it "
 			"may be missing");
 	xmlNode *manager = xml_child(reply->content, WSE, "SubscriptionManager");
 	lease_hold(&self->lease, request_addressee(self->plugin, manager), reply->content);
-	self->began = 0;
+	self->place.wanted = 0;
 	self->dropped = 0;
 	take_place(self, reply);
 	commit(self, batch);
@@ -144,13 +121,13 @@ static void begin_subscription(upstream *self, const soap_reply *reply)
 static void give_up_bookmark(upstream *self, const char *cause)
 {
 	wse_batch *batch = wse_batch_new(self->plugin);
-	bool was_earliest = strcmp(self->bookmark, EARLIEST) == 0;
+	bool was_earliest = strcmp(self->place.bookmark, EARLIEST) == 0;
 	if (!was_earliest)
 		items_add_gap(
 			self->plugin, batch,
 			"upstream cannot resume from the bookmark, so events may be missing: %s",
 			cause);
-	replace(&self->bookmark, was_earliest ? NULL : strdup(EARLIEST));
+	replace(&self->place.bookmark, was_earliest ? NULL : strdup(EARLIEST));
 	commit(self, batch);
 }
 
@@ -159,7 +136,8 @@ static bool ask_for_less(upstream *self, const wse_error *err)
 {
 	if (err->status == WSE_UNSUPPORTED && !self->plain)
 		self->plain = true;
-	else if ((err->status == WSE_EXPIRED || err->status == WSE_UNSUPPORTED) && self->bookmark)
+	else if ((err->status == WSE_EXPIRED || err->status == WSE_UNSUPPORTED) &&
+	         self->place.bookmark)
 		give_up_bookmark(self, err->text);
 	else
 		return false;
@@ -188,22 +166,34 @@ static void on_subscribed(void *arg, const soap_reply *reply)
 	else
 		begin_subscription(self, reply);
 	free(context);
-	self->was_tried = true;
+	self->was_tried = self->is_late = true;
 	self->on_attempt(self->plugin);
+}
+
+/* Some sources never wait for an event, and are not to be asked in a tight loop. */
+static void pull_again(upstream *self, bool had_items)
+{
+	int64_t rest = had_items ? 0 : fetch_back_off(0) - fetcher_age(self->channel.fetcher);
+	self->pause = 0;
+	if (rest > 0)
+		wse_after(self->plugin, rest, go_on, self);
+	else
+		go_on(self->plugin, self);
 }
 
 static void take_events(upstream *self, const soap_reply *reply)
 {
 	wse_batch *batch = wse_batch_new(self->plugin);
-	items_add(self->plugin, batch, reply->content, &self->dropped);
+	size_t count = items_add(self->plugin, batch, reply->content, &self->dropped);
 	take_place(self, reply);
 	commit(self, batch);
+	pull_again(self, count > 0);
 }
 
 /* After a crash a subscription may repeat itself, which one made from the bookmark does not. */
 static void recover(upstream *self, const wse_error *err)
 {
-	if (self->bookmark || err->status == WSE_NOT_FOUND)
+	if (self->place.bookmark || err->status == WSE_NOT_FOUND)
 		replace(&self->context, NULL);
 	try_later(self, err->status == WSE_OK ? "the answer is no PullResponse" : err->text);
 }
@@ -212,15 +202,12 @@ static void on_pulled(void *arg, const soap_reply *reply)
 {
 	upstream *self = arg;
 	if (reply->err.status == WSE_TIMED_OUT) {
-		/* Not at once: some sources never wait. */
 		wse_set_available(self->plugin);
-		wse_after(self->plugin, fetch_back_off(0), go_on, self);
+		pull_again(self, false);
 	} else if (reply->err.status != WSE_OK || !xml_is(reply->content, WSEN, "PullResponse")) {
 		recover(self, &reply->err);
 	} else if (heed_origin(self, reply)) {
 		take_events(self, reply);
-		self->pause = 0;
-		go_on(self->plugin, self);
 	}
 }
 
@@ -236,7 +223,8 @@ upstream *upstream_new(wse_plugin *plugin, void (*on_attempt)(wse_plugin *plugin
 		.channel.plugin = plugin,
 		.lease.channel.plugin = plugin,
 	};
-	restore(self, wse_checkpoint(plugin));
+	self->lease.held = place_restore(&self->place, plugin);
+	self->is_late = self->place.wanted != 0;
 	if (!self->label)
 		wse_give_up(plugin, "url must start with http:// or https://");
 	else if ((self->channel.fetcher = fetcher_new(plugin)) &&
@@ -251,8 +239,7 @@ void upstream_free(upstream *self)
 	fetcher_free(&self->channel.fetcher);
 	lease_free(&self->lease);
 	free(self->context);
-	free(self->checkpoint);
-	free(self->bookmark);
+	place_free(&self->place);
 	free(self->label);
 	free(self);
 }
@@ -262,7 +249,10 @@ void upstream_follow(upstream *self)
 	if (self->following)
 		return;
 	self->following = true;
-	self->began = now();
+	if (!self->place.wanted && !self->place.bookmark) {
+		self->place.wanted = place_now();
+		commit(self, wse_batch_new(self->plugin));
+	}
 	if (!self->channel.handler)
 		go_on(self->plugin, self);
 }
@@ -273,9 +263,9 @@ void upstream_leave(upstream *self)
 	if (self->channel.handler == on_pulled)
 		channel_cancel(&self->channel);
 	wse_cancel(self->plugin, go_on, self);
-	self->following = self->was_tried = self->plain = false;
-	self->pause = 0;
-	replace(&self->bookmark, NULL);
+	self->following = self->was_tried = self->is_late = self->plain = false;
+	self->pause = self->place.wanted = 0;
+	replace(&self->place.bookmark, NULL);
 	unsubscribe(self);
 	wse_set_via(self->plugin, NULL);
 	wse_set_available(self->plugin);

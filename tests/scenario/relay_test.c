@@ -24,14 +24,6 @@ static const char *outage(const wse_rig_sub *sub)
 	return rig_xpath(get_status(sub), "//w:Source/@cause");
 }
 
-/* Moves its clock on, so that the relay's next try is due. */
-static bool after_a_while(wse_rig *rig, bool condition)
-{
-	if (!condition)
-		rig_shift_clocks(rig, 500, 500);
-	return condition;
-}
-
 TEST(one_subscription_upstream_serves_all_for_as_long_as_they_want)
 {
 	wse_rig *up = rig_start("");
@@ -65,14 +57,16 @@ TEST(one_subscription_upstream_serves_all_for_as_long_as_they_want)
 	EXPECT_NUMBERS(all, 3, 3);
 }
 
+static const char *history_of(wse_rig *rig, const char *source)
+{
+	return EXPECT_DONE(wsevent(rig, WORDS("query", source, "--text")));
+}
+
 /* The relayed source's history holds these numbers, each once and in order. */
 static void await_history(wse_rig *down, long last)
 {
-	const char *history = "";
-	AWAIT(after_a_while(
-		down, strstr(history = EXPECT_DONE(wsevent(down, WORDS("query", "far", "--text"))),
-	                     test_format("%ld\n", last))));
-	EXPECT_STR(history, number_lines(1, last));
+	AWAIT(strstr(history_of(down, "far"), test_format("%ld\n", last)));
+	EXPECT_STR(history_of(down, "far"), number_lines(1, last));
 }
 
 TEST(nothing_is_skipped_or_repeated_when_either_side_restarts)
@@ -122,25 +116,30 @@ TEST(a_subscriber_may_come_while_upstream_is_away)
 	wse_rig *down = start_relay_of(up, "");
 	wse_rig_sub *sub = subscribe(down, "far");
 	EXPECT_XPATH(sub->reply, "//w:Source[@status = 'ACCEPTED' and @available = 'false']");
+	rig_stop(down);
 	rig_restart(up, NULL);
 	publish_numbers(up, "app", 1, 3);
+	rig_restart(down, NULL);
 	await_history(down, 3);
+}
+
+static json_t *only_subscription(const wse_rig *rig, const char *member)
+{
+	return json_object_get(json_array_get(rig_get_json(rig, "/subscriptions"), 0), member);
 }
 
 TEST(the_subscription_upstream_is_renewed)
 {
 	wse_rig *up = rig_start("");
-	wse_rig *down = start_relay_of(up, "");
+	wse_rig *down =
+		rig_start(test_replace(relay("far", rig_url(up), "app", ""), "100ms", "1h"));
 	subscribe(down, "far");
-	json_t *before = json_array_get(rig_get_json(up, "/subscriptions"), 0);
-	rig_shift_clocks(up, WSE_MINUTES(1), WSE_MINUTES(1));
-	json_t *after = NULL;
-	AWAIT(after_a_while(
-		down, !json_equal(json_object_get(after = json_array_get(
-							  rig_get_json(up, "/subscriptions"), 0),
-	                                          "expires"),
-	                          json_object_get(before, "expires"))));
-	EXPECT(json_equal(json_object_get(after, "id"), json_object_get(before, "id")));
+	json_t *id = only_subscription(up, "id");
+	json_t *expires = only_subscription(up, "expires");
+	advance(up, WSE_MINUTES(1));
+	advance(down, WSE_MINUTES(1));
+	AWAIT(!json_equal(only_subscription(up, "expires"), expires));
+	EXPECT(json_equal(only_subscription(up, "id"), id));
 }
 
 TEST(an_expired_bookmark_is_reported_and_the_rest_follows)
@@ -152,7 +151,7 @@ TEST(an_expired_bookmark_is_reported_and_the_rest_follows)
 	rig_stop(down);
 	publish_numbers(up, "app", 1, 5);
 	advance(up, WSE_HOURS(2));
-	AWAIT(!*EXPECT_DONE(wsevent(up, WORDS("query", "app"))));
+	AWAIT(!*history_of(up, "app"));
 	publish_numbers(up, "app", 6, 7);
 
 	rig_restart(down, NULL);
@@ -196,7 +195,7 @@ TEST(another_make_of_source_is_relayed_with_its_losses)
 	sink_answer(source, .status = 200, .times = 1,
 	            .body = envelope(
 			    "<n:PullResponse><n:Items><m:DroppedEvents>3</"
-	                    "m:DroppedEvents><x:Fan>1</x:Fan>"
+			    "m:DroppedEvents><x:Fan>1</x:Fan>"
 			    "<m:DroppedEvents>5</m:DroppedEvents></n:Items></n:PullResponse>"));
 	sink_answer(source, .manner = RIG_HOLD);
 	wse_rig *down = rig_start(
@@ -226,7 +225,7 @@ TEST(another_make_of_source_is_relayed_with_its_losses)
 
 TEST(credentials_and_an_authority_are_used)
 {
-	const wse_rig_certificate *own = RIG_CERT;
+	const wse_rig_certificate *own = rig_certificate("upstream", NULL);
 	EXPECT_DONE(run_bare(WORDS("passwd", "users", "ann"), .input = "secret\n"));
 	wse_rig *up = rig_start(test_format("[server]\nlisten = https://127.0.0.1:0\ntls_cert = "
 	                                    "%s\ntls_key = %s\nusers = users\n",
@@ -268,7 +267,7 @@ TEST(a_loop_of_daemons_is_refused_and_a_chain_is_not)
 	await_history(three, 3);
 
 	rig_restart(one, relay("app", rig_url(three), "far", hasty));
-	AWAIT(after_a_while(two, strstr(outage(sub), "loop")));
+	AWAIT(strstr(outage(sub), "loop"));
 	await_history(three, 3);
 	unsubscribe(sub);
 	AWAIT(subscription_count(one) + subscription_count(two) + subscription_count(three) == 0);

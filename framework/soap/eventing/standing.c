@@ -15,21 +15,12 @@ static bool starts_target(const wse_source_reply *reply, size_t row)
 	return !row || !wse_same(reply->rows[row].target, reply->rows[row - 1].target);
 }
 
-static wse_status check_available(const wse_service *service, const wse_source_reply *reply,
-                                  wse_error *err)
-{
-	wse_source *source = NULL;
-	WSE_TRY(wse_catalog_find(service->reading.catalog, NULL, reply->source, &source, err));
-	return wse_host_check_source(service->host, source, err);
-}
-
 static void add_source(const wse_source_reply *reply, void *arg)
 {
 	struct report *report = arg;
 	wse_text *out = &report->xml;
 	wse_error outage = { 0 };
-	bool available =
-		reply->source && check_available(report->service, reply, &outage) == WSE_OK;
+	bool available = wse_host_check_reply(report->service->host, reply, &outage) == WSE_OK;
 	wse_text_add(out, "<Source");
 	wse_soap_add_attribute(out, "name", reply->source);
 	wse_soap_add_attribute(out, "status", wse_acceptance_name(reply->acceptance));
