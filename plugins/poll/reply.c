@@ -12,7 +12,7 @@
 #define MOST_EVENTS 1000000
 
 typedef struct {
-	wse_batch *batch;
+	wse_batch *batch; /* NULL: the events are only counted */
 	const char *subject, *action;
 	size_t added, refused;
 } harvest;
@@ -24,29 +24,21 @@ typedef struct {
 
 static void add(harvest *self, wse_content content, const char *start, const char *end)
 {
-	wse_status status = wse_batch_add(self->batch, self->subject, self->action, content, start,
-	                                  (size_t)(end - start));
-	++*(status == WSE_OK ? &self->added : &self->refused);
+	bool is_taken =
+		!self->batch || wse_batch_add(self->batch, self->subject, self->action, content,
+	                                      start, (size_t)(end - start)) == WSE_OK;
+	self->added += is_taken;
+	self->refused += !is_taken;
 }
 
-static wse_status check_room(const harvest *self, wse_error *err)
-{
-	if (self->added + self->refused < MOST_EVENTS)
-		return WSE_OK;
-	return wse_fail(err, WSE_TOO_LARGE, "it holds more than %d events", MOST_EVENTS);
-}
-
-static wse_status add_lines(harvest *self, text body, wse_error *err)
+static void add_lines(harvest *self, text body)
 {
 	for (const char *line = body.start; line < body.end;) {
-		if (check_room(self, err) != WSE_OK)
-			return err->status;
 		const char *feed = memchr(line, '\n', (size_t)(body.end - line));
 		const char *end = feed ? feed : body.end;
 		add(self, WSE_LINE, line, feed && end > line && end[-1] == '\r' ? end - 1 : end);
 		line = end + 1;
 	}
-	return WSE_OK;
 }
 
 /* The comma or bracket that follows an item of an array; NULL if there is none. */
@@ -82,8 +74,6 @@ static wse_status add_items(harvest *self, text body, wse_error *err)
 		return wse_fail(err, WSE_INVALID, "it is not a JSON array");
 	const char *mark = open + 1 + strspn(open + 1, BLANKS);
 	for (const char *item = mark; *mark != ']'; item = mark + 1) {
-		if (check_room(self, err) != WSE_OK)
-			return err->status;
 		mark = find_item_end(item, body.end);
 		if (!mark || *mark == '}')
 			return wse_fail(err, WSE_INVALID, "the JSON array breaks off in item %zu",
@@ -102,8 +92,8 @@ static wse_status add_all(harvest *self, const char *format, text body, wse_erro
 	if (strcmp(format, "json") == 0)
 		return add_items(self, body, err);
 	if (strcmp(format, "lines") == 0)
-		return add_lines(self, body, err);
-	if (body.start + strspn(body.start, BLANKS) < body.end)
+		add_lines(self, body);
+	else if (body.start + strspn(body.start, BLANKS) < body.end)
 		add(self, WSE_XML, body.start, body.end);
 	return WSE_OK;
 }
@@ -123,8 +113,10 @@ static wse_status decode(const char *content_type, text *body, char **copy_r, ws
 	char *in = (char *)body->start, *out = *copy_r = calloc(room + 1, 1);
 	bool converted = out && iconv(converter, &in, &left, &out, &room) != (size_t)-1;
 	iconv_close(converter);
+	if (!converted)
+		return wse_fail(err, WSE_INVALID, "it is not valid %s", charset);
 	*body = (text){ *copy_r, out };
-	return converted ? WSE_OK : wse_fail(err, WSE_INVALID, "it is not valid %s", charset);
+	return WSE_OK;
 }
 
 /* XML with a declaration or a byte order mark says for itself how it is encoded. */
@@ -134,27 +126,39 @@ static bool states_encoding(const char *format, text body)
 	       (strncmp(body.start, "<?xml", strlen("<?xml")) == 0 || *body.start & 0x80);
 }
 
+static wse_status publish(wse_plugin *plugin, const char *format, text body, size_t *count_r,
+                          wse_error *err)
+{
+	harvest trial = { 0 };
+	if (add_all(&trial, format, body, err) != WSE_OK)
+		return err->status;
+	if (trial.added > MOST_EVENTS)
+		return wse_fail(err, WSE_TOO_LARGE, "it holds more than %d events", MOST_EVENTS);
+
+	harvest self = { .batch = wse_batch_new(plugin),
+		         .subject = wse_config_text(plugin, "subject"),
+		         .action = wse_config_text(plugin, "action") };
+	add_all(&self, format, body, err);
+	wse_batch_publish(&self.batch, NULL);
+	*count_r = self.added;
+	if (self.refused)
+		return wse_fail(err, WSE_INVALID, "%zu of its %zu events were refused",
+		                self.refused, trial.added);
+	return WSE_OK;
+}
+
 wse_status reply_publish(wse_plugin *plugin, const fetch_reply *reply, size_t *count_r,
                          wse_error *err)
 {
 	const char *format = wse_config_text(plugin, "format");
-	harvest self = { .batch = wse_batch_new(plugin),
-		         .subject = wse_config_text(plugin, "subject"),
-		         .action = wse_config_text(plugin, "action") };
 	text body = { reply->body, reply->body + reply->size };
 	char *copy = NULL;
-	wse_status status = states_encoding(format, body)
-	                            ? WSE_OK
-	                            : decode(reply->content_type, &body, &copy, err);
+	wse_status status = WSE_OK;
+	*count_r = 0;
+	if (!states_encoding(format, body))
+		status = decode(reply->content_type, &body, &copy, err);
 	if (status == WSE_OK)
-		status = add_all(&self, format, body, err);
-	if (status == WSE_OK)
-		wse_batch_publish(&self.batch, NULL);
-	wse_batch_free(&self.batch);
+		status = publish(plugin, format, body, count_r, err);
 	free(copy);
-	*count_r = status == WSE_OK ? self.added : 0;
-	if (status == WSE_OK && self.refused)
-		return wse_fail(err, WSE_INVALID, "%zu of its %zu events were refused",
-		                self.refused, self.refused + self.added);
 	return status;
 }
