@@ -14,6 +14,8 @@
 #define USUAL_KEY "security/producer.key"
 /* Between requests to a router that answers at once with nothing. */
 #define IDLE_INTERVAL "250ms"
+/* A container that was sized for the original has 25 MB. */
+#define POOL_CACHE "1MiB"
 
 static const wse_option options[] = {
 	{ "types", WSE_PATH, "", "The types file. Setting it turns the mediator on" },
@@ -199,6 +201,7 @@ wse_status wse_mediator_complete(wse_settings *settings, bool reads_environment,
 	if (reads_environment)
 		read_environment(settings);
 	supply_usual_certificate(settings);
+	wse_settings_supply(settings, "pool", "cache", POOL_CACHE, "mediator.types");
 	WSE_TRY(wse_types_read(setting(settings, "types"), types, err));
 	WSE_TRY(settle_address(settings, err));
 	WSE_TRY(check_peer(settings, "coordinator", err));

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "core/pool/record_private.h"
 
-#define MAX_FOOTPRINT ((size_t)4 << 20)
 #define MAX_RECORDS 2048
 /* Memos of records that others hold count too, and must not keep the newest ones out. */
 #define MIN_RECORDS 2
@@ -20,15 +19,17 @@ struct slot {
 };
 
 struct wse_cache {
+	size_t max_footprint;
 	pthread_mutex_t lock; /* guards the rest */
 	struct slot *by_number;
 	struct slot *by_use; /* the longest unused comes first */
 	size_t footprint;
 };
 
-wse_cache *wse_cache_new(void)
+wse_cache *wse_cache_new(size_t max_footprint)
 {
 	wse_cache *cache = WSE_NEW(wse_cache);
+	cache->max_footprint = max_footprint;
 	pthread_mutex_init(&cache->lock, NULL);
 	return cache;
 }
@@ -73,7 +74,7 @@ static bool is_overfull(const wse_cache *cache)
 {
 	size_t count = HASH_COUNT(cache->by_number);
 	size_t footprint = cache->footprint + wse_record_memo_footprint();
-	return count > MAX_RECORDS || (count > MIN_RECORDS && footprint > MAX_FOOTPRINT);
+	return count > MAX_RECORDS || (count > MIN_RECORDS && footprint > cache->max_footprint);
 }
 
 static void insert(wse_cache *cache, wse_record *record)

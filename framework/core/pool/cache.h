@@ -1,4 +1,4 @@
-/* The records that were last committed or read, up to a few MiB. Any thread may use it. */
+/* The records that were last committed or read. Any thread may use it. */
 #ifndef WSE_CORE_CACHE_H
 #define WSE_CORE_CACHE_H
 
@@ -6,7 +6,8 @@
 
 typedef struct wse_cache wse_cache;
 
-wse_cache *wse_cache_new(void);
+/* It holds about that many bytes, and always the newest two records. */
+wse_cache *wse_cache_new(size_t max_footprint);
 void wse_cache_free(wse_cache **cache);
 
 /* If a copy of the record is there already, the caller's reference is swapped for one to that. */

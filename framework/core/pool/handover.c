@@ -6,8 +6,6 @@
 #include "base/memory.h"
 #include "core/pool/pool_private.h"
 
-#define MAX_BACKLOG ((size_t)2 << 20) /* beyond it, those who submit are asked to pause */
-
 /* A failing store is tried again after a pause, however much is handed over meanwhile. */
 static void wake_unless_failing(struct wse_writer *writer)
 {
@@ -113,7 +111,7 @@ bool wse_pool_has_room(wse_pool *pool)
 {
 	const struct wse_writer *writer = &pool->writer;
 	pthread_mutex_lock(&pool->lock);
-	bool has_room = writer->backlog < WSE_MIN(MAX_BACKLOG, pool->max_size) &&
+	bool has_room = writer->backlog < WSE_MIN(pool->max_backlog, pool->max_size) &&
 	                !wse_outage_is_on(&writer->failure) && !wse_outage_is_on(&writer->full);
 	pthread_mutex_unlock(&pool->lock);
 	return has_room;

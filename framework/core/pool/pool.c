@@ -7,6 +7,8 @@
 #include "core/pool/pool_private.h"
 
 #define MIN_SIZE 1024
+#define LEAST_BACKLOG ((size_t)256 << 10)
+#define MOST_BACKLOG ((size_t)2 << 20)
 
 struct wse_observer {
 	wse_callback *changed;
@@ -21,6 +23,7 @@ static const wse_option options[] = {
 	  "Whether unread events give way to new ones, or publishers must wait" },
 	{ "max_retained", WSE_NUMBER, "10000",
 	  "Subjects whose last event is kept, for each source that retains" },
+	{ "cache", WSE_SIZE, "4MiB", "Memory for the events that were last published or read" },
 };
 
 void wse_pool_declare(wse_settings *settings)
@@ -38,6 +41,7 @@ wse_status wse_pool_check_settings(const wse_settings *settings, wse_error *err)
 
 static wse_pool *new_pool(const struct wse_pool_backend *backend, const wse_settings *settings)
 {
+	size_t cache_size = (size_t)wse_setting_number(settings, "pool", "cache");
 	wse_pool *pool = WSE_NEW(wse_pool);
 	*pool = (wse_pool){
 		.backend = backend,
@@ -45,7 +49,9 @@ static wse_pool *new_pool(const struct wse_pool_backend *backend, const wse_sett
 		.max_age = wse_setting_number(settings, "pool", "max_age"),
 		.max_retained = (size_t)wse_setting_number(settings, "pool", "max_retained"),
 		.spare_unread = wse_same(wse_setting_text(settings, "pool", "when_full"), "refuse"),
-		.cache = wse_cache_new(),
+		/* So that one commit does not push its own first records out of the cache. */
+		.max_backlog = WSE_MIN(WSE_MAX(cache_size / 2, LEAST_BACKLOG), MOST_BACKLOG),
+		.cache = wse_cache_new(cache_size),
 		.observers_lock = PTHREAD_MUTEX_INITIALIZER,
 		.retention.lock = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,

@@ -57,6 +57,7 @@ struct wse_pool {
 	void *store;
 	char identity[17];
 	uint64_t max_size;
+	size_t max_backlog; /* beyond it, those who submit are asked to pause */
 	int64_t max_age;
 	size_t max_retained;
 	bool spare_unread;
