@@ -10,6 +10,10 @@
 #include "request.h"
 #include "xml.h"
 
+/* Milliseconds that a Subscribe may take on its way, since upstream counts back from its arrival.
+ */
+#define TRAVEL_TIME 1000
+
 struct upstream {
 	wse_plugin *plugin;
 	void (*on_attempt)(wse_plugin *plugin);
@@ -38,7 +42,7 @@ static void commit(upstream *self, wse_batch *batch)
 static int64_t time_waited(const upstream *self)
 {
 	int64_t waited = place_now() - self->place.wanted;
-	return self->is_late && self->place.wanted && waited > 0 ? waited : 0;
+	return self->is_late && self->place.wanted && waited > 0 ? waited + TRAVEL_TIME : 0;
 }
 
 static void go_on(wse_plugin *plugin, void *arg)
