@@ -30,10 +30,10 @@ struct query {
 	int64_t elapsed;
 };
 
-static void print_json(const xmlNode *described, const char *xml)
+static void print_json(const xmlAttr *description, const char *xml)
 {
 	json_t *object = json_object();
-	for (const xmlAttr *each = described->properties; each; each = each->next) {
+	for (const xmlAttr *each = description; each; each = each->next) {
 		char *value = wse_xml_text((const xmlNode *)each);
 		json_object_set_new(object, (const char *)each->name, json_string(value));
 		free(value);
@@ -45,13 +45,11 @@ static void print_json(const xmlNode *described, const char *xml)
 
 static void print_event(const struct query *query, const xmlNode *item)
 {
-	bool is_described = wse_xml_is(item, WSE_NS, "Event");
-	const xmlNode *event = is_described ? wse_xml_first(item) : item;
+	const xmlNode *inner = wse_xml_is(item, WSE_NS, "Event") ? wse_xml_first(item) : NULL;
 	wse_text line = { 0 };
-	if (event)
-		(query->plan.text_only ? cli_line_add_text : cli_line_add_xml)(&line, event);
+	(query->plan.text_only ? cli_line_add_text : cli_line_add_xml)(&line, inner ? inner : item);
 	if (query->as_json)
-		print_json(item, wse_text_span(&line).data);
+		print_json(inner ? item->properties : NULL, wse_text_span(&line).data);
 	else
 		fputs(wse_text_span(&line).data, stdout);
 	putchar('\n');

@@ -6,7 +6,7 @@
 #define WSE "http://schemas.xmlsoap.org/ws/2004/08/eventing"
 #define WSEN "http://schemas.xmlsoap.org/ws/2004/09/enumeration"
 #define WSMAN_STEM "http://schemas.dmtf.org/wbem/wsman/1/wsman"
-#define WSMAN WSMAN_STEM ".xsd"
+#define WSMAN "http://schemas.dmtf.org/wbem/wsman/1/wsman.xsd"
 #define WSEVENT "urn:wsevent:1"
 
 #define EARLIEST WSMAN_STEM "/bookmark/earliest"

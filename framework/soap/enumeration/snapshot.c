@@ -57,6 +57,7 @@ static struct copy *copy_event(const wse_event *event, const char *source)
 static void drop(struct snapshot *snapshot, struct copy *copy)
 {
 	HASH_DEL(snapshot->copies, copy);
+	WSE_ASSERT(snapshot->copies != copy);
 	snapshot->results.size -= copy->size;
 	free(copy);
 }
