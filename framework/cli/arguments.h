@@ -14,6 +14,7 @@
 	  "the events' subject; for listen and query, a pattern")                                  \
 	X(CLI_ACTION, "action", "URI", "the events' action")                                       \
 	X(CLI_FORMAT, "format", "FORMAT", "xml, json or text (default: by name, then by content)") \
+	X(CLI_REGISTER, "register", "NAME", "register as NAME, and send heartbeats")               \
 	X(CLI_MODE, "mode", "MODE", "push (default), pushwithack, events or pull")                 \
 	X(CLI_FILTER, "filter", "EXPRESSION", "XPath on the envelope, or SELECT * FROM ...")       \
 	X(CLI_DIALECT, "dialect", "DIALECT", "of the filter: xpath, event, wql, cql or a URI")     \

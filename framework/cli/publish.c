@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/format.h"
 #include "cli/output.h"
+#include "cli/pulse.h"
 #include "cli/remote.h"
 #include "cli/url.h"
 
@@ -17,7 +18,7 @@ struct publishing {
 	bool in_doubt;    /* a batch was sent and not answered */
 };
 
-static char *events_path(const cli_arguments *arguments)
+static char *events_path(const cli_arguments *arguments, const char *publisher)
 {
 	wse_text path = { 0 };
 	wse_text_add(&path, "/sources/");
@@ -25,6 +26,7 @@ static char *events_path(const cli_arguments *arguments)
 	wse_text_add(&path, "/events");
 	cli_url_add_parameter(&path, "subject", arguments->options[CLI_SUBJECT]);
 	cli_url_add_parameter(&path, "action", arguments->options[CLI_ACTION]);
+	cli_url_add_parameter(&path, "publisher", publisher);
 	return wse_text_take(&path);
 }
 
@@ -90,13 +92,17 @@ static wse_status run(const cli_arguments *arguments, wse_error *err)
 {
 	struct publishing self = { 0 };
 	WSE_TRY(cli_input_open(arguments->operands[1], &self.input, err));
-	self.path = events_path(arguments);
+	cli_pulse *pulse = NULL;
 	wse_status status = cli_remote_open(arguments, &self.remote, err);
+	if (status == WSE_OK)
+		status = cli_pulse_start(arguments, &pulse, err);
+	self.path = events_path(arguments, cli_pulse_id(pulse));
 	if (status == WSE_OK)
 		status = cli_format_choose(arguments->options[CLI_FORMAT], &self.input,
 		                           &self.format, err);
 	if (status == WSE_OK && send_all(&self, err) != WSE_OK)
 		status = account_for_input(&self, err);
+	cli_pulse_stop(&pulse, status == WSE_OK);
 	cli_remote_close(&self.remote);
 	cli_input_close(&self.input);
 	free(self.path);
@@ -114,7 +120,7 @@ const cli_command cli_publish = {
 	.least_operands = 1,
 	.most_operands = 2,
 	.options = CLI_CONNECTION | CLI_WITH(CLI_SUBJECT) | CLI_WITH(CLI_ACTION) |
-	           CLI_WITH(CLI_FORMAT),
+	           CLI_WITH(CLI_FORMAT) | CLI_WITH(CLI_REGISTER),
 	.summary = "Publish the events in FILE, or on standard input",
 	.check = check,
 	.run = run,

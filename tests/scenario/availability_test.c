@@ -107,6 +107,23 @@ TEST(publishing_needs_no_registration_but_an_id_must_be_right)
 	EXPECT_NUMBERS(sink, 1, 1);
 }
 
+TEST(the_command_registers_beats_and_leaves)
+{
+	wse_rig *rig = rig_start("");
+	wse_rig_sink *sink = watch_availability(rig);
+	wse_rig_process *command = wsevent_spawn(
+		rig, WORDS("publish", "app", "--subject", "log", "--register", "tailer"),
+		.piped = true);
+	EXPECT_STATE(sink, "w:Publisher = 'tailer' and w:Subject = 'log'", "available");
+	advance(rig, WSE_SECONDS(10));
+	EXPECT_STATE(sink, "w:Publisher = 'tailer'", "unavailable");
+	EXPECT_STATE(sink, "w:Publisher = 'tailer'", "available");
+	rig_feed(command, "a line\n");
+	rig_feed(command, NULL);
+	EXPECT_INT(rig_exit_status(command), 0);
+	EXPECT_STATE(sink, "w:Publisher = 'tailer'", "gone");
+}
+
 TEST(bad_registrations_are_refused)
 {
 	wse_rig *rig = rig_start("");

@@ -109,12 +109,11 @@ TEST(nothing_is_lost_from_the_pipe_when_it_exits)
 TEST(a_program_that_keeps_failing_is_restarted_ever_more_slowly)
 {
 	wse_rig *rig = rig_start("[source p]\nplugin = exec\ncommand = ./no-such-program\n");
+	AWAIT(!source_is_available(rig, "p"));
+	EXPECT_JSON(source_view(rig, "p"), "cause", "'the program exited with status 127'");
 	static const int pauses[] = { 250, 500, 1000, 2000, 4000, 8000, 16000, 30000 };
 	for (size_t i = 0; i < WSE_COUNT(pauses); i++) {
 		await_log(rig, test_format("status 127; starting it again in %dms", pauses[i]));
-		if (pauses[i] >=
-		    2000) /* the shorter ones could carry the next run past its trial */
-			EXPECT_CONTAINS(json_text_at(source_view(rig, "p"), "cause"), "status 127");
 		advance(rig, pauses[i]);
 	}
 	EXPECT_CONTAINS(rig_log(rig), "no-such-program: not found");
@@ -218,6 +217,29 @@ TEST(a_program_that_does_not_read_blocks_nothing)
 
 	subscribe(rig, "p", .subject = "one/more");
 	await_log(rig, "the program does not read its input; starting it again");
+}
+
+TEST(a_query_is_answered_by_lines_that_are_not_published)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, "query = yes\nanswer_timeout = 30s"));
+	wse_rig_sink *sink = listen_to(rig, NULL);
+	const char *const *ask =
+		WORDS("query", "p", "--view", "state", "--subject", "a/*", "--text");
+	wse_rig_process *asker = wsevent_spawn(rig, ask);
+	json_t *request = puppet_next_request(p);
+	EXPECT_JSON(request, "type", "'query'");
+	EXPECT_JSON(request, "subject", "'a/*'");
+	puppet_say(p, "{'query': %lld, 'subject': 'a/b', 'text': 'on'}\n{'text': '1'}",
+	           json_integer_value(json_at(request, "id")));
+	puppet_accept(p, request);
+	EXPECT_STR(rig_stdout(rig_finished(asker)), "on\n");
+	EXPECT_NUMBERS(sink, 1, 1);
+
+	asker = wsevent_spawn(rig, ask);
+	puppet_next_request(p);
+	puppet_crash(p);
+	EXPECT_CONTAINS(rig_stderr(rig_finished(asker)), "its program has ended");
 }
 
 TEST(the_shell_example_works)

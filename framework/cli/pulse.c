@@ -1,0 +1,121 @@
+#include "cli/pulse.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/thread.h"
+#include "cli/output.h"
+#include "cli/remote.h"
+#include "cli/url.h"
+
+#define INTERVAL WSE_SECONDS(5)
+
+struct cli_pulse {
+	const cli_arguments *arguments;
+	json_t *receipt;
+	wse_text path; /* of the source's publishers, and then of this one */
+	pthread_t thread;
+	bool has_thread;
+	pthread_mutex_t lock;
+	pthread_cond_t stopped;
+	bool stops; /* guarded by .lock */
+};
+
+/* A failure is left for the next publication to report. */
+static void tell(const cli_pulse *self, const char *method, const char *rest)
+{
+	char *path = wse_strf("%s%s", self->path.data, rest);
+	json_t *answer = NULL;
+	cli_remote_ask(self->arguments, method, path, &answer, &(wse_error){ 0 });
+	json_decref(answer);
+	free(path);
+}
+
+static bool rest_until_due(cli_pulse *self)
+{
+	pthread_mutex_lock(&self->lock);
+	if (!self->stops)
+		wse_cond_wait_for(&self->stopped, &self->lock, INTERVAL);
+	bool is_due = !self->stops;
+	pthread_mutex_unlock(&self->lock);
+	return is_due;
+}
+
+static void *beat(void *self)
+{
+	while (rest_until_due(self))
+		tell(self, "POST", "/heartbeat");
+	return NULL;
+}
+
+static wse_status enrol(cli_pulse *self, wse_error *err)
+{
+	const char *subject = self->arguments->options[CLI_SUBJECT];
+	json_t *terms = json_pack("{s:s, s:[s]}", "name", self->arguments->options[CLI_REGISTER],
+	                          "subjects", subject ? subject : "");
+	char *body = json_dumps(terms, 0);
+	json_decref(terms);
+	if (!body)
+		return wse_fail(err, WSE_INVALID, "--register and --subject must be UTF-8");
+	cli_remote *remote = NULL;
+	cli_call call = { "POST", self->path.data, "application/json", wse_span_of(body) };
+	wse_status status = cli_remote_open(self->arguments, &remote, err);
+	if (status == WSE_OK)
+		status = cli_remote_call(remote, &call, &self->receipt, err);
+	cli_remote_close(&remote);
+	free(body);
+	return status;
+}
+
+static wse_status start(cli_pulse *self, wse_error *err)
+{
+	wse_text_add(&self->path, "/sources/");
+	cli_url_add(&self->path, self->arguments->operands[0]);
+	wse_text_add(&self->path, "/publishers");
+	WSE_TRY(enrol(self, err));
+	wse_text_add(&self->path, "/");
+	cli_url_add(&self->path, cli_pulse_id(self));
+	WSE_TRY(wse_thread_start(&self->thread, "pulse", beat, self, err));
+	self->has_thread = true;
+	return WSE_OK;
+}
+
+wse_status cli_pulse_start(const cli_arguments *arguments, cli_pulse **pulse_r, wse_error *err)
+{
+	*pulse_r = NULL;
+	if (!arguments->options[CLI_REGISTER])
+		return WSE_OK;
+	cli_pulse *self = *pulse_r = WSE_NEW(cli_pulse);
+	self->arguments = arguments;
+	pthread_mutex_init(&self->lock, NULL);
+	pthread_cond_init(&self->stopped, NULL);
+	wse_status status = start(self, err);
+	if (status != WSE_OK)
+		cli_pulse_stop(pulse_r, false);
+	return status;
+}
+
+const char *cli_pulse_id(const cli_pulse *pulse)
+{
+	return pulse ? cli_member(pulse->receipt, "id", "") : NULL;
+}
+
+void cli_pulse_stop(cli_pulse **pulse, bool leaves)
+{
+	cli_pulse *self = *pulse;
+	if (!self)
+		return;
+	pthread_mutex_lock(&self->lock);
+	self->stops = true;
+	pthread_cond_signal(&self->stopped);
+	pthread_mutex_unlock(&self->lock);
+	if (self->has_thread)
+		pthread_join(self->thread, NULL);
+	if (leaves)
+		tell(self, "DELETE", "");
+	pthread_cond_destroy(&self->stopped);
+	pthread_mutex_destroy(&self->lock);
+	wse_text_free(&self->path);
+	json_decref(self->receipt);
+	free(self);
+	*pulse = NULL;
+}
