@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <uthash.h>
+#include <utlist.h>
 
 #include "base/memory.h"
 #include "core/filter/subject.h"
@@ -10,19 +12,25 @@ struct target {
 	char *name;
 	const char *source;
 	atomic_bool accepted;
+	const struct predicate *predicate;
+	struct target *next; /* of the same name, or among the patterns */
+	UT_hash_handle hh;
 };
 
 struct predicate {
 	char *datastore;
 	struct target *targets;
 	size_t target_count;
-	char **filters;
+	char **filters; /* sorted, once they are routed */
 	size_t filter_count;
 };
 
 struct wse_predicates {
 	struct predicate *all;
 	size_t count;
+	/* The targets that have an owner, so that an event need not be tried against each. */
+	struct target *subjects;
+	struct target *patterns;
 };
 
 /* Room for one more in an array that doubles. */
@@ -53,6 +61,7 @@ void wse_predicates_free(wse_predicates **predicates_p)
 	wse_predicates *predicates = *predicates_p;
 	if (!predicates)
 		return;
+	HASH_CLEAR(hh, predicates->subjects);
 	for (size_t i = 0; i < predicates->count; i++)
 		free_predicate(&predicates->all[i]);
 	free(predicates->all);
@@ -130,18 +139,25 @@ static bool agrees(const char *wanted, const char *named)
 	return !*wanted || !*named || wse_same(wanted, named);
 }
 
-static bool is_answered(const struct predicate *predicate, const wse_event *event)
+static int compare_texts(const void *first, const void *second)
 {
-	bool has_filter = !predicate->filter_count;
-	for (size_t i = 0; !has_filter && i < predicate->filter_count; i++)
-		has_filter = agrees(predicate->filters[i], event->filter);
-	if (!has_filter || !agrees(predicate->datastore, event->datastore))
-		return false;
+	return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
 
-	for (size_t i = 0; i < predicate->target_count; i++) {
-		const struct target *target = &predicate->targets[i];
-		if (target->accepted && wse_same(target->source, event->source) &&
-		    wse_pattern_matches(target->name, event->subject))
+static bool has_filter(const struct predicate *predicate, const char *named)
+{
+	return !predicate->filter_count || !*predicate->filters[0] || !*named ||
+	       bsearch((const void *)&named, (const void *)predicate->filters,
+	               predicate->filter_count, sizeof(char *), compare_texts);
+}
+
+static bool any_wants(const struct target *targets, const wse_event *event)
+{
+	for (const struct target *each = targets; each; each = each->next) {
+		if (each->accepted && wse_same(each->source, event->source) &&
+		    agrees(each->predicate->datastore, event->datastore) &&
+		    has_filter(each->predicate, event->filter) &&
+		    wse_pattern_matches(each->name, event->subject))
 			return true;
 	}
 	return false;
@@ -150,11 +166,11 @@ static bool is_answered(const struct predicate *predicate, const wse_event *even
 static wse_match test(const void *state, wse_candidate *candidate, wse_error *err WSE_UNUSED)
 {
 	const wse_predicates *predicates = state;
-	for (size_t i = 0; i < predicates->count; i++) {
-		if (is_answered(&predicates->all[i], candidate->event))
-			return WSE_MATCH;
-	}
-	return WSE_NO_MATCH;
+	const wse_event *event = candidate->event;
+	const struct target *namesakes = NULL;
+	HASH_FIND_STR(predicates->subjects, event->subject, namesakes);
+	return any_wants(namesakes, event) || any_wants(predicates->patterns, event) ? WSE_MATCH
+	                                                                             : WSE_NO_MATCH;
 }
 
 static void free_state(void *state)
@@ -163,17 +179,35 @@ static void free_state(void *state)
 	wse_predicates_free(&predicates);
 }
 
+static void index_target(wse_predicates *predicates, struct target *target)
+{
+	struct target *namesake = NULL;
+	HASH_FIND_STR(predicates->subjects, target->name, namesake);
+	if (strpbrk(target->name, "*?"))
+		LL_PREPEND(predicates->patterns, target);
+	else if (namesake)
+		LL_PREPEND(namesake->next, target);
+	else
+		HASH_ADD_STR(predicates->subjects, name, target);
+}
+
 /* Finds each target's owner, and returns the scopes of those that have one. */
 static wse_scope *route(wse_predicates *predicates, const wse_catalog *catalog, size_t *count_r)
 {
 	wse_scope *scopes = NULL;
 	for (size_t i = 0; i < predicates->count; i++) {
-		for (size_t j = 0; j < predicates->all[i].target_count; j++) {
-			struct target *target = &predicates->all[i].targets[j];
+		struct predicate *predicate = &predicates->all[i];
+		if (predicate->filters)
+			qsort((void *)predicate->filters, predicate->filter_count, sizeof(char *),
+			      compare_texts);
+		for (size_t j = 0; j < predicate->target_count; j++) {
+			struct target *target = &predicate->targets[j];
 			const wse_source *owner = wse_catalog_find_owner(catalog, target->name);
 			if (!owner)
 				continue;
 			target->source = wse_source_name(owner);
+			target->predicate = predicate;
+			index_target(predicates, target);
 			scopes = with_room(scopes, *count_r, sizeof(*scopes));
 			scopes[(*count_r)++] = (wse_scope){ target->source, target->name };
 		}

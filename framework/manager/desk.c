@@ -5,9 +5,16 @@
 
 #include "base/memory.h"
 
+/* One claim's hold on one row. */
+struct wse_hold {
+	wse_claim *claim;
+	struct wse_row *row;
+	struct wse_hold *prev, *next; /* on that row */
+};
+
 struct wse_row {
 	wse_want want; /* its strings are in `key` */
-	size_t holders;
+	struct wse_hold *holds;
 	bool active;
 	struct wse_inquiry *inquiry; /* in which it awaits an answer */
 	struct wse_row *prev, *next; /* in that inquiry */
@@ -18,8 +25,8 @@ struct wse_row {
 /* A request to the producer. */
 struct wse_inquiry {
 	uint64_t id;
-	struct wse_row *rows;
-	size_t row_count;
+	struct wse_row *rows; /* those that are still held */
+	size_t asked_count;
 	struct wse_inquiry *prev, *next;
 };
 
@@ -70,7 +77,7 @@ wse_want *wse_claim_wants(const wse_claim *claim, size_t *count_r)
 	return wants.all;
 }
 
-static struct wse_row *hold_row(wse_desk *desk, const wse_want *want)
+static struct wse_row *find_or_add_row(wse_desk *desk, const wse_want *want)
 {
 	size_t size = strlen(want->target) + strlen(want->datastore) + strlen(want->filter) + 3;
 	struct wse_row *fresh = wse_alloc(sizeof(*fresh) + size);
@@ -87,16 +94,19 @@ static struct wse_row *hold_row(wse_desk *desk, const wse_want *want)
 		row = fresh;
 		HASH_ADD_KEYPTR(hh, desk->rows, row->key, size, row);
 	}
-	row->holders++;
 	return row;
 }
 
 static void hold_rows(wse_desk *desk, wse_claim *claim)
 {
 	wse_want *wants = wse_claim_wants(claim, &claim->row_count);
-	claim->rows = wse_resize(NULL, claim->row_count, sizeof(struct wse_row *));
-	for (size_t i = 0; i < claim->row_count; i++)
-		claim->rows[i] = hold_row(desk, &wants[i]);
+	claim->holds = wse_resize(NULL, claim->row_count, sizeof(struct wse_hold));
+	for (size_t i = 0; i < claim->row_count; i++) {
+		struct wse_hold *hold = &claim->holds[i];
+		*hold = (struct wse_hold){ .claim = claim,
+			                   .row = find_or_add_row(desk, &wants[i]) };
+		DL_APPEND(hold->row->holds, hold);
+	}
 	free(wants);
 }
 
@@ -107,7 +117,7 @@ static void leave_inquiry(wse_desk *desk, struct wse_row *row)
 		return;
 	row->inquiry = NULL;
 	DL_DELETE(inquiry->rows, row);
-	if (--inquiry->row_count)
+	if (inquiry->rows)
 		return;
 	DL_DELETE(desk->inquiries, inquiry);
 	free(inquiry);
@@ -118,8 +128,9 @@ static void release_rows(wse_desk *desk, wse_claim *claim, bool withdraw)
 {
 	struct wants gone = { 0 };
 	for (size_t i = 0; i < claim->row_count; i++) {
-		struct wse_row *row = claim->rows[i];
-		if (!--row->holders && withdraw && (row->active || row->inquiry))
+		struct wse_row *row = claim->holds[i].row;
+		DL_DELETE(row->holds, &claim->holds[i]);
+		if (!row->holds && withdraw && (row->active || row->inquiry))
 			append(&gone, &row->want);
 	}
 	if (gone.count)
@@ -130,33 +141,21 @@ static void release_rows(wse_desk *desk, wse_claim *claim, bool withdraw)
 	free(gone.all);
 
 	for (size_t i = 0; i < claim->row_count; i++) {
-		struct wse_row *row = claim->rows[i];
-		if (row->holders)
+		struct wse_row *row = claim->holds[i].row;
+		if (row->holds)
 			continue;
 		leave_inquiry(desk, row);
 		WSE_ASSERT(desk->rows);
 		HASH_DEL(desk->rows, row);
 		free(row);
 	}
-	free((void *)claim->rows);
-	claim->rows = NULL;
+	free(claim->holds);
+	claim->holds = NULL;
 	claim->row_count = 0;
-}
-
-static void set_unsettled(wse_desk *desk, wse_claim *claim, bool unsettled)
-{
-	if (claim->unsettled == unsettled)
-		return;
-	claim->unsettled = unsettled;
-	if (unsettled)
-		DL_APPEND2(desk->unsettled, claim, unsettled_prev, unsettled_next);
-	else
-		DL_DELETE2(desk->unsettled, claim, unsettled_prev, unsettled_next);
 }
 
 static void decide(wse_desk *desk, wse_claim *claim, wse_acceptance acceptance, const char *reason)
 {
-	set_unsettled(desk, claim, false);
 	if (claim->acceptance == acceptance)
 		return;
 	claim->acceptance = acceptance;
@@ -169,18 +168,16 @@ static void include(wse_desk *desk, wse_claim *claim, struct wse_inquiry *inquir
 {
 	bool all_active = true;
 	for (size_t i = 0; i < claim->row_count; i++) {
-		struct wse_row *row = claim->rows[i];
+		struct wse_row *row = claim->holds[i].row;
 		all_active &= row->active;
 		if (row->active || row->inquiry)
 			continue;
 		row->inquiry = inquiry;
 		DL_APPEND(inquiry->rows, row);
-		inquiry->row_count++;
+		inquiry->asked_count++;
 	}
 	if (all_active)
 		decide(desk, claim, WSE_ACCEPTED, NULL);
-	else
-		set_unsettled(desk, claim, true);
 }
 
 /* Takes the inquiry. */
@@ -222,7 +219,6 @@ void wse_desk_add(wse_desk *desk, wse_claim *claim)
 
 void wse_desk_remove(wse_desk *desk, wse_claim *claim)
 {
-	set_unsettled(desk, claim, false);
 	release_rows(desk, claim, true);
 	DL_DELETE(desk->claims, claim);
 }
@@ -230,10 +226,8 @@ void wse_desk_remove(wse_desk *desk, wse_claim *claim)
 void wse_desk_serve(wse_desk *desk, void (*tell)(const wse_demand_change *, void *), void *arg)
 {
 	wse_claim *claim = NULL;
-	DL_FOREACH(desk->claims, claim) {
-		set_unsettled(desk, claim, false);
+	DL_FOREACH(desk->claims, claim)
 		release_rows(desk, claim, false);
-	}
 	desk->tell = tell;
 	desk->arg = arg;
 	if (!tell)
@@ -249,12 +243,24 @@ void wse_desk_serve(wse_desk *desk, void (*tell)(const wse_demand_change *, void
 	send_inquiry(desk, replay);
 }
 
-static bool holds_all(const wse_claim *claim, const struct wse_inquiry *inquiry)
+/* Ends the inquiry, and returns the claims that hold its rows. */
+static wse_claim *close_inquiry(wse_desk *desk, struct wse_inquiry *inquiry, bool accept)
 {
-	size_t held = 0;
-	for (size_t i = 0; i < claim->row_count; i++)
-		held += claim->rows[i]->inquiry == inquiry;
-	return held == inquiry->row_count;
+	wse_claim *concerned = NULL;
+	wse_claim **last = &concerned;
+	struct wse_row *row, *next;
+	DL_FOREACH_SAFE(inquiry->rows, row, next) {
+		for (const struct wse_hold *hold = row->holds; hold; hold = hold->next) {
+			if (hold->claim->rows_answered++)
+				continue;
+			*last = hold->claim;
+			last = &hold->claim->next_answered;
+		}
+		row->active = accept;
+		leave_inquiry(desk, row);
+	}
+	*last = NULL;
+	return concerned;
 }
 
 void wse_desk_answer(wse_desk *desk, uint64_t id, bool accept, const char *reason)
@@ -263,23 +269,19 @@ void wse_desk_answer(wse_desk *desk, uint64_t id, bool accept, const char *reaso
 	DL_SEARCH_SCALAR(desk->inquiries, inquiry, id, id);
 	if (!inquiry)
 		return;
+	size_t asked_count = inquiry->asked_count;
+	wse_claim *concerned = close_inquiry(desk, inquiry, accept);
 
+	for (wse_claim *claim = concerned; claim; claim = claim->next_answered) {
+		if (!accept && claim->rows_answered == asked_count) {
+			decide(desk, claim, WSE_REJECTED, reason);
+			release_rows(desk, claim, true);
+		}
+		claim->rows_answered = 0;
+	}
 	/* A claim that wants only part of what was rejected is asked for again, by itself. */
-	wse_claim *claim = NULL;
-	wse_claim *next = NULL;
-	wse_claim *rejected = NULL;
-	DL_FOREACH_SAFE2(desk->unsettled, claim, next, unsettled_next) {
-		if (accept || !holds_all(claim, inquiry))
-			continue;
-		decide(desk, claim, WSE_REJECTED, reason ? reason : "the source rejected it");
-		LL_PREPEND2(rejected, claim, unsettled_next);
+	for (wse_claim *claim = concerned; claim; claim = claim->next_answered) {
+		if (claim->acceptance != WSE_REJECTED)
+			pursue(desk, claim);
 	}
-	for (size_t left = inquiry->row_count; left; left--) {
-		inquiry->rows->active = accept;
-		leave_inquiry(desk, inquiry->rows);
-	}
-	for (; rejected; rejected = rejected->unsettled_next)
-		release_rows(desk, rejected, true);
-	DL_FOREACH_SAFE2(desk->unsettled, claim, next, unsettled_next)
-		pursue(desk, claim);
 }

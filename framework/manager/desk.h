@@ -9,12 +9,14 @@ typedef struct wse_claim {
 	struct wse_desk *desk; /* NULL for the targets that nobody owns */
 	wse_subscription *subscription;
 	wse_acceptance acceptance;
-	bool unsettled; /* some of its rows await an answer, perhaps again */
 	char *reason;
-	struct wse_row **rows; /* only while the source is served */
+	struct wse_hold *holds; /* one for each row, while the source is served */
 	size_t row_count;
 	struct wse_claim *prev, *next;
-	struct wse_claim *unsettled_prev, *unsettled_next;
+
+	/* While an answer is being taken in. */
+	size_t rows_answered;
+	struct wse_claim *next_answered;
 } wse_claim;
 
 /* Its owner sets the first three fields and zeroes the rest. */
@@ -27,7 +29,6 @@ typedef struct wse_desk {
 	void (*tell)(const wse_demand_change *change, void *arg);
 	void *arg;
 	wse_claim *claims;
-	wse_claim *unsettled;
 	struct wse_row *rows;
 	struct wse_inquiry *inquiries;
 	uint64_t last_id;

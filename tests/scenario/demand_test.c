@@ -171,6 +171,38 @@ TEST(one_that_wants_only_part_of_a_rejected_request_is_asked_for_by_itself)
 	EXPECT_STR(status_of(rig, greedy), "REJECTED");
 }
 
+TEST(a_rejection_is_not_passed_on_to_one_that_outstays_whoever_caused_it)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, HASTY "targets = ch-*"));
+	json_t *greedy = subscribe_json(rig, "%s", wanting("'ch-1', 'ch-2'", "'f'"));
+	json_t *modest = subscribe_json(rig, "%s", wanting("'ch-1'", "'f'"));
+	cancel(rig, greedy);
+	puppet_reject(p, EXPECT_ASKED(p, "ch-1 op f, ch-2 op f"), "not ch-2");
+	EXPECT_WITHDRAWN(p, "ch-2 op f");
+	puppet_accept(p, EXPECT_ASKED(p, "ch-1 op f"));
+	AWAIT(wse_same(status_of(rig, modest), "ACCEPTED"));
+}
+
+TEST(a_rejected_replay_ends_only_what_the_producer_will_not_have)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, HASTY "targets = ch-*"));
+	json_t *kept = subscribe_json(rig, "%s", wanting("'ch-1'", "'f'"));
+	json_t *lost = subscribe_json(rig, "%s", wanting("'ch-2'", "'f'"));
+	puppet_accept(p, EXPECT_ASKED(p, "ch-1 op f"));
+	puppet_accept(p, EXPECT_ASKED(p, "ch-2 op f"));
+	AWAIT(wse_same(status_of(rig, lost), "ACCEPTED"));
+
+	puppet_crash(p);
+	puppet_reject(p, EXPECT_ASKED(p, "ch-1 op f, ch-2 op f"), "not ch-2");
+	puppet_accept(p, EXPECT_ASKED(p, "ch-1 op f"));
+	puppet_reject(p, EXPECT_ASKED(p, "ch-2 op f"), "not ch-2");
+	AWAIT(wse_same(status_of(rig, lost), "REJECTED"));
+	EXPECT_STR(status_of(rig, kept), "ACCEPTED");
+	EXPECT_STR(active_rows(rig), "ch-1 op f");
+}
+
 TEST(a_row_that_is_given_up_before_its_answer_is_withdrawn)
 {
 	puppet *p = puppet_new("p");
@@ -250,6 +282,21 @@ TEST(a_subscriber_gets_only_the_events_of_its_own_rows)
 	              "{'subject': 'ch-2', 'text': 'end'}");
 	EXPECT_STR(pull_to_the_end(rig, a), "1 end");
 	EXPECT_STR(pull_to_the_end(rig, b), "3 end");
+}
+
+TEST(targets_may_repeat_and_be_patterns)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, "targets = **"));
+	json_t *sub = subscribe_json(rig, "{'predicates': [{'targets': ['a'], 'datastore': 'x'}, "
+	                                  "{'targets': ['a', 'b/*'], 'datastore': 'y', "
+	                                  "'datastore-xpath-filter': ['h', 'g', 'f']}]}");
+	puppet_say(p, "{'subject': 'a', 'datastore': 'x', 'filter': 'any', 'text': '1'}\n"
+	              "{'subject': 'a', 'datastore': 'y', 'filter': 'any', 'text': '2'}\n"
+	              "{'subject': 'a', 'datastore': 'y', 'filter': 'h', 'text': '3'}\n"
+	              "{'subject': 'b/c', 'datastore': 'x', 'text': '4'}\n"
+	              "{'subject': 'b/c', 'filter': 'f', 'text': 'end'}");
+	EXPECT_STR(pull_to_the_end(rig, sub), "1 3 end");
 }
 
 TEST(a_target_that_nobody_owns_is_rejected)
