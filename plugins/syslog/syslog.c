@@ -19,43 +19,34 @@ static const wse_option options[] = {
 
 typedef struct {
 	int fd;
-	uint64_t skipped, skipped_when_logged;
-	uint32_t dropped_when_logged;
-	const char *last_flaw;
+	uint32_t drops; /* as last logged */
 	bool is_quiet;
 	char datagram[LONGEST_DATAGRAM + 1];
 } receiver;
 
 /* False if there were none since the last time. */
-static bool log_losses(wse_plugin *plugin, receiver *self)
+static bool log_drops(wse_plugin *plugin, receiver *self)
 {
-	uint32_t dropped = listener_drops(self->fd);
-	bool has_skipped = self->skipped != self->skipped_when_logged;
-	bool has_dropped = dropped != self->dropped_when_logged;
-	if (has_skipped)
-		wse_log(plugin, WSE_WARNING,
-		        "datagrams skipped so far: %" PRIu64 ", the last because %s", self->skipped,
-		        self->last_flaw);
-	if (has_dropped)
+	uint32_t before = self->drops;
+	self->drops = listener_drops(self->fd);
+	if (self->drops != before)
 		wse_log(plugin, WSE_WARNING,
 		        "datagrams dropped by the kernel so far: %" PRIu32
 		        "; raise buffer and net.core.rmem_max",
-		        dropped);
-	self->skipped_when_logged = self->skipped;
-	self->dropped_when_logged = dropped;
-	return has_skipped || has_dropped;
+		        self->drops);
+	return self->drops != before;
 }
 
-/* A loss is logged at once, and those that follow it are summed up later. */
+/* A drop is logged at once, and those that follow it are summed up later. */
 static void report(wse_plugin *plugin, void *arg)
 {
 	receiver *self = arg;
-	self->is_quiet = log_losses(plugin, self);
+	self->is_quiet = log_drops(plugin, self);
 	if (self->is_quiet)
 		wse_after(plugin, QUIET_MS, report, self);
 }
 
-/* Returns NULL, or why the datagram makes no event. */
+/* Returns NULL, or why the datagram is not valid. */
 static const char *add_event(wse_batch *batch, char *datagram, size_t size)
 {
 	if (size > LONGEST_DATAGRAM)
@@ -71,9 +62,8 @@ static const char *add_event(wse_batch *batch, char *datagram, size_t size)
 		fclose(subject_out);
 	if (xml_out)
 		fclose(xml_out);
-	if (!flaw &&
-	    wse_batch_add(batch, subject, "urn:wsevent:1/Syslog", WSE_XML, xml, xml_size) != WSE_OK)
-		flaw = "its event was refused";
+	if (!flaw)
+		wse_batch_add(batch, subject, "urn:wsevent:1/Syslog", WSE_XML, xml, xml_size);
 	free(subject);
 	free(xml);
 	return flaw;
@@ -88,10 +78,8 @@ static bool receive_some(wse_plugin *plugin, receiver *self)
 		/* With MSG_TRUNC the size is the datagram's own, even if it did not fit. */
 		size = recv(self->fd, self->datagram, LONGEST_DATAGRAM, MSG_TRUNC);
 		const char *flaw = size < 0 ? NULL : add_event(batch, self->datagram, (size_t)size);
-		if (flaw) {
-			self->skipped++;
-			self->last_flaw = flaw;
-		}
+		if (flaw)
+			wse_complain(plugin, "a datagram was skipped: %s", flaw);
 	}
 	wse_batch_publish(&batch, NULL);
 	return size >= 0;
@@ -111,7 +99,7 @@ static void stop(wse_plugin *plugin)
 	receiver *self = wse_state(plugin);
 	for (int turn = 0; turn < TURNS_AT_STOP && receive_some(plugin, self); turn++)
 		continue;
-	log_losses(plugin, self);
+	log_drops(plugin, self);
 	listener_close(plugin, self->fd);
 }
 

@@ -149,6 +149,13 @@ TEST(what_changed_while_it_did_not_run_is_announced_when_it_starts)
 	EXPECT_CHANGES(":>ok a:>ok");
 }
 
+TEST(a_source_that_retains_nothing_is_refused)
+{
+	start_rollup(
+		"[source plain]\nplugin = inbox\n[source sum]\nplugin = rollup\nsource = plain\n");
+	EXPECT_CONTAINS(rig_log(rig), "source \"plain\" needs retain = yes");
+}
+
 TEST(it_never_feeds_on_its_own_events)
 {
 	start_rollup("[source self]\nplugin = rollup\nsource = self\nretain = yes\n");

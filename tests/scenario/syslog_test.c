@@ -78,6 +78,17 @@ static const char *next_parts(void)
 	return test_keep(wse_text_take(&parts));
 }
 
+static json_int_t bad_input_count(void)
+{
+	size_t i;
+	const json_t *source, *sources = rig_get_json(rig, "/sources");
+	json_array_foreach(sources, i, source) {
+		if (wse_same(json_string_value(json_object_get(source, "name")), "log"))
+			return json_integer_value(json_object_get(source, "badInput"));
+	}
+	FAIL("the source is not listed");
+}
+
 #define EXPECT_READ(datagram, parts) (say(datagram), EXPECT_STR(next_parts(), parts))
 
 #define logger(...) EXPECT_INT(rig_exit_status(rig_run(WORDS("logger", __VA_ARGS__))), 0)
@@ -162,17 +173,18 @@ TEST(bad_datagrams_are_skipped_and_counted_and_later_ones_arrive)
 {
 	start_on_unix();
 	say("no priority");
-	await_log(rig, "log: datagrams skipped so far: 1, the last because it does not begin with");
+	await_log(rig, "log: a datagram was skipped: it does not begin with a priority");
 	say("");
 	say("<192>x");
 	say("<13>1 - host");
 	say("<13>1 - - - - - [a x=\"open]");
 	say("<13>1 - - - - - [a]b");
-	say(test_format("<13>%s", test_repeat("x", 70000)));
 	EXPECT_READ("<13>good", "Message=good");
 	advance(rig, WSE_SECONDS(10));
-	await_log(rig, "skipped so far: 7, the last because it is longer than 64KiB");
-	EXPECT_INT(test_count(rig_log(rig), "skipped so far"), 2);
+	say(test_format("<13>%s", test_repeat("x", 70000)));
+	EXPECT_READ("<13>better", "Message=better");
+	EXPECT_CONTAINS(rig_log(rig), "a datagram was skipped: it is longer than 64KiB");
+	EXPECT_INT(bad_input_count(), 7);
 }
 
 TEST(each_datagram_of_a_burst_is_either_published_or_counted_as_dropped)
