@@ -44,7 +44,7 @@ typedef struct {
 	int64_t heartbeat; /* ms of silence before one; 0: none */
 	uint64_t capacity; /* events that may wait, past which the oldest are dropped; 0: any */
 	bool acknowledged_pull; /* a pulled batch stays until its receipt comes back */
-	bool in_process; /* a pump delivers it: it is neither posted nor open to Pull */
+	bool in_process;        /* a pump delivers it: it is neither posted nor open to Pull */
 } wse_terms;
 
 void wse_terms_free(wse_terms *terms);

@@ -74,6 +74,6 @@ char *wse_fault_name(const wse_envelope *envelope)
 	                                : wse_xml_child(envelope->content, NULL, "faultcode"));
 	const char *colon = qname ? strchr(qname, ':') : NULL;
 	if (colon)
-		memmove(qname, colon + 1, strlen(colon));
+		wse_replace(&qname, colon + 1);
 	return qname;
 }

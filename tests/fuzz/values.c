@@ -56,7 +56,7 @@ static size_t take_patterns(wse_span input, pattern *patterns, size_t most)
 		wse_error err = { 0 };
 		char *text = fuzz_take_line(&input);
 		if (fuzz_succeeded(wse_pattern_check(text, &err), &err))
-			patterns[count++] = (pattern){ text, 0 };
+			patterns[count++] = (pattern){ .text = text };
 		else
 			free(text);
 	}
