@@ -38,9 +38,8 @@ static wse_source_state presumed_state(const char *subject)
 	return strchr(subject, '/') ? WSE_STATE_GONE : WSE_STATE_AVAILABLE;
 }
 
-static void forget(wse_announcer *announcer, struct said *said)
+static void release(struct said *said)
 {
-	HASH_DEL(announcer->said, said);
 	free(said->subject);
 	free(said);
 }
@@ -61,8 +60,10 @@ static wse_source_state recall(const wse_announcer *announcer, const char *subje
 static void remember(wse_announcer *announcer, const char *subject, wse_source_state state)
 {
 	struct said *said = find(announcer, subject);
-	if (said)
-		forget(announcer, said);
+	if (said) {
+		HASH_DEL(announcer->said, said);
+		release(said);
+	}
 	if (state == presumed_state(subject))
 		return;
 	said = WSE_NEW(struct said);
@@ -96,9 +97,12 @@ void wse_announcer_free(wse_announcer **announcer)
 {
 	if (!*announcer)
 		return;
-	struct said *said, *next;
-	HASH_ITER(hh, (*announcer)->said, said, next)
-		forget(*announcer, said);
+	struct said *each = (*announcer)->said;
+	HASH_CLEAR(hh, (*announcer)->said);
+	for (struct said *next = NULL; each; each = next) {
+		next = each->hh.next;
+		release(each);
+	}
 	pthread_mutex_destroy(&(*announcer)->lock);
 	free(*announcer);
 	*announcer = NULL;

@@ -85,9 +85,8 @@ static publisher *enter(wse_publishers *self, const wse_enrolment *enrolment)
 	return one;
 }
 
-static void drop(wse_publishers *self, publisher *one)
+static void release(publisher *one)
 {
-	HASH_DEL(self->all, one);
 	wse_enrolment_free(&one->is);
 	free(one);
 }
@@ -101,7 +100,8 @@ static void dismiss(wse_publishers *self, publisher *one, const char *cause)
 	if (cause)
 		wse_announce(self->parts.announcer, &news);
 	wse_enrolment_erase(&one->is, self->parts.pool);
-	drop(self, one);
+	HASH_DEL(self->all, one);
+	release(one);
 }
 
 /* One that was alive has its full time again: it could not reach us while we were down. */
@@ -138,9 +138,12 @@ void wse_publishers_free(wse_publishers **publishers)
 	wse_publishers *self = *publishers;
 	wse_loop_revoke(self->parts.loop, &self->review_task);
 	wse_timer_cancel(self->parts.loop, &self->review_timer);
-	publisher *each, *next;
-	HASH_ITER(hh, self->all, each, next)
-		drop(self, each);
+	publisher *each = self->all;
+	HASH_CLEAR(hh, self->all);
+	for (publisher *next = NULL; each; each = next) {
+		next = each->hh.next;
+		release(each);
+	}
 	pthread_mutex_destroy(&self->lock);
 	free(self);
 	*publishers = NULL;

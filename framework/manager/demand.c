@@ -258,7 +258,8 @@ void wse_demand_remove(wse_demand_table *table, wse_holding **holding_p, bool fo
 		wse_claim *claim = &holding->claims[i];
 		if (claim->desk)
 			wse_desk_remove(claim->desk, claim);
-		if (for_good && claim->acceptance == WSE_ACCEPTED && predicates_of(claim))
+		if (for_good && claim->desk && claim->acceptance == WSE_ACCEPTED &&
+		    predicates_of(claim))
 			store_acceptance(table, claim, false);
 		free(claim->reason);
 	}
