@@ -9,9 +9,9 @@ struct puppet {
 	size_t taken;     /* bytes of requests */
 };
 
-/* The pipe is opened for writing too, so that it never ends. */
+/* The pipe is opened for writing too, so that it never ends. It dies with a killed daemon. */
 static const char script[] = "exec 3<&0\n"
-			     "cat <&3 >>\"$1.requests\" &\n"
+			     "{ cat <&3 >>\"$1.requests\"; kill $$; } &\n"
 			     "echo $$ >>\"$1.pids\"\n"
 			     "exec cat <>\"$1.pipe\"\n";
 
