@@ -29,6 +29,9 @@
 	X(CLI_SINK_PORT, "sink-port", "PORT", "where pushes are received (default: a free port)")  \
 	X(CLI_ZONE, "zone", "TZ", "the time zone that openwsman ran in (default: the local one)")  \
 	X(CLI_OWNER, "owner", "USER", "who may manage them (default: any subscriber)")             \
+	X(CLI_EXPIRES, "expires", "TIME", "how long it lasts: a duration like 12h, or a dateTime") \
+	X(CLI_CAPACITY, "capacity", "N", "events that may wait (default: 10000)")                  \
+	X(CLI_TRANSIENT, "transient", NULL, "end it when the daemon stops")                        \
 	X(CLI_JSON, "json", NULL, "print JSON")                                                    \
 	X(CLI_STATE, "state", "DIR", "the daemon's state folder (default: ./state)")               \
 	X(CLI_URL, "url", "URL", "the daemon's URL, in place of --state")                          \

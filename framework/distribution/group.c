@@ -253,12 +253,12 @@ wse_status wse_group_describe(wse_distribution *distribution, const wse_feed *gr
 	/* Not on the loop, since counting may read the pool. */
 	for (size_t i = 0; i < WSE_LANES; i++) {
 		wse_feed_report lane;
-		wse_feed_describe(survey.lanes[i], !report_r->lanes.more_waiting, &lane);
+		wse_feed_describe(survey.lanes[i], !report_r->progress.more_waiting, &lane);
 		wse_feed_unref(&survey.lanes[i]);
-		report_r->lanes.sent += lane.sent;
-		report_r->lanes.waiting += lane.waiting;
-		report_r->lanes.dropped += lane.dropped;
-		report_r->lanes.more_waiting |= lane.more_waiting;
+		report_r->progress.sent += lane.sent;
+		report_r->progress.waiting += lane.waiting;
+		report_r->progress.dropped += lane.dropped;
+		report_r->progress.more_waiting |= lane.more_waiting;
 	}
 	return WSE_OK;
 }

@@ -38,7 +38,7 @@ typedef struct {
 } wse_member_report;
 
 typedef struct {
-	wse_feed_report lanes; /* their sent, waiting and dropped, added up */
+	wse_feed_report progress; /* the lanes' sent, waiting and dropped, added up */
 	wse_member_report members[WSE_LANES];
 	size_t member_count;
 } wse_group_report;

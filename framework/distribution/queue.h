@@ -13,7 +13,6 @@ typedef struct {
 	wse_lease_request lease;
 	uint64_t capacity; /* events, past which the oldest are dropped; 0: the default */
 	bool transient;    /* it ends with the process, and so do its feeders */
-	bool acknowledged; /* it is pulled with receipts */
 	/* Users who may pull besides the owner and admins; WSE_ANY_OWNER is anyone. */
 	const char *const *readers;
 	size_t reader_count;

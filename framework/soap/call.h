@@ -73,6 +73,7 @@ struct wse_call {
 	wse_text body;
 	size_t max_size;           /* of the reply, if the request gave one; else 0 */
 	struct wse_puller *puller; /* set by wse_call_pull, which takes the answer over */
+	bool parked; /* the handler has parked the request, and finishes the call when it resumes */
 
 	wse_error err;
 	wse_fault fault; /* without a code, the dialect chooses */

@@ -68,7 +68,7 @@ static void serve(wse_request *request, wse_service *service, const char *source
 	wse_status status = run(call, anonymous);
 	if (call->puller)
 		wse_call_start_pulling(&call);
-	else
+	else if (!call->parked)
 		wse_call_finish(&call, status);
 }
 

@@ -35,7 +35,7 @@ static void close_envelope(wse_text *out)
 	wse_text_add(out, "</s:Body></s:Envelope>");
 }
 
-static void add_reference(const char *name, const char *address, wse_text *out)
+void cli_add_reference(const char *name, const char *address, wse_text *out)
 {
 	wse_text_addf(out, "<%s>", name);
 	wse_xml_add_leaf(out, "wsa:Address", address);
@@ -45,7 +45,7 @@ static void add_reference(const char *name, const char *address, wse_text *out)
 static void open_request(const cli_endpoint *to, const char *action, wse_text *out)
 {
 	open_header(to->address, action, out);
-	add_reference("wsa:ReplyTo", ANONYMOUS, out);
+	cli_add_reference("wsa:ReplyTo", ANONYMOUS, out);
 	wse_text_add_span(out, wse_text_span(&to->headers));
 }
 
@@ -53,6 +53,17 @@ void cli_write_identify(wse_text *out)
 {
 	wse_text_add(out, "<s:Envelope xmlns:s='" CLI_SOAP "'><s:Header/><s:Body>"
 	                  "<wsmid:Identify xmlns:wsmid='" CLI_WSMID "'/>");
+	close_envelope(out);
+}
+
+void cli_write_own_request(const cli_endpoint *to, const char *operation, wse_span fields,
+                           wse_text *out)
+{
+	char *action = wse_strf(WSE_NS "/%s", operation);
+	open_request(to, action, out);
+	free(action);
+	open_body(out);
+	wse_text_addf(out, "<%s xmlns='" WSE_NS "'>%s</%s>", operation, fields.data, operation);
 	close_envelope(out);
 }
 
@@ -90,7 +101,7 @@ static void add_delivery(const cli_plan *plan, const cli_attempt *attempt, wse_t
 {
 	wse_text_addf(out, "<wse:Delivery Mode='%s'>", plan->mode->uri);
 	if (attempt->sink_url)
-		add_reference("wse:NotifyTo", attempt->sink_url, out);
+		cli_add_reference("wse:NotifyTo", attempt->sink_url, out);
 	/* They move the bookmark past events that the filter turns down, before it grows too old.
 	 */
 	if (plan->bookmark_file && !attempt->plain)
@@ -131,7 +142,7 @@ static void add_subscribe(const cli_plan *plan, const cli_attempt *attempt, wse_
 {
 	wse_text_add(out, "<wse:Subscribe>");
 	if (attempt->sink_url && !attempt->plain)
-		add_reference("wse:EndTo", attempt->sink_url, out);
+		cli_add_reference("wse:EndTo", attempt->sink_url, out);
 	add_delivery(plan, attempt, out);
 	wse_text_add(out, EXPIRES);
 	if (plan->filter)
@@ -148,7 +159,7 @@ void cli_write_subscribe(const char *url, const cli_plan *plan, const cli_attemp
                          wse_text *out)
 {
 	open_header(url, CLI_WSE "/Subscribe", out);
-	add_reference("wsa:ReplyTo", ANONYMOUS, out);
+	cli_add_reference("wsa:ReplyTo", ANONYMOUS, out);
 	wse_xml_add_leaf(out, "wsman:ResourceURI", plan->resource);
 	if (plan->subject)
 		add_subject(plan->subject, out);

@@ -18,7 +18,13 @@ typedef struct {
 	bool plain;           /* ask for no feature that we can do without */
 } cli_attempt;
 
+/* An endpoint reference that is only an address. */
+void cli_add_reference(const char *name, const char *address, wse_text *out);
+
 void cli_write_identify(wse_text *out);
+/* A request in wsevent's own namespace, which is the default one for `fields`. */
+void cli_write_own_request(const cli_endpoint *to, const char *operation, wse_span fields,
+                           wse_text *out);
 void cli_write_subscribe(const char *url, const cli_plan *plan, const cli_attempt *attempt,
                          wse_text *out);
 void cli_write_renew(const cli_endpoint *manager, wse_text *out);

@@ -1,0 +1,83 @@
+/* SignReference. While the consumer thinks it over, the request is parked and holds no thread. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/xsd/xsd.h"
+#include "distribution/challenge.h"
+#include "soap/factory/courier.h"
+#include "soap/factory/factory.h"
+#include "soap/reply.h"
+
+/* The challenge is settled within delivery.timeout; this is only for one that has to queue. */
+#define LONGEST_WAIT WSE_MINUTES(4)
+
+struct signing {
+	wse_call *call;
+	wse_challenge *challenge;
+};
+
+/* The consumer's own reference, with the signed address in place of its own. */
+static void write_response(wse_call *call, const char *address, int64_t expires)
+{
+	const xmlNode *consumer = wse_factory_field(call, "Consumer");
+	wse_text_add(&call->body, "<w:SignReferenceResponse><w:Reference>");
+	wse_xml_add_leaf(&call->body, "wsa:Address", address);
+	WSE_EACH_ELEMENT(part, consumer) {
+		if (part != wse_addressing_child(consumer, "Address"))
+			wse_xml_add_element(&call->body, part);
+	}
+	wse_text_add(&call->body, "</w:Reference>");
+	wse_xml_add_leaf(&call->body, "w:Expires", wse_xsd_time(expires).text);
+	wse_text_add(&call->body, "</w:SignReferenceResponse>");
+}
+
+static void resume(wse_request *request WSE_UNUSED, wse_resume_cause cause, void *arg)
+{
+	struct signing *signing = arg;
+	char *address = NULL;
+	int64_t expires = 0;
+	wse_status status =
+		wse_challenge_finish(&signing->challenge, &address, &expires, &signing->call->err);
+	if (status == WSE_OK)
+		write_response(signing->call, address, expires);
+	if (cause == WSE_RESUME_HUNG_UP)
+		wse_call_free(&signing->call);
+	else
+		wse_call_finish(&signing->call, status);
+	free(address);
+	free(signing);
+}
+
+static void wake(void *request)
+{
+	wse_request_wake(request);
+}
+
+static wse_status prepare(wse_call *call, wse_challenge **challenge_r)
+{
+	wse_recipient consumer = { 0 };
+	wse_signing_order order = {
+		.caller = wse_request_caller(call->request),
+		.base_url = wse_request_base_url(call->request),
+		.consumer = &consumer,
+	};
+	WSE_TRY(wse_factory_read_lease(call, &order.lease));
+	wse_status status =
+		wse_call_read_recipient(call, wse_factory_field(call, "Consumer"), &consumer);
+	if (status == WSE_OK)
+		status = wse_challenge_new(call->service->distribution, &order, challenge_r,
+		                           &call->err);
+	wse_recipient_clear(&consumer);
+	return status;
+}
+
+wse_status wse_factory_sign(wse_call *call)
+{
+	wse_challenge *challenge = NULL;
+	WSE_TRY(prepare(call, &challenge));
+	struct signing *signing = WSE_NEW(struct signing);
+	*signing = (struct signing){ call, challenge };
+	call->parked = true;
+	wse_request_park(call->request, wse_now() + LONGEST_WAIT, resume, signing);
+	wse_challenge_start(challenge, wake, call->request);
+	return WSE_OK;
+}
