@@ -183,6 +183,13 @@ void wse_pull_finish(wse_feed *feed, bool written)
 	wse_engine_unlock(feed->notifier);
 }
 
+void wse_pull_await_scan(wse_feed *feed)
+{
+	wse_engine_lock(feed->notifier);
+	wse_notifier_await_scan(feed->notifier);
+	wse_engine_unlock(feed->notifier);
+}
+
 void wse_pull_wait(wse_feed *feed, wse_waiter *waiter)
 {
 	wse_engine_lock(feed->notifier);

@@ -28,6 +28,9 @@ wse_status wse_pull_take(wse_feed *feed, const wse_pull_request *request, wse_te
 /* Moves the cursor if the reply was written, unless that is left to a receipt. */
 void wse_pull_finish(wse_feed *feed, bool written);
 
+/* Waits, briefly, until whoever wants an event that is committed by now has been woken. */
+void wse_pull_await_scan(wse_feed *feed);
+
 /* Its owner sets `wake` and `arg` and zeroes the rest. `wake` runs under the engine's lock. */
 typedef struct wse_waiter {
 	wse_callback *wake;

@@ -29,8 +29,9 @@ wse_status wse_distribution_new(const wse_distribution_parts *parts,
 		.require_signed = wse_setting_flag(parts->settings, "delivery", "require_signed"),
 		.give_up = wse_setting_number(parts->settings, "delivery", "give_up"),
 		.sweep_task = { .run = wse_feeders_sweep, .arg = distribution },
+		.round_task = { .run = wse_queue_count_round, .arg = distribution },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.quiet = PTHREAD_COND_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
 	};
 	*distribution_r = distribution;
 	WSE_TRY(wse_loop_new("feeding", &distribution->feeding, err));
@@ -111,14 +112,21 @@ wse_status wse_distribution_start(wse_distribution *distribution, wse_manager *m
 	return wse_loop_start(distribution->feeding, err);
 }
 
+bool wse_distribution_wait(wse_distribution *distribution, int64_t began, int64_t ms)
+{
+	int64_t left = ms - (wse_stopwatch() - began) / 1000;
+	if (left > 0)
+		wse_cond_wait_for(&distribution->changed, &distribution->lock, left);
+	return left > 0;
+}
+
 static void drain(wse_distribution *distribution)
 {
-	int64_t deadline = wse_stopwatch() / 1000 + DRAIN_TIME;
+	int64_t began = wse_stopwatch();
 	pthread_mutex_lock(&distribution->lock);
 	distribution->stopping = true;
-	for (int64_t left = DRAIN_TIME; distribution->posts && left > 0;
-	     left = deadline - wse_stopwatch() / 1000)
-		wse_cond_wait_for(&distribution->quiet, &distribution->lock, left);
+	while (distribution->posts && wse_distribution_wait(distribution, began, DRAIN_TIME))
+		continue;
 	pthread_mutex_unlock(&distribution->lock);
 }
 
@@ -145,7 +153,7 @@ void wse_distribution_free(wse_distribution **distribution_p)
 	wse_loop_free(&distribution->feeding);
 	wse_loop_free(&distribution->posting);
 	wse_signer_free(&distribution->signer);
-	pthread_cond_destroy(&distribution->quiet);
+	pthread_cond_destroy(&distribution->changed);
 	pthread_mutex_destroy(&distribution->lock);
 	free(distribution);
 	*distribution_p = NULL;

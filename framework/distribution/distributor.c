@@ -100,13 +100,16 @@ wse_status wse_distributor_find(wse_distribution *distribution, const char *toke
 }
 
 /* The demand that an event answered is of no use here, so its label carries the source. */
-wse_status wse_distributor_append(wse_distribution *distribution, const wse_feed *distributor,
-                                  const wse_event *events, size_t count, wse_error *err)
+wse_status wse_distributor_commit(wse_distribution *distribution, const wse_feed *distributor,
+                                  const wse_event *events, size_t count, bool from_pool,
+                                  wse_error *err)
 {
 	if (!is_open(distribution, wse_definition_of(distributor)->token))
 		return refuse_gone(err);
 	const char *id = wse_subscription_id(wse_feed_subscription(distributor));
 	wse_draft *draft = wse_draft_new(wse_private_source(id).text, false);
+	if (from_pool)
+		wse_draft_mark_as_copy(draft);
 	for (size_t i = 0; i < count; i++) {
 		wse_event copy = events[i];
 		copy.datastore = copy.source;
@@ -116,6 +119,12 @@ wse_status wse_distributor_append(wse_distribution *distribution, const wse_feed
 	wse_position first = 0;
 	wse_position last = 0;
 	return wse_pool_commit(distribution->parts.pool, &draft, &first, &last, err);
+}
+
+wse_status wse_distributor_append(wse_distribution *distribution, const wse_feed *distributor,
+                                  const wse_event *events, size_t count, wse_error *err)
+{
+	return wse_distributor_commit(distribution, distributor, events, count, false, err);
 }
 
 wse_event wse_distributor_original(const wse_event *event)

@@ -27,7 +27,8 @@ static bool take(const wse_event *events, size_t count, void *arg)
 	wse_status status =
 		wse_distributor_find(feeder->distribution, token_of(feeder), &target, &err);
 	if (status == WSE_OK)
-		status = wse_distributor_append(feeder->distribution, target, events, count, &err);
+		status = wse_distributor_commit(feeder->distribution, target, events, count, true,
+		                                &err);
 	wse_feed_unref(&target);
 	return status == WSE_OK;
 }

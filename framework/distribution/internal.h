@@ -26,23 +26,36 @@ struct wse_distribution {
 
 	/* Two loops, since appending waits for the pool, which may wait for a lane to move. */
 	wse_loop *feeding;
-	wse_task sweep_task;
+	wse_task sweep_task, round_task;
 	wse_loop *posting;
 	wse_transport *transport;
 
 	pthread_mutex_t lock;
-	pthread_cond_t quiet;       /* `posts` has fallen */
+	pthread_cond_t changed;     /* `posts` or `rounds` has */
 	wse_write_end *write_ends;  /* guarded by .lock, as are the rest */
 	struct wse_feeder *feeders; /* only the feeding loop removes one */
 	size_t posts;               /* of lanes, under way */
 	size_t challenges;          /* under way */
+	uint64_t rounds;            /* times that round_task has run */
+	uint64_t rounds_wanted;
 	bool stopping;
 };
+
+/* distribution.c. With the lock held: waits for a change. False once `ms` have passed since
+ * `began`, by wse_stopwatch(). */
+bool wse_distribution_wait(wse_distribution *distribution, int64_t began, int64_t ms);
+
+/* queue.c, for the feeding loop. */
+void wse_queue_count_round(void *distribution);
 
 /* distributor.c */
 /* Fills in the definition's token and `by_admin`, and the application's request and id. */
 wse_status wse_distributor_create(wse_distribution *distribution, wse_definition definition,
                                   wse_application application, wse_feed **feed_r, wse_error *err);
+/* As wse_distributor_append. Events that come from the pool are taken even by a full one. */
+wse_status wse_distributor_commit(wse_distribution *distribution, const wse_feed *distributor,
+                                  const wse_event *events, size_t count, bool from_pool,
+                                  wse_error *err);
 /* With the lock held. NULL if there is none. */
 wse_write_end *wse_write_end_find(const wse_distribution *distribution, const char *token);
 /* What stands for the token, if the address has a write end's form; else NULL. */

@@ -79,7 +79,7 @@ static void end_post(wse_lane *lane, bool delivered)
 
 	pthread_mutex_lock(&distribution->lock);
 	if (!--distribution->posts)
-		pthread_cond_signal(&distribution->quiet);
+		pthread_cond_broadcast(&distribution->changed);
 	pthread_mutex_unlock(&distribution->lock);
 }
 

@@ -23,5 +23,7 @@ wse_status wse_queue_create(wse_distribution *distribution, const wse_queue_orde
                             wse_feed **queue_r, wse_error *err);
 /* Is it a queue, and the caller its owner, an admin or one of its readers? */
 bool wse_queue_lets_read(const wse_feed *feed, const wse_caller *caller);
+/* Before a pull: waits, briefly, for the feeders to copy what has been published by now. */
+void wse_queue_await_feeders(wse_distribution *distribution, wse_feed *queue);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "distribution/queue.h"
 
 #define MANAGER_PATH "/subscriptions/"
 /* An attribute on the stored Envelope, since the repository keeps everything in UTF-8. */
@@ -133,7 +134,10 @@ wse_status wse_call_find(wse_call *call, const char *identifier, wse_feed **feed
 
 wse_status wse_call_find_to_pull(wse_call *call, const char *identifier, wse_feed **feed_r)
 {
-	return find(call, identifier, true, feed_r);
+	WSE_TRY(find(call, identifier, true, feed_r));
+	if (wse_distributor_kind_of(*feed_r) == WSE_QUEUE)
+		wse_queue_await_feeders(call->service->distribution, *feed_r);
+	return WSE_OK;
 }
 
 void wse_soap_add_manager_address(wse_text *out, const wse_subscription *subscription)

@@ -23,6 +23,17 @@ static wse_rig_sub *read_end_as(rig_caller caller, const distributor *queue)
 	return copy;
 }
 
+/* WS-Management has no request that pauses. */
+static void restart_with_paused(wse_rig *rig, const wse_rig_sub *sub, bool paused)
+{
+	static const char *const states[] = { "paused=\"false\"", "paused=\"true\"" };
+	const char *file = rig_file(sub);
+
+	rig_stop(rig);
+	test_write(file, test_replace(test_read(file), states[!paused], states[paused]));
+	rig_restart(rig, NULL);
+}
+
 TEST(several_subscriptions_feed_one_queue)
 {
 	wse_rig *rig = rig_start("[source app]\nplugin = inbox\n[source other]\nplugin = inbox\n");
@@ -217,21 +228,46 @@ TEST(what_retention_took_from_a_feeder_is_told_in_the_queue)
 	wse_rig *rig = rig_start("[pool]\nmax_age = 1h\n");
 	distributor queue = create_queue(rig, anyone, "");
 	wse_rig_sub *feeder = subscribe(rig, "app", .notify_url = queue.write_end);
-	const char *file = rig_file(feeder);
 
-	rig_stop(rig);
-	test_write(file, test_replace(test_read(file), "paused=\"false\"", "paused=\"true\""));
-	rig_restart(rig, NULL);
+	restart_with_paused(rig, feeder, true);
 	publish_numbers(rig, "app", 11, 13);
 	advance(rig, WSE_HOURS(2));
 	AWAIT(rig_count(feeder, "dropped") == 3);
-	rig_stop(rig);
-	test_write(file, test_replace(test_read(file), "paused=\"true\"", "paused=\"false\""));
-	rig_restart(rig, NULL);
+	restart_with_paused(rig, feeder, false);
 
 	const wse_rig_message *reply = pull(queue.own);
 	EXPECT_VALUE(reply, "//w:Dropped", "3");
 	EXPECT_VALUE(reply, "//w:Dropped/@subscription", feeder->id);
+}
+
+TEST(a_pull_sees_what_was_published_before_it)
+{
+	wse_rig *rig = rig_start("");
+	distributor queue = create_queue(rig, anyone, "");
+
+	subscribe(rig, "app", .notify_url = queue.write_end);
+	for (long i = 1; i <= 20; i++) {
+		publish_numbers(rig, "app", i, i);
+		EXPECT_STR(rig_event_texts(pull(queue.own, .max_time = "PT0.001S")),
+		           test_format("%ld", i));
+	}
+}
+
+TEST(a_feeder_empties_a_pool_that_is_full_of_its_own_unread_events)
+{
+	wse_rig *rig = rig_start("[pool]\nmax_size = 1MiB\nwhen_full = refuse\n");
+	distributor queue = create_queue(rig, anyone, "");
+	wse_rig_sub *feeder = subscribe(rig, "app", .notify_url = queue.write_end);
+	const char *event = large_event(30000);
+	long published = 0;
+
+	restart_with_paused(rig, feeder, true);
+	while (try_publish(rig, "app", NULL, event)->status == 200)
+		REQUIRE(++published < 100);
+	restart_with_paused(rig, feeder, false);
+	while (published--)
+		REQUIRE(EXPECT_STATUS(pull(queue.own, .max_time = "PT20S"), 200));
+	AWAIT(try_publish(rig, "app", NULL, event)->status == 200);
 }
 
 TEST(bad_orders_are_refused_with_their_cause)

@@ -61,6 +61,11 @@ void wse_draft_set_checkpoint(wse_draft *draft, wse_span checkpoint)
 	wse_text_add_span(&draft->checkpoint, checkpoint);
 }
 
+void wse_draft_mark_as_copy(wse_draft *draft)
+{
+	draft->is_copy = true;
+}
+
 bool wse_draft_absorb(wse_draft *draft, const wse_draft *later)
 {
 	wse_record *last = last_record(draft);

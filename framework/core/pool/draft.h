@@ -16,8 +16,14 @@ void wse_draft_add(wse_draft *draft, const wse_event *event);
 void wse_draft_set_checkpoint(wse_draft *draft, wse_span checkpoint);
 
 /* Its events have no position yet. */
-void wse_draft_each(const wse_draft *draft, void (*visit)(const wse_event *event, void *arg),
-                    void *arg);
+void wse_draft_each(
+	const wse_draft *draft, void (*visit)(const wse_event *event, void *arg),
+	void *arg); /*
+                     * Its events are copies, and the originals cannot go until it commits. A pool
+                     * that is full of unread events therefore takes it all the same.
+                     */
+void wse_draft_mark_as_copy(wse_draft *draft);
+
 size_t wse_draft_count(const wse_draft *draft);
 size_t wse_draft_size(const wse_draft *draft);
 

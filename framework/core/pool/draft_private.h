@@ -11,6 +11,7 @@ struct wse_draft {
 	size_t count;
 	size_t size; /* as it will count towards pool.max_size */
 	bool retain;
+	bool is_copy;
 	wse_text checkpoint; /* its data is NULL if there is none */
 };
 

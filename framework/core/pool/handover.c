@@ -20,7 +20,11 @@ static void enqueue(struct wse_writer *writer, wse_draft **draft, struct wse_rec
 	entry->receipt = receipt;
 	*draft = NULL;
 	writer->backlog += wse_draft_weight(entry->draft);
-	DL_APPEND(writer->queue, entry);
+	/* Drafts that wait for room must not hold up the one that will make it. */
+	if (entry->draft->is_copy)
+		DL_PREPEND(writer->queue, entry);
+	else
+		DL_APPEND(writer->queue, entry);
 }
 
 /* Records stay small beside the pool, since retention can only take them whole. */
@@ -40,7 +44,7 @@ wse_status wse_pool_commit(wse_pool *pool, wse_draft **draft, wse_position *firs
                            wse_position *last_r, wse_error *err)
 {
 	size_t size = (*draft)->size;
-	if (size > pool->max_size) {
+	if (size > pool->max_size && !(*draft)->is_copy) {
 		wse_draft_free(draft);
 		return wse_fail(err, WSE_TOO_LARGE,
 		                "these events take %zu bytes, and the whole pool holds %" PRIu64

@@ -60,7 +60,7 @@ static bool fits(const wse_pool *pool, const wse_group *group, const wse_draft *
 	uint64_t used =
 		pool->extent.size - WSE_MIN(group->freeing, pool->extent.size) + group->size;
 	return !used || !draft->size || used + draft->size <= pool->max_size ||
-	       pool->writer.is_closing;
+	       pool->writer.is_closing || (draft->is_copy && pool->writer.is_pinned);
 }
 
 static wse_group take_marks(wse_pool *pool)
