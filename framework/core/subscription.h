@@ -15,9 +15,9 @@ typedef struct wse_subscription wse_subscription;
 /* What the request alone does not say. */
 typedef struct {
 	wse_uuid id;
+	bool local;           /* the subscriber came by loopback */
 	const char *owner;    /* NULL: anonymous */
 	const char *base_url; /* under which the subscriber reaches us, as "http://host:5985" */
-	bool local;           /* the subscriber came by loopback */
 } wse_origin;
 
 /* Copies the origin and takes the terms. */

@@ -48,8 +48,8 @@ static wse_entry *take_due(wse_manager *manager)
 static void review(wse_manager *manager, wse_entry *entry)
 {
 	pthread_mutex_lock(&manager->lock);
-	const char *reason = entry->doom ? entry->doom : "its lease ran out";
-	wse_end_cause cause = entry->doom ? entry->doom_cause : WSE_END_EXPIRED;
+	const char *reason = entry->doom ? entry->doom->reason : "its lease ran out";
+	wse_end_cause cause = entry->doom ? entry->doom->cause : WSE_END_EXPIRED;
 	pthread_mutex_unlock(&manager->lock);
 
 	wse_error err;
@@ -80,8 +80,9 @@ void wse_manager_end_soon(wse_manager *manager, wse_feed *feed, wse_end_cause ca
 	wse_entry *entry =
 		wse_roster_find(manager, wse_subscription_id(wse_feed_subscription(feed)));
 	if (entry && entry->feed == feed && !entry->doom) {
-		entry->doom = wse_strdup(reason);
-		entry->doom_cause = cause;
+		entry->doom = WSE_NEW(wse_ending);
+		entry->doom->cause = cause;
+		wse_copy_cut(entry->doom->reason, sizeof(entry->doom->reason), reason);
 		if (!entry->held)
 			wse_roster_schedule(manager, entry, wse_now());
 	}

@@ -15,14 +15,13 @@
 typedef struct {
 	wse_uuid id;
 	bool held;      /* by one thread, while it changes the repository */
+	bool transient; /* it is not in the repository */
 	wse_feed *feed; /* NULL until the subscription is stored */
 	wse_holding *holding;
 	wse_outset outset;
-	bool transient; /* it is not in the repository */
 	struct wse_quota *quota;
 	wse_timer review; /* when the reaper looks at it next */
-	char *doom;       /* why delivery gave up, if it has */
-	wse_end_cause doom_cause;
+	wse_ending *doom; /* why delivery gave up, if it has */
 	UT_hash_handle hh;
 } wse_entry;
 

@@ -186,7 +186,8 @@ static void swap_feed(wse_manager *manager, wse_entry *entry, wse_feed *heir)
 	pthread_mutex_lock(&manager->lock);
 	entry->feed = wse_feed_ref(heir);
 	entry->holding = holding;
-	wse_replace(&entry->doom, NULL);
+	free(entry->doom);
+	entry->doom = NULL;
 	pthread_mutex_unlock(&manager->lock);
 	wse_demand_remove(manager->demand, &old.holding, true);
 	wse_feed_give_way(old.feed, heir);

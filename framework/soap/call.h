@@ -55,8 +55,9 @@ struct wse_call {
 	wse_request *request;
 	wse_service *service;
 	const wse_reading *reading;
-	const char *source; /* named by the URL, or stored; else NULL */
-	bool restoring;     /* the request is a stored one */
+	const char *source;        /* named by the URL, or stored; else NULL */
+	const wse_sink *notify_to; /* of the terms being read */
+	bool restoring;            /* the request is a stored one */
 
 	xmlDoc *doc; /* with the envelope, gone once the call is parked */
 	wse_envelope envelope;

@@ -3,7 +3,6 @@
 #include <libxml/uri.h>
 
 #include "base/memory.h"
-#include "distribution/signature.h"
 #include "soap/endpoint.h"
 
 wse_status wse_style_read_reference(wse_call *call, const xmlNode *reference, char **address_r,
@@ -21,20 +20,8 @@ wse_status wse_style_read_reference(wse_call *call, const xmlNode *reference, ch
 	return status;
 }
 
-/* The result has no room to spare, which counts with thousands of subscriptions. */
-static char *address_headers(const char *address, wse_span references)
-{
-	char *consumer = wse_signed_consumer(address);
-	wse_text to = { 0 };
-	wse_xml_add_leaf(&to, "wsa:To", consumer ? consumer : address);
-	char *headers = wse_strf("%s%s", to.data, references.data);
-	wse_text_free(&to);
-	free(consumer);
-	return headers;
-}
-
 static wse_status read_sink(wse_call *call, const xmlNode *reference, wse_sink **sink_r,
-                            char **headers_r)
+                            char **references_r)
 {
 	if (!reference)
 		return WSE_OK;
@@ -43,7 +30,8 @@ static wse_status read_sink(wse_call *call, const xmlNode *reference, wse_sink *
 	wse_status status = wse_style_read_reference(call, reference, &address, &references);
 	if (status == WSE_OK) {
 		*sink_r = wse_sink_new(address);
-		*headers_r = address_headers(address, wse_text_span(&references));
+		/* A copy has no room to spare, which counts with thousands of subscriptions. */
+		*references_r = references.size ? wse_strdup(references.data) : NULL;
 	}
 	wse_text_free(&references);
 	free(address);
@@ -63,8 +51,9 @@ wse_status wse_style_start(wse_call *call, const xmlNode *notify_to, const xmlNo
 		.oversize = WSE_OVERSIZE_SEND,
 		.utf16 = call->utf16,
 	};
-	WSE_TRY(read_sink(call, notify_to, &terms->notify_to, &style->notify_headers));
-	return read_sink(call, end_to, &terms->end_to, &style->end_headers);
+	WSE_TRY(read_sink(call, notify_to, &terms->notify_to, &style->notify_references));
+	call->notify_to = terms->notify_to;
+	return read_sink(call, end_to, &terms->end_to, &style->end_references);
 }
 
 void wse_style_free(void *style)
@@ -72,8 +61,8 @@ void wse_style_free(void *style)
 	wse_style *own = style;
 	if (!own)
 		return;
-	free(own->notify_headers);
-	free(own->end_headers);
+	free(own->notify_references);
+	free(own->end_references);
 	free(own);
 }
 
@@ -89,12 +78,20 @@ const char *wse_style_event_action(const wse_message *message)
 	return wse_style_of(message->subscription)->event_action;
 }
 
+static void add_destination(wse_text *out, const wse_sink *sink, const char *references)
+{
+	wse_xml_add_leaf(out, "wsa:To", sink->url);
+	if (references)
+		wse_text_add(out, references);
+}
+
 void wse_style_open(const wse_message *message, const char *namespaces, const char *action,
                     wse_text *out)
 {
 	const wse_style *style = wse_style_of(message->subscription);
 	wse_envelope_open(out, style->form, namespaces, action, message->id);
-	wse_text_add(out, style->notify_headers);
+	add_destination(out, wse_subscription_terms(message->subscription)->notify_to,
+	                style->notify_references);
 }
 
 void wse_style_open_end(const wse_message *message, const char *namespaces, const char *action,
@@ -102,7 +99,8 @@ void wse_style_open_end(const wse_message *message, const char *namespaces, cons
 {
 	const wse_style *style = wse_style_of(message->subscription);
 	wse_envelope_open(out, style->form, namespaces, action, message->id);
-	wse_text_add(out, style->end_headers);
+	add_destination(out, wse_subscription_terms(message->subscription)->end_to,
+	                style->end_references);
 }
 
 static void add_soap_action(wse_text *out, const char *action)

@@ -7,8 +7,8 @@
 typedef struct {
 	wse_soap_form form;
 	const char *event_action; /* for events that have none */
-	char *notify_headers;     /* wsa:To and the echoed references; NULL if it is pulled */
-	char *end_headers;        /* the same for EndTo */
+	char *notify_references;  /* echoed as headers; NULL if there are none */
+	char *end_references;     /* the same for EndTo */
 	unsigned options;         /* the dialect's own flags */
 } wse_style;
 

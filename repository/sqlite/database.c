@@ -39,7 +39,7 @@ static const char writer_settings[] =
 						  "PRAGMA journal_size_limit = 16777216;"
 						  "PRAGMA synchronous = FULL;"
 						  "PRAGMA secure_delete = OFF;"
-						  "PRAGMA cache_size = -384;";
+						  "PRAGMA cache_size = -256;";
 
 struct wse_db {
 	sqlite3 *handle;

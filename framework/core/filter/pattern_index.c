@@ -74,7 +74,7 @@ static node *find_child(const wse_pattern_index *index, node *parent, edge_kind 
 
 static node *add_child(wse_pattern_index *index, node *parent, edge_kind kind, wse_span text)
 {
-	node *child = wse_alloc(sizeof(node) + text.size + 1);
+	node *child = wse_alloc(WSE_MAX(sizeof(node), offsetof(node, text) + text.size + 1));
 	child->parent = parent;
 	child->kind = (unsigned char)kind;
 	memcpy(child->text, text.data, text.size);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "core/filter/subject.h"
+#include "distribution/signature.h"
 #include "soap/eventing/predicates.h"
 #include "soap/subscriptions.h"
 
@@ -20,14 +21,23 @@ wse_status wse_read_event_xpath(const wse_filter_source *source, wse_filter **fi
 	return read_xpath(source, NULL, filter_r);
 }
 
+static char *delivery_headers(const wse_style *style, const wse_sink *sink)
+{
+	char *consumer = wse_signed_consumer(sink->url);
+	wse_text headers = { 0 };
+	wse_text_addf(&headers, "<wsa:To xmlns:wsa=\"%s\">", style->form.addressing->ns);
+	wse_xml_add_text(&headers, wse_span_of(consumer ? consumer : sink->url));
+	wse_text_addf(&headers, "</wsa:To>%s",
+	              style->notify_references ? style->notify_references : "");
+	free(consumer);
+	return wse_text_take(&headers);
+}
+
 static wse_status read_envelope_xpath(const wse_filter_source *source, wse_filter **filter_r)
 {
 	const wse_style *style = source->style;
-	char *headers = NULL;
-	/* They start with <wsa:To>, which outside an envelope has to declare its prefix. */
-	if (style->notify_headers)
-		headers = wse_strf("<wsa:To xmlns:wsa=\"%s\"%s", style->form.addressing->ns,
-		                   strchr(style->notify_headers, '>'));
+	const wse_sink *sink = source->call->notify_to;
+	char *headers = sink ? delivery_headers(style, sink) : NULL;
 	wse_filter_envelope envelope = {
 		.soap_ns = style->form.soap->ns,
 		.addressing_ns = style->form.addressing->ns,
