@@ -53,9 +53,8 @@ static void open_write_end(wse_distribution *distribution, wse_manager *manager,
 	pthread_mutex_unlock(&distribution->lock);
 }
 
-static void close_write_end(wse_distribution *distribution, wse_write_end *end)
+static void free_write_end(wse_write_end *end)
 {
-	HASH_DEL(distribution->write_ends, end);
 	wse_feed_unref(&end->feed);
 	free(end);
 }
@@ -85,7 +84,8 @@ static void ended(void *arg, wse_feed *feed)
 		wse_write_end *end = wse_write_end_find(distribution, definition->token);
 		if (end->group)
 			wse_group_end(end->group);
-		close_write_end(distribution, end);
+		HASH_DEL(distribution->write_ends, end);
+		free_write_end(end);
 		wse_loop_post(distribution->feeding, &distribution->sweep_task);
 	}
 	pthread_mutex_unlock(&distribution->lock);
@@ -130,6 +130,18 @@ static void drain(wse_distribution *distribution)
 	pthread_mutex_unlock(&distribution->lock);
 }
 
+static void close_write_ends(wse_distribution *distribution)
+{
+	wse_write_end *end = distribution->write_ends;
+	HASH_CLEAR(hh, distribution->write_ends);
+	while (end) {
+		wse_write_end *next = end->hh.next;
+		wse_group_free(&end->group);
+		free_write_end(end);
+		end = next;
+	}
+}
+
 void wse_distribution_stop(wse_distribution *distribution)
 {
 	if (!distribution || !distribution->transport)
@@ -138,10 +150,7 @@ void wse_distribution_stop(wse_distribution *distribution)
 	wse_loop_stop(distribution->feeding);
 	wse_loop_stop(distribution->posting);
 	wse_feeders_free(distribution);
-	while (distribution->write_ends) {
-		wse_group_free(&distribution->write_ends->group);
-		close_write_end(distribution, distribution->write_ends);
-	}
+	close_write_ends(distribution);
 	wse_transport_free(&distribution->transport);
 }
 

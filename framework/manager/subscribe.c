@@ -236,13 +236,12 @@ wse_status wse_manager_replace(wse_manager *manager, wse_feed *feed,
 	return status;
 }
 
-/* Takes the selection. */
+/* Takes the terms. */
 static wse_subscription *without_lease(const wse_manager *manager, const wse_origin *origin,
-                                       wse_selection **selection)
+                                       wse_terms terms)
 {
 	static const wse_dialect in_process = { .name = "in-process" };
-	wse_terms terms = { .dialect = &in_process, .selection = *selection };
-	*selection = NULL;
+	terms.dialect = &in_process;
 	wse_lease lease;
 	wse_error ignored;
 	wse_lease_grant(&manager->lease_policy, &(wse_lease_request){ .endless = true }, &lease,
@@ -255,7 +254,9 @@ wse_status wse_manager_attach(wse_manager *manager, const char *owner, wse_selec
 {
 	*feed_r = NULL;
 	wse_origin origin = { .id = wse_uuid_new(), .owner = owner, .base_url = "", .local = true };
-	return admit(manager, start, NULL, without_lease(manager, &origin, selection), feed_r, err);
+	wse_terms terms = { .selection = *selection };
+	*selection = NULL;
+	return admit(manager, start, NULL, without_lease(manager, &origin, terms), feed_r, err);
 }
 
 /* The same after every restart, and no random UUID's, since its version is 8. */
@@ -276,7 +277,9 @@ wse_feed *wse_manager_add_lane(wse_manager *manager, const wse_feed *feed, unsig
 	pthread_mutex_unlock(&manager->lock);
 
 	origin.id = lane_id(origin.id, index);
-	wse_subscription *subscription = without_lease(manager, &origin, selection);
+	wse_terms terms = { .selection = *selection, .in_process = true };
+	*selection = NULL;
+	wse_subscription *subscription = without_lease(manager, &origin, terms);
 	wse_feed *lane = NULL;
 	wse_error err;
 	if (manager->restoring)

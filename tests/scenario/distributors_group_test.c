@@ -249,6 +249,24 @@ TEST(a_member_that_is_gone_or_has_failed_for_too_long_is_removed_and_events_wait
 	EXPECT_NUMBERS(heir, 1, 2);
 }
 
+TEST(the_lanes_take_turns_at_trying_a_failing_member)
+{
+	wse_rig *rig = rig_start("");
+	wse_rig_sink *sink = rig_sink();
+	distributor group = fed_group(rig, sink, NULL);
+
+	sink_answer(sink, .status = 500);
+	publish(rig, "app", NULL, "<N>1</N>", .subject = "a");
+	publish(rig, "app", NULL, "<N>2</N>", .subject = "b");
+	while (!wse_same(next_event(sink)->text, "1"))
+		continue;
+	while (!wse_same(next_event(sink)->text, "2"))
+		continue;
+	sink_answer(sink, .manner = RIG_REPLY);
+	advance(rig, WSE_MINUTES(1));
+	await_sent(&group, 2);
+}
+
 TEST(destroying_a_group_ends_its_feeders_even_with_a_delivery_under_way)
 {
 	wse_rig *rig = rig_start("");
