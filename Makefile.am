@@ -56,6 +56,8 @@ include framework/host/module.am
 include framework/server/module.am
 include framework/soap/module.am
 include framework/soap/factory/module.am
+include framework/soap/onvif/module.am
+include framework/soap/wsn/module.am
 include framework/api/module.am
 include framework/embed/module.am
 include framework/daemon/module.am

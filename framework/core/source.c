@@ -18,6 +18,7 @@ struct wse_source {
 	const char *name;
 	char *section;
 	char *uri;
+	const char *topic_namespace; /* NULL: the uri */
 	struct words readers;
 	struct words targets;
 	bool retains;
@@ -41,6 +42,8 @@ static const wse_option source_options[] = {
 	  "Another resource URI that it answers to; a final * matches the rest" },
 	{ "readers", WSE_LIST, "", "The users who may read it, besides admins; all, unless set" },
 	{ "retain", WSE_BOOLEAN, "no", "Keep each subject's last event apart from retention" },
+	{ "topic_namespace", WSE_TEXT, "",
+	  "The XML namespace of its subjects as topics; its uri unless set" },
 	{ "targets", WSE_LIST, "", "Patterns of the subjects that it owns, for predicates" },
 	{ "answer_timeout", WSE_DURATION, "5s",
 	  "How long a request waits for its plugin to answer" },
@@ -154,6 +157,7 @@ static wse_status add_source(wse_catalog *catalog, const wse_settings *settings,
 		.name = name,
 		.section = section,
 		.uri = uri ? wse_strdup(uri) : wse_strf(WSE_NS "/sources/%s", name),
+		.topic_namespace = wse_setting_text(settings, section, "topic_namespace"),
 		.readers = read_words(settings, section, "readers"),
 		.targets = read_words(settings, section, "targets"),
 		.retains = wse_setting_flag(settings, section, "retain"),
@@ -295,6 +299,11 @@ const char *wse_source_section(const wse_source *source)
 const char *wse_source_uri(const wse_source *source)
 {
 	return source->uri;
+}
+
+const char *wse_source_topic_namespace(const wse_source *source)
+{
+	return source->topic_namespace ? source->topic_namespace : source->uri;
 }
 
 bool wse_source_retains(const wse_source *source)

@@ -33,6 +33,7 @@ const char *wse_source_name(const wse_source *source);
 /* "source NAME", for reading its settings. */
 const char *wse_source_section(const wse_source *source);
 const char *wse_source_uri(const wse_source *source);
+const char *wse_source_topic_namespace(const wse_source *source);
 /* Is each subject's last event kept? */
 bool wse_source_retains(const wse_source *source);
 /* The patterns of the subjects that it owns; NULL past the last. */

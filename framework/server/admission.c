@@ -74,14 +74,30 @@ static bool check_host(wse_request *request, bool open, wse_refusal *refusal)
 	                  request->connection->site->section);
 }
 
+static bool may_hold_token(const wse_request *request)
+{
+	return request->admission == WSE_ADMISSION_PLAIN &&
+	       (request->binding.route->roles & WSE_TAKES_TOKENS) &&
+	       request->connection->site->keyring.token && !request->caller.user;
+}
+
 bool wse_admit(wse_request *request, wse_refusal *refusal)
 {
 	if (request->connection->peer.control) {
 		request->caller.roles = WSE_EVERY_ROLE;
 		return true;
 	}
+	/* The handler words that refusal, as a SOAP fault. */
+	if (request->login.token_refusal)
+		return true;
 	unsigned needed = request->binding.route->roles;
 	bool open = needed == 0;
-	return (open || check_login(request, refusal)) && identify(request, refusal) &&
-	       (open || check_role(request, needed, refusal)) && check_host(request, open, refusal);
+	if (!(open || check_login(request, refusal)) || !identify(request, refusal))
+		return false;
+	if (may_hold_token(request)) {
+		request->admission = WSE_ADMISSION_PROVISIONAL;
+		request->caller.roles = 0;
+		return true;
+	}
+	return (open || check_role(request, needed, refusal)) && check_host(request, open, refusal);
 }

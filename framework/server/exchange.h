@@ -8,12 +8,21 @@
 
 typedef struct wse_connection wse_connection;
 
+/* Where a request stands whose credentials may be in its body. */
+typedef enum {
+	WSE_ADMISSION_PLAIN,
+	WSE_ADMISSION_PROVISIONAL,
+	WSE_ADMISSION_SENT_BACK,
+	WSE_ADMISSION_REPEATED,
+} wse_admission;
+
 struct wse_request {
 	wse_connection *connection;
 	wse_head head;
 	wse_binding binding;
 	wse_fields segments;
 	wse_login login;
+	wse_admission admission;
 	char *certified_user;
 	wse_caller caller;
 	char *base_url;

@@ -7,6 +7,9 @@
 
 typedef struct wse_http wse_http;
 
+/* Among a route's roles: its handler reads tokens, and minds wse_request_is_provisional. */
+#define WSE_TAKES_TOKENS (1U << 15)
+
 typedef struct {
 	const char *method;
 	const char *path; /* a "*" stands for one segment, which wse_request_segment gives */

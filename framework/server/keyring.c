@@ -13,12 +13,21 @@ static wse_status read_users(const wse_settings *settings, const char *section, 
 	                        err->text);
 }
 
+bool wse_keyring_has_tokens(const wse_settings *settings, const char *section)
+{
+	return wse_settings_option(settings, section, "token_users") &&
+	       wse_setting_text(settings, section, "token_users");
+}
+
 static wse_status read_all(const wse_settings *settings, const char *section, wse_keyring *keyring,
                            wse_error *err)
 {
 	WSE_TRY(wse_tls_context_new(settings, section, &keyring->tls, err));
 	WSE_TRY(read_users(settings, section, "users", WSE_HTPASSWD, &keyring->basic, err));
 	WSE_TRY(read_users(settings, section, "digest_users", WSE_HTDIGEST, &keyring->digest, err));
+	if (wse_keyring_has_tokens(settings, section))
+		WSE_TRY(read_users(settings, section, "token_users", WSE_CLEAR_PASSWORDS,
+		                   &keyring->token, err));
 	const char *stranded = keyring->basic && keyring->digest
 	                               ? wse_users_missing_from(keyring->basic, keyring->digest)
 	                               : NULL;
@@ -46,4 +55,5 @@ void wse_keyring_free(wse_keyring *keyring)
 	keyring->tls = NULL;
 	wse_users_free(&keyring->basic);
 	wse_users_free(&keyring->digest);
+	wse_users_free(&keyring->token);
 }

@@ -12,10 +12,13 @@ typedef struct {
 	SSL_CTX *tls;
 	wse_users *basic;
 	wse_users *digest;
+	wse_users *token;
 } wse_keyring;
 
 wse_status wse_keyring_read(const wse_settings *settings, const char *section,
                             wse_keyring *keyring_r, wse_error *err);
+/* Is token_users set? Only a section that serves SOAP has that key. */
+bool wse_keyring_has_tokens(const wse_settings *settings, const char *section);
 void wse_keyring_free(wse_keyring *keyring);
 
 #endif

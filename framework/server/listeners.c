@@ -27,6 +27,7 @@ static wse_status check_exposure(const wse_settings *settings, const char *secti
 	if (is_loopback(listener))
 		return WSE_OK;
 	if (!is_set(settings, section, "users") && !is_set(settings, section, "digest_users") &&
+	    !wse_keyring_has_tokens(settings, section) &&
 	    !(tls && is_set(settings, section, "tls_client_ca")) &&
 	    !wse_setting_item(settings, section, "anonymous", 0))
 		return wse_fail(err, WSE_INVALID,

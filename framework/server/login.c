@@ -8,12 +8,14 @@
 #include "server/digest.h"
 #include "server/proofs.h"
 #include "server/throttle.h"
+#include "server/token.h"
 
 struct wse_logins {
 	const wse_keyring *keyring;
 	wse_proofs *proofs;
 	wse_nonces *nonces;
 	wse_throttle *throttle;
+	wse_spent_tokens *spent_tokens;
 };
 
 wse_logins *wse_logins_new(const wse_keyring *keyring)
@@ -22,7 +24,8 @@ wse_logins *wse_logins_new(const wse_keyring *keyring)
 	*logins = (wse_logins){ .keyring = keyring,
 		                .proofs = wse_proofs_new(),
 		                .nonces = keyring->digest ? wse_nonces_new() : NULL,
-		                .throttle = wse_throttle_new() };
+		                .throttle = wse_throttle_new(),
+		                .spent_tokens = wse_spent_tokens_new() };
 	return logins;
 }
 
@@ -34,6 +37,7 @@ void wse_logins_free(wse_logins **logins_p)
 	wse_proofs_free(&logins->proofs);
 	wse_nonces_free(&logins->nonces);
 	wse_throttle_free(&logins->throttle);
+	wse_spent_tokens_free(&logins->spent_tokens);
 	free(logins);
 	*logins_p = NULL;
 }
@@ -62,6 +66,24 @@ static bool read_digest(wse_login *login, const char *parameters)
 	return login->user != NULL;
 }
 
+void wse_login_take_token(wse_login *login, wse_token *token)
+{
+	login->stage = WSE_LOGIN_UNREAD;
+	login->has_token = true;
+	login->token = *token;
+	login->user = wse_strdup(token->user ? token->user : "");
+	*token = (wse_token){ 0 };
+}
+
+static wse_login_stage delay_login(wse_logins *logins, wse_request *request)
+{
+	wse_login *login = &request->login;
+	int64_t delay =
+		wse_throttle_delay(logins->throttle, wse_request_peer(request), login->user);
+	login->not_before = delay ? wse_now() + delay : 0;
+	return WSE_LOGIN_DELAYED;
+}
+
 static wse_login_stage read_login(wse_logins *logins, wse_request *request)
 {
 	wse_login *login = &request->login;
@@ -75,11 +97,7 @@ static wse_login_stage read_login(wse_logins *logins, wse_request *request)
 		return WSE_LOGIN_ABSENT;
 	if (!(basic ? read_basic(login, header) : read_digest(login, header)))
 		return WSE_LOGIN_FAILED;
-
-	int64_t delay =
-		wse_throttle_delay(logins->throttle, wse_request_peer(request), login->user);
-	login->not_before = delay ? wse_now() + delay : 0;
-	return WSE_LOGIN_DELAYED;
+	return delay_login(logins, request);
 }
 
 /* A stranger's password is hashed too, so that the time taken does not tell who exists. */
@@ -111,15 +129,37 @@ static wse_login_stage try_digest(wse_logins *logins, const wse_request *request
 	                                                        : WSE_LOGIN_STALE;
 }
 
+static wse_login_stage try_token(wse_logins *logins, wse_login *login)
+{
+	const wse_token *token = &login->token;
+	const char *password = wse_users_hash(logins->keyring->token, login->user);
+	if (!token->password || !wse_token_matches(token, password ? password : "") || !password) {
+		login->token_refusal = token->is_digest && !(token->nonce && token->created)
+		                               ? "a PasswordDigest needs a Nonce and Created"
+		                               : "wrong user name or password in the UsernameToken";
+		return WSE_LOGIN_FAILED;
+	}
+	login->token_refusal = wse_token_spend(logins->spent_tokens, token);
+	return login->token_refusal ? WSE_LOGIN_STALE : WSE_LOGIN_PASSED;
+}
+
+static wse_login_stage try_login(wse_logins *logins, wse_request *request)
+{
+	wse_login *login = &request->login;
+	if (login->has_token)
+		return try_token(logins, login);
+	return login->password ? try_basic(logins, login) : try_digest(logins, request);
+}
+
 wse_login_stage wse_login_check(wse_logins *logins, wse_request *request)
 {
 	wse_login *login = &request->login;
 	if (login->stage == WSE_LOGIN_UNREAD)
-		login->stage = read_login(logins, request);
+		login->stage = login->has_token ? delay_login(logins, request)
+		                                : read_login(logins, request);
 	if (login->stage == WSE_LOGIN_DELAYED &&
 	    (!login->not_before || wse_now() >= login->not_before))
-		login->stage =
-			login->password ? try_basic(logins, login) : try_digest(logins, request);
+		login->stage = try_login(logins, request);
 	if (login->stage == WSE_LOGIN_HASHED)
 		login->stage = login->matches ? WSE_LOGIN_PASSED : WSE_LOGIN_FAILED;
 
@@ -146,11 +186,20 @@ bool wse_login_challenge(wse_logins *logins, wse_request *request)
 	return keyring->digest || keyring->basic;
 }
 
+static void free_password(char *password)
+{
+	if (password)
+		explicit_bzero(password, strlen(password));
+	free(password);
+}
+
 void wse_login_free(wse_login *login)
 {
-	if (login->password)
-		explicit_bzero(login->password, strlen(login->password));
-	free(login->password);
+	free_password(login->password);
+	free_password(login->token.password);
+	free(login->token.user);
+	free(login->token.nonce);
+	free(login->token.created);
 	free(login->user);
 	free(login->hash);
 	wse_fields_free(&login->answer);

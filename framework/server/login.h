@@ -28,6 +28,9 @@ typedef struct {
 	char *user;
 	char *password;    /* Basic */
 	wse_fields answer; /* Digest */
+	wse_token token;
+	bool has_token;
+	const char *token_refusal;
 	char *hash;
 	bool user_exists, matches;
 } wse_login;
@@ -37,6 +40,8 @@ wse_logins *wse_logins_new(const wse_keyring *keyring);
 void wse_logins_free(wse_logins **logins);
 
 wse_login_stage wse_login_check(wse_logins *logins, wse_request *request);
+/* Starts a login that was absent over again. Takes the strings. */
+void wse_login_take_token(wse_login *login, wse_token *token);
 /* The slow step, for any thread. */
 void wse_login_hash(wse_logins *logins, wse_login *login);
 /* Adds WWW-Authenticate for each scheme that is configured. False if there is none. */

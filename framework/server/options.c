@@ -5,6 +5,8 @@
 
 static const wse_option server_options[] = {
 	{ "listen", WSE_LIST, "http://127.0.0.1:5985", "An http:// or https:// address to serve" },
+	{ "token_users", WSE_PATH, "",
+	  "A private file of USER:PASSWORD lines, for WS-UsernameToken" },
 	{ "publishers", WSE_LIST, "", "Users who may also publish" },
 };
 

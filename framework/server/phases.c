@@ -67,6 +67,11 @@ static void finish_request(wse_connection *connection)
 
 void wse_connection_conclude(wse_connection *connection)
 {
+	if (connection->request->admission == WSE_ADMISSION_SENT_BACK) {
+		connection->request->admission = WSE_ADMISSION_REPEATED;
+		enter(connection, WSE_PHASE_ADMISSION);
+		return;
+	}
 	size_t unsent = connection->stream.output.size;
 	wse_text_free(&connection->request->body.text);
 	if (!connection->request->answered) {
@@ -89,8 +94,10 @@ void wse_connection_refuse(wse_connection *connection, const wse_refusal *refusa
 	wse_request *request = connection->request;
 	const wse_head *head = &request->head;
 	/* The connection outlives a refusal if the next request is near, and sure to be found. */
-	if (connection->phase == WSE_PHASE_ADMISSION && !head->chunked && !head->expects_continue &&
-	    head->length <= SMALL_BYTES)
+	if (request->admission == WSE_ADMISSION_REPEATED)
+		connection->skip = 0;
+	else if (connection->phase == WSE_PHASE_ADMISSION && !head->chunked &&
+	         !head->expects_continue && head->length <= SMALL_BYTES)
 		connection->skip = (size_t)head->length;
 	else
 		request->last = true;
@@ -168,6 +175,13 @@ static wse_need start_body(wse_connection *connection)
 	return WSE_NEEDS_NOTHING;
 }
 
+static wse_need admit_again(wse_connection *connection)
+{
+	wse_refusal refusal;
+	return wse_admit(connection->request, &refusal) ? WSE_NEEDS_HANDLER
+	                                                : refuse(connection, &refusal);
+}
+
 static wse_need admit(wse_connection *connection)
 {
 	wse_login *login = &connection->request->login;
@@ -181,7 +195,9 @@ static wse_need admit(wse_connection *connection)
 	default:
 		if (login->not_before)
 			enter(connection, WSE_PHASE_ADMISSION);
-		return start_body(connection);
+		return connection->request->admission == WSE_ADMISSION_REPEATED
+		               ? admit_again(connection)
+		               : start_body(connection);
 	}
 }
 

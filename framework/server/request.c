@@ -79,6 +79,24 @@ const wse_caller *wse_request_caller(const wse_request *request)
 	return &request->caller;
 }
 
+bool wse_request_is_provisional(const wse_request *request)
+{
+	return request->admission == WSE_ADMISSION_PROVISIONAL;
+}
+
+void wse_request_readmit(wse_request *request, wse_token *token)
+{
+	WSE_ASSERT(wse_request_is_provisional(request));
+	request->admission = WSE_ADMISSION_SENT_BACK;
+	if (token)
+		wse_login_take_token(&request->login, token);
+}
+
+const char *wse_request_token_refusal(const wse_request *request)
+{
+	return request->login.token_refusal;
+}
+
 const char *wse_request_peer(const wse_request *request)
 {
 	return request->connection->peer.host;

@@ -31,6 +31,28 @@ const char *wse_request_peer(const wse_request *request);
 /* server.public_url, else scheme and Host, as "http://host:5985". */
 const char *wse_request_base_url(const wse_request *request);
 
+/* A WS-UsernameToken. Any of its strings may be NULL. */
+typedef struct {
+	char *user;
+	char *password;
+	bool is_digest;
+	char *nonce; /* in Base64 */
+	char *created;
+} wse_token;
+
+/*
+ * Where server.token_users is set, a route that takes tokens gets requests without credentials
+ * before they are admitted. Their caller has no role.
+ */
+bool wse_request_is_provisional(const wse_request *request);
+/*
+ * In place of an answer: has the request admitted, with the body's token or with none (NULL). The
+ * token's strings are taken. The server then refuses the request or runs the handler once more.
+ */
+void wse_request_readmit(wse_request *request, wse_token *token);
+/* Why its token was refused, which is then all that the handler may answer; or NULL. */
+const char *wse_request_token_refusal(const wse_request *request);
+
 /* Answers, without waiting for the client to read. The connection is kept for the next request. */
 void wse_reply(wse_request *request, int status, const char *content_type, wse_span body);
 /*

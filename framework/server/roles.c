@@ -73,6 +73,7 @@ wse_status wse_roles_read(const wse_settings *settings, const char *section, wse
 	bool configured = wse_setting_item(settings, section, "anonymous", 0) ||
 	                  wse_setting_text(settings, section, "users") ||
 	                  wse_setting_text(settings, section, "digest_users") ||
+	                  wse_keyring_has_tokens(settings, section) ||
 	                  wse_setting_text(settings, section, "tls_client_ca");
 	roles_r->anonymous_local = configured ? roles_r->anonymous_remote : WSE_ROLE_SUBSCRIBE;
 	if (wse_settings_option(settings, section, "publishers"))
@@ -93,7 +94,8 @@ void wse_roles_warn_of_strangers(const wse_roles *roles, const wse_keyring *keyr
 	for (size_t i = 0; i < roles->granted.count; i++) {
 		const wse_field *grant = &roles->granted.items[i];
 		if (!(keyring->basic && wse_users_hash(keyring->basic, grant->name)) &&
-		    !(keyring->digest && wse_users_hash(keyring->digest, grant->name)))
+		    !(keyring->digest && wse_users_hash(keyring->digest, grant->name)) &&
+		    !(keyring->token && wse_users_hash(keyring->token, grant->name)))
 			wse_log_line(WSE_WARNING, "\"%s\" has the role %s, but is not a user",
 			             grant->name, grant->value);
 	}

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <libxml/xmlstring.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <uthash.h>
 
 #include "base/memory.h"
@@ -93,10 +94,13 @@ static wse_status add_user(wse_users *users, char *line, wse_error *err)
 {
 	const char *name = next_field(&line);
 	const char *realm = users->format == WSE_HTDIGEST ? next_field(&line) : NULL;
-	char *hash = next_field(&line);
+	bool clear = users->format == WSE_CLEAR_PASSWORDS;
+	char *hash = clear ? line + strspn(line, " \t") : next_field(&line);
 	if (realm)
 		WSE_TRY(read_digest(users, realm, hash, err));
-	else if (!wse_password_is_hash(hash))
+	else if (clear && !*hash)
+		return wse_fail(err, WSE_INVALID, "expected USER:PASSWORD");
+	else if (!clear && !wse_password_is_hash(hash))
 		return wse_fail(err, WSE_INVALID,
 		                "expected USER:HASH, as htpasswd or \"wsevent passwd\" writes");
 	WSE_TRY(wse_user_name_check(wse_span_of(name), err));
@@ -139,6 +143,18 @@ static wse_status add_lines(wse_users *users, FILE *file, const char *path, wse_
 	return status;
 }
 
+static wse_status check_private(FILE *file, const char *path, wse_error *err)
+{
+	struct stat about;
+	if (fstat(fileno(file), &about) != 0)
+		return wse_fail_errno(err, "cannot read %s", path);
+	if (about.st_mode & S_IRWXO)
+		return wse_fail(err, WSE_INVALID,
+		                "%s holds passwords, but is open to everyone; use chmod o-rwx",
+		                path);
+	return WSE_OK;
+}
+
 wse_status wse_users_read(const char *path, wse_users_format format, wse_users **users_r,
                           wse_error *err)
 {
@@ -147,7 +163,9 @@ wse_status wse_users_read(const char *path, wse_users_format format, wse_users *
 		return wse_fail_errno(err, "cannot read %s", path);
 	*users_r = WSE_NEW(wse_users);
 	(*users_r)->format = format;
-	wse_status status = add_lines(*users_r, file, path, err);
+	wse_status status = format == WSE_CLEAR_PASSWORDS ? check_private(file, path, err) : WSE_OK;
+	if (status == WSE_OK)
+		status = add_lines(*users_r, file, path, err);
 	fclose(file);
 	if (status != WSE_OK)
 		wse_users_free(users_r);

@@ -1,4 +1,4 @@
-/* The users of an htpasswd or htdigest file. */
+/* The users of an htpasswd or htdigest file, or of one with passwords in the clear. */
 #ifndef WSE_SERVER_USERS_H
 #define WSE_SERVER_USERS_H
 
@@ -10,6 +10,7 @@ typedef struct wse_users wse_users;
 typedef enum {
 	WSE_HTPASSWD,
 	WSE_HTDIGEST,
+	WSE_CLEAR_PASSWORDS, /* USER:PASSWORD, where the password stands in for the hash */
 } wse_users_format;
 
 /* A failure names the file and the line, and never shows a hash. */

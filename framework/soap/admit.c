@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "soap/endpoint.h"
+#include "soap/onvif/security.h"
 #include "soap/skeleton.h"
 
 /* WS-Management R13.4-1 and DPWS R0025. It keeps a fault that quotes one within 4096 bytes. */
@@ -22,7 +23,7 @@ static bool is_addressing_header(const wse_call *call, const xmlNode *header)
 
 static bool is_understood(const wse_call *call, const xmlNode *header)
 {
-	return is_addressing_header(call, header) ||
+	return is_addressing_header(call, header) || wse_security_is_understood(header) ||
 	       (call->dialect->understands && call->dialect->understands(call, header));
 }
 
@@ -75,6 +76,8 @@ static wse_status read_way_back(wse_call *call, const xmlNode *reference, wse_te
 	char *address = wse_endpoint_address(reference);
 	bool anonymous = wse_endpoint_is_anonymous(address);
 	free(address);
+	if (!anonymous && call->dialect->ignores_reply_to)
+		return WSE_OK;
 	if (!anonymous && call->dialect->not_anonymous)
 		return wse_call_refuse(call, *call->dialect->not_anonymous,
 		                       "%s must be the anonymous address", reference->name);

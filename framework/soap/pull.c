@@ -72,13 +72,26 @@ static wse_status take(wse_puller *puller, bool even_empty, bool *taken_r)
 		.receipt = puller->receipt,
 		.even_empty = even_empty,
 	};
-	wse_status status = wse_pull_take(puller->feed, &request, &call->body, taken_r, &call->err);
+	wse_status status = WSE_OK;
+	if (puller->pull.answer_first)
+		status = puller->pull.answer_first(call, puller->feed, puller->pull.max_events,
+		                                   taken_r);
+	if (*taken_r)
+		return WSE_OK;
+	if (status == WSE_OK)
+		status = wse_pull_take(puller->feed, &request, &call->body, taken_r, &call->err);
 	if (status != WSE_OK)
 		return wse_call_blame(call, status, puller->pull.fault_for(call));
 	if (*taken_r)
 		wse_reply_then(call->request, 200, wse_call_content_type(call),
 		               wse_text_span(&call->body), on_written, wse_feed_ref(puller->feed));
 	return WSE_OK;
+}
+
+static void note_waiting(const wse_puller *puller, bool waiting)
+{
+	if (puller->pull.note_waiting)
+		puller->pull.note_waiting(puller->call, puller->feed, waiting);
 }
 
 static void resume(wse_request *request, wse_resume_cause cause, void *arg);
@@ -97,6 +110,7 @@ static void attempt(wse_puller *puller, bool last_chance)
 		                                     : puller->deadline,
 		                 resume, puller);
 		wse_pull_wait(puller->feed, &puller->waiter);
+		note_waiting(puller, true);
 		return;
 	}
 	if (status == WSE_OK && !taken)
@@ -111,6 +125,7 @@ static void resume(wse_request *request WSE_UNUSED, wse_resume_cause cause, void
 {
 	wse_puller *puller = arg;
 	wse_pull_stop_waiting(puller->feed, &puller->waiter);
+	note_waiting(puller, false);
 	if (cause == WSE_RESUME_HUNG_UP)
 		free_puller(puller);
 	else

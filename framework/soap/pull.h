@@ -15,6 +15,11 @@ typedef struct {
 	bool empty_when_idle;
 	/* The fault for a failure of wse_pull_take, by call->err.status. */
 	wse_fault (*fault_for)(wse_call *call);
+	/* Runs before each take, and may send a reply in its place. May be NULL. */
+	wse_status (*answer_first)(wse_call *call, wse_feed *feed, size_t max_events,
+	                           bool *answered_r);
+	/* Is told when the request is parked, and when it is resumed. May be NULL. */
+	void (*note_waiting)(wse_call *call, wse_feed *feed, bool waiting);
 } wse_soap_pull;
 
 /* A handler's last act: a batch from the feed, which is taken, will answer the call. */

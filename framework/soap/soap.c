@@ -2,13 +2,18 @@
 #include "soap/soap.h"
 
 #include "base/memory.h"
+#include "distribution/distributor.h"
 #include "server/http.h"
 #include "soap/admit.h"
 #include "soap/contract.h"
+#include "soap/onvif/onvif.h"
+#include "soap/onvif/security.h"
 #include "soap/pull.h"
 #include "soap/reply.h"
 #include "soap/wsman/faults.h"
 #include "soap/wsman/import.h"
+
+#define SUBSCRIBERS (WSE_ROLE_SUBSCRIBE | WSE_TAKES_TOKENS)
 
 /* Anything else could be a form that some web page made a browser post. */
 static bool check_media_type(wse_request *request)
@@ -40,13 +45,33 @@ static wse_status check_charset(wse_call *call)
 	                       "the charset must be UTF-8 or UTF-16, not %s", charset);
 }
 
-static wse_status run(wse_call *call, bool anonymous)
+static wse_status check(wse_call *call, wse_status parsed)
 {
-	wse_status parsed = wse_call_parse(call, wse_request_body(call->request));
 	/* A wrong charset is the better explanation of a body that cannot be read. */
 	WSE_TRY(check_charset(call));
 	WSE_TRY(parsed);
-	WSE_TRY(wse_call_admit(call, wse_request_header(call->request, "SOAPAction")));
+	WSE_TRY(wse_security_check(call));
+	return wse_call_admit(call, wse_request_header(call->request, "SOAPAction"));
+}
+
+/* Checks the call. True if the server must first decide who is asking; it then comes again. */
+static bool is_sent_back(wse_call *call, wse_status *status_r)
+{
+	wse_status parsed = wse_call_parse(call, wse_request_body(call->request));
+	if (wse_security_present_token(call))
+		return true;
+	*status_r = check(call, parsed);
+	/* ONVIF's clients ask for the time before they can make a token. */
+	bool is_open = *status_r == WSE_OK && call->operation->anonymous &&
+	               call->dialect == &wse_onvif.soap;
+	if (is_open || !wse_request_is_provisional(call->request))
+		return false;
+	wse_request_readmit(call->request, NULL);
+	return true;
+}
+
+static wse_status run(wse_call *call, bool anonymous)
+{
 	if (anonymous && !call->operation->anonymous)
 		return wse_fail(&call->err, WSE_DENIED, "%s is not served at %s; use /wsman",
 		                call->envelope.content->name, wse_request_path(call->request));
@@ -65,7 +90,13 @@ static void serve(wse_request *request, wse_service *service, const char *source
 	/* Until the envelope says. */
 	call->form.soap =
 		wse_same(wse_request_media_type(request), "text/xml") ? &wse_soap11 : &wse_soap12;
-	wse_status status = run(call, anonymous);
+	wse_status status = WSE_OK;
+	if (is_sent_back(call, &status)) {
+		wse_call_free(&call);
+		return;
+	}
+	if (status == WSE_OK)
+		status = run(call, anonymous);
 	if (call->puller)
 		wse_call_start_pulling(&call);
 	else if (!call->parked)
@@ -90,9 +121,12 @@ static void serve_anonymous(wse_request *request, void *service)
 void wse_soap_add_routes(wse_service *service)
 {
 	static const wse_route routes[] = {
-		{ "POST", "/wsman", WSE_ROLE_SUBSCRIBE, .handle = serve_any },
-		{ "POST", "/sources/*", WSE_ROLE_SUBSCRIBE, .handle = serve_source },
-		{ "POST", "/subscriptions/*", WSE_ROLE_SUBSCRIBE, .handle = serve_any },
+		{ "POST", "/wsman", SUBSCRIBERS, .handle = serve_any },
+		{ "POST", "/sources/*", SUBSCRIBERS, .handle = serve_source },
+		{ "POST", "/subscriptions/*", SUBSCRIBERS, .handle = serve_any },
+		{ "POST", WSE_ONVIF_PATH "*", SUBSCRIBERS, .handle = serve_any },
+		{ "POST", WSE_ONVIF_PATH "*/*", SUBSCRIBERS, .handle = serve_source },
+		{ "POST", WSE_WRITE_END_PATH "*", SUBSCRIBERS, .handle = serve_any },
 		{ "POST", "/wsman-anon/identify", 0, .handle = serve_anonymous },
 		{ "GET", "/wsman", WSE_ROLE_SUBSCRIBE, .handle = wse_contract_serve },
 		{ "POST", "/admin/import-openwsman", WSE_ROLE_ADMIN, .handle = wse_wsman_import },

@@ -35,7 +35,8 @@ typedef struct {
 const char *rig_header(const wse_rig_message *message, const char *name);
 /*
  * The string value of an XPath expression, or "" if the body is no XML. The prefixes are s, s11,
- * wsa, wsa10, wse, wse11, wsen, wsman, wsmid, wsdl, w (urn:wsevent:1) and ex (urn:example).
+ * wsa, wsa10, wse, wse11, wsen, wsman, wsmid, wsnt, tev, tt, wsdl, w (urn:wsevent:1) and ex
+ * (urn:example).
  */
 const char *rig_xpath(const wse_rig_message *message, const char *expression);
 /* Ends the test unless the body is JSON. */

@@ -1,0 +1,154 @@
+#include "soap/onvif/message.h"
+
+#include "base/memory.h"
+#include "base/xsd/xsd.h"
+#include "core/filter/common.h"
+
+#define OPERATION "PropertyOperation"
+#define DELETED_ACTION WSE_NS "/Deleted"
+
+static const char *const operation_names[] = {
+	[WSE_PROPERTY_INITIALIZED] = "Initialized",
+	[WSE_PROPERTY_CHANGED] = "Changed",
+	[WSE_PROPERTY_DELETED] = "Deleted",
+};
+
+static bool is_message(const xmlNode *element)
+{
+	return wse_xml_is(element, WSE_ONVIF_SCHEMA_NS, "Message");
+}
+
+static wse_property_operation stated_operation(const xmlNode *message)
+{
+	char *name = wse_xml_attribute(message, NULL, OPERATION);
+	wse_property_operation operation = WSE_PROPERTY_DELETED;
+	while (operation != WSE_NO_PROPERTY && !wse_same(name, operation_names[operation]))
+		operation--;
+	free(name);
+	return operation;
+}
+
+wse_property_operation wse_onvif_operation_of(const wse_source *source, wse_candidate *event)
+{
+	const xmlNode *element = wse_candidate_element(event);
+	if (is_message(element))
+		return stated_operation(element);
+	if (!wse_source_retains(source) || !*event->event->subject)
+		return WSE_NO_PROPERTY;
+	return wse_same(event->event->action, DELETED_ACTION) ? WSE_PROPERTY_DELETED
+	                                                      : WSE_PROPERTY_CHANGED;
+}
+
+static void add_item(wse_text *out, const char *name, const char *value)
+{
+	wse_text_addf(out, "<tt:SimpleItem Name=\"%s\" Value=\"", name);
+	wse_xml_add_value(out, wse_span_of(value));
+	wse_text_add(out, "\"/>");
+}
+
+static void add_if_leaf(wse_text *out, const xmlNode *element)
+{
+	if (!element || wse_xml_first(element))
+		return;
+	char *text = wse_xml_text(element);
+	add_item(out, (const char *)element->name, text);
+	free(text);
+}
+
+/* Recorders read simple items only. The element item keeps what those cannot say. */
+static void add_wrapped(wse_text *out, wse_candidate *candidate, wse_property_operation operation)
+{
+	const wse_event *event = candidate->event;
+	wse_text_addf(out, "<tt:Message" WSE_ONVIF_XMLNS " UtcTime=\"%s\"",
+	              wse_xsd_time(event->time).text);
+	if (operation != WSE_NO_PROPERTY)
+		wse_text_addf(out, " " OPERATION "=\"%s\"", operation_names[operation]);
+	wse_text_add(out, "><tt:Source>");
+	add_item(out, "Source", event->source);
+	wse_text_add(out, "</tt:Source><tt:Data>");
+	add_if_leaf(out, wse_candidate_element(candidate));
+	WSE_EACH_ELEMENT(child, wse_candidate_element(candidate))
+		add_if_leaf(out, child);
+	wse_text_add(out, "<tt:ElementItem Name=\"Event\">");
+	wse_text_add_span(out, event->xml);
+	wse_text_add(out, "</tt:ElementItem></tt:Data></tt:Message>");
+}
+
+static void add_message(wse_text *out, const wse_source *source, const wse_event *event, bool first)
+{
+	wse_candidate candidate = { .event = event };
+	wse_property_operation operation = wse_onvif_operation_of(source, &candidate);
+	bool relabelled = first && operation == WSE_PROPERTY_CHANGED;
+	xmlNode *element = wse_candidate_element(&candidate);
+	if (!is_message(element)) {
+		add_wrapped(out, &candidate, relabelled ? WSE_PROPERTY_INITIALIZED : operation);
+	} else if (relabelled) {
+		xmlSetProp(element, BAD_CAST OPERATION,
+		           BAD_CAST operation_names[WSE_PROPERTY_INITIALIZED]);
+		wse_xml_add_element(out, element);
+	} else {
+		wse_text_add_span(out, event->xml);
+	}
+	wse_candidate_free(&candidate);
+}
+
+void wse_onvif_add_message(wse_text *out, const wse_source *source, const wse_event *event)
+{
+	add_message(out, source, event, false);
+}
+
+void wse_onvif_add_first_message(wse_text *out, const wse_source *source, const wse_event *event)
+{
+	add_message(out, source, event, true);
+}
+
+struct view {
+	const wse_source *source;
+	bool changed_only;
+	wse_filter *content; /* may be NULL */
+};
+
+static wse_match test_content(const struct view *view, const wse_event *event, wse_error *err)
+{
+	wse_text message = { 0 };
+	wse_onvif_add_message(&message, view->source, event);
+	wse_event seen = *event;
+	seen.xml = wse_text_span(&message);
+	wse_candidate candidate = { .event = &seen };
+	wse_match match = wse_filter_test(view->content, &candidate, err);
+	wse_candidate_free(&candidate);
+	wse_text_free(&message);
+	return match;
+}
+
+static wse_match test_view(const void *state, wse_candidate *candidate, wse_error *err)
+{
+	const struct view *view = state;
+	wse_property_operation operation = view->changed_only
+	                                           ? wse_onvif_operation_of(view->source, candidate)
+	                                           : WSE_NO_PROPERTY;
+	if (operation == WSE_PROPERTY_INITIALIZED || operation == WSE_PROPERTY_DELETED)
+		return WSE_NO_MATCH;
+	return view->content ? test_content(view, candidate->event, err) : WSE_MATCH;
+}
+
+static void free_view(void *state)
+{
+	struct view *view = state;
+	wse_filter_free(&view->content);
+	free(view);
+}
+
+void wse_onvif_adapt_filter(const wse_wsn_style *style, wse_filter **filter)
+{
+	static const wse_filter_kind kind = { test_view, free_view };
+	if (!*filter && !style->changed_only)
+		return;
+	struct view *view = WSE_NEW(struct view);
+	*view = (struct view){ style->source, style->changed_only, *filter };
+	wse_text key = { 0 };
+	wse_key_add(&key, *filter ? wse_filter_key(*filter) : NULL);
+	*filter = wse_filter_finish(&kind, view, &key,
+	                            style->changed_only ? "ONVIF, ChangedOnly" : "ONVIF",
+	                            *filter ? wse_filter_label(*filter) : "any message");
+}

@@ -1,0 +1,21 @@
+/* Events as ONVIF's tt:Message. One that was published in that form stays as it is. */
+#ifndef WSE_SOAP_ONVIF_MESSAGE_H
+#define WSE_SOAP_ONVIF_MESSAGE_H
+
+#include "soap/onvif/onvif.h"
+
+typedef enum {
+	WSE_NO_PROPERTY,
+	WSE_PROPERTY_INITIALIZED,
+	WSE_PROPERTY_CHANGED,
+	WSE_PROPERTY_DELETED,
+} wse_property_operation;
+
+wse_property_operation wse_onvif_operation_of(const wse_source *source, wse_candidate *event);
+void wse_onvif_add_message(wse_text *out, const wse_source *source, const wse_event *event);
+/* The same, but what would say Changed says Initialized. */
+void wse_onvif_add_first_message(wse_text *out, const wse_source *source, const wse_event *event);
+/* For a wse_wsn_dialect: content filters see the tt:Message, and ChangedOnly is one more. */
+void wse_onvif_adapt_filter(const wse_wsn_style *style, wse_filter **filter);
+
+#endif

@@ -1,0 +1,122 @@
+#include "soap/onvif/onvif.h"
+
+#include "soap/onvif/message.h"
+#include "soap/onvif/point.h"
+#include "soap/skeleton.h"
+#include "soap/subscriptions.h"
+#include "soap/wsn/faults.h"
+#include "soap/wsn/notify.h"
+#include "soap/wsn/operations.h"
+#include "soap/wsn/terms.h"
+
+/* An attribute on a stored Envelope, since the path that it came to is not kept. */
+#define CAME_TO_ONVIF "cameToONVIF"
+
+static xmlNode *envelope_of(const wse_call *call)
+{
+	return call->envelope.content->parent->parent;
+}
+
+/* WS-BaseNotification's own requests are ONVIF's when they come to its paths. */
+static bool came_to_onvif(const wse_call *call)
+{
+	if (call->request)
+		return wse_starts_with(wse_request_path(call->request), WSE_ONVIF_PATH);
+	return call->envelope.content && wse_soap_is_true(envelope_of(call), NULL, CAME_TO_ONVIF);
+}
+
+static bool claims(const wse_call *call)
+{
+	return wse_call_speaks(call, WSE_ONVIF_EVENTS_NS) ||
+	       wse_call_speaks(call, WSE_ONVIF_DEVICE_NS) ||
+	       (wse_wsn.soap.claims(call) && came_to_onvif(call));
+}
+
+static wse_status read_terms(wse_call *call, wse_terms *terms)
+{
+	if (call->request)
+		xmlSetProp(envelope_of(call), BAD_CAST CAME_TO_ONVIF, BAD_CAST "true");
+	if (!wse_xml_is(call->envelope.content, WSE_ONVIF_EVENTS_NS, "CreatePullPointSubscription"))
+		return wse_wsn.soap.read_terms(call, terms);
+	WSE_TRY(wse_wsn_read_terms(call, NULL, terms));
+	wse_wsn_style *style = terms->style;
+	style->point =
+		wse_onvif_point_new(wse_source_retains(style->source) && !style->changed_only);
+	return WSE_OK;
+}
+
+static bool read_policy(const xmlNode *policy, wse_wsn_style *style)
+{
+	bool known = wse_xml_is(policy, WSE_ONVIF_EVENTS_NS, "ChangedOnly");
+	style->changed_only |= known;
+	return known;
+}
+
+static void free_style(void *style)
+{
+	if (style)
+		wse_onvif_point_free(&((wse_wsn_style *)style)->point);
+	wse_style_free(style);
+}
+
+static wse_fault fault_for(wse_call *call)
+{
+	switch (call->err.status) {
+	case WSE_INVALID:
+	case WSE_TOO_LARGE:
+		return WSE_ONVIF_FAULT(WSE_SENDER, "InvalidArgVal");
+	case WSE_DENIED:
+		return WSE_ONVIF_FAULT(WSE_SENDER, "NotAuthorized");
+	default:
+		return wse_wsn_fault(call, NULL);
+	}
+}
+
+static wse_status handle_create(wse_call *call)
+{
+	return wse_wsn_create_subscription(call, "tev", "CreatePullPointSubscriptionResponse");
+}
+
+static const wse_operation create =
+	WSE_ONVIF_OPERATION("EventPortType", "CreatePullPointSubscription", handle_create);
+
+WSE_SOAP_SERVE(onvif, tev, CreatePullPointSubscription, create)
+
+static const wse_operation *const operations[] = {
+	&create,
+	&wse_onvif_pull_messages,
+	&wse_onvif_set_synchronization_point,
+	&wse_onvif_get_event_properties,
+	&wse_onvif_get_event_capabilities,
+	&wse_onvif_get_time,
+	&wse_onvif_get_services,
+	&wse_onvif_get_capabilities,
+	&wse_onvif_get_device_information,
+	NULL,
+};
+
+const wse_wsn_dialect wse_onvif = {
+	.soap.core = {
+		.name = "onvif",
+		.restore = wse_soap_restore,
+		.free_style = free_style,
+		.push = { .item = wse_wsn_add_item, .wrap = wse_wsn_wrap },
+		.add_headers = wse_wsn_add_headers,
+		.judge = wse_style_judge_status,
+	},
+	.soap.base = &wse_wsn.soap,
+	.soap.operations = operations,
+	.soap.addressing = &wse_wsa10,
+	.soap.namespaces = WSE_WSN_XMLNS " xmlns:tev=\"" WSE_ONVIF_EVENTS_NS "\"",
+	.soap.event_action = WSE_NS "/Event",
+	.soap.claims = claims,
+	.soap.read_terms = read_terms,
+	.soap.fault_for = fault_for,
+	/* Some clients name their consumer there, and still read the reply from the connection. */
+	.soap.ignores_reply_to = true,
+	.fault_action = WSE_WSA10_NS "/soap/fault",
+	.blames_receiver = true,
+	.add_payload = wse_onvif_add_message,
+	.read_policy = read_policy,
+	.adapt_filter = wse_onvif_adapt_filter,
+};

@@ -1,0 +1,28 @@
+/* ONVIF's event service, and as much of its device service as a client needs to find that. */
+#ifndef WSE_SOAP_ONVIF_H
+#define WSE_SOAP_ONVIF_H
+
+#include "soap/wsn/wsn.h"
+
+#define WSE_ONVIF_EVENTS_NS "http://www.onvif.org/ver10/events/wsdl"
+#define WSE_ONVIF_DEVICE_NS "http://www.onvif.org/ver10/device/wsdl"
+#define WSE_ONVIF_SCHEMA_NS "http://www.onvif.org/ver10/schema"
+#define WSE_ONVIF_XMLNS " xmlns:tt=\"" WSE_ONVIF_SCHEMA_NS "\""
+/* Followed by any name, or by a source's name, "/" and any name. */
+#define WSE_ONVIF_PATH "/onvif/"
+
+#define WSE_ONVIF_OPERATION(port, name, handler) \
+	WSE_WSN_OPERATION(WSE_ONVIF_EVENTS_NS "/" port, WSE_ONVIF_EVENTS_NS, name, handler)
+
+#define WSE_ONVIF_FAULT(code, subcode)                                              \
+	((wse_fault){ (code), "ter", "http://www.onvif.org/ver10/error", (subcode), \
+	              WSE_WSA10_NS "/soap/fault", NULL })
+
+extern const wse_wsn_dialect wse_onvif;
+
+extern const wse_operation wse_onvif_pull_messages, wse_onvif_set_synchronization_point,
+	wse_onvif_get_event_properties;
+extern const wse_operation wse_onvif_get_time, wse_onvif_get_services, wse_onvif_get_capabilities,
+	wse_onvif_get_device_information, wse_onvif_get_event_capabilities;
+
+#endif

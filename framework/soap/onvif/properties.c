@@ -1,0 +1,161 @@
+/* GetEventProperties. The topics on offer are those of the source's retained events. */
+#include <libxml/hash.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "soap/onvif/message.h"
+#include "soap/skeleton.h"
+#include "soap/wsn/expression.h"
+#include "soap/wsn/operations.h"
+#include "soap/wsn/topic.h"
+
+#define SCHEMA_LOCATION "http://www.onvif.org/onvif/ver10/schema/onvif.xsd"
+#define MOST_NODES 10000
+/* One deeper subject would make the whole reply unreadable to many parsers. */
+#define MOST_LEVELS 64
+
+struct topic_set {
+	const wse_source *source;
+	xmlNode *root;
+	xmlNs *topics_ns, *wstop_ns, *tt_ns;
+	xmlHashTable *by_path;
+};
+
+static xmlNode *add_child(xmlNode *parent, xmlNs *ns, const char *name)
+{
+	return xmlAddChild(parent, xmlNewDocNode(parent->doc, ns, BAD_CAST name, NULL));
+}
+
+/* Only a root topic's element is in the namespace. `path` is cut in place. */
+static xmlNode *node_for(struct topic_set *set, char *path)
+{
+	xmlNode *node = xmlHashLookup(set->by_path, BAD_CAST path);
+	if (node)
+		return node;
+	char *slash = strrchr(path, '/');
+	if (slash) {
+		*slash = '\0';
+		node = add_child(node_for(set, path), NULL, slash + 1);
+		*slash = '/';
+	} else {
+		node = add_child(set->root, set->topics_ns, path);
+	}
+	xmlHashAddEntry(set->by_path, BAD_CAST path, node);
+	return node;
+}
+
+static void describe_item(const struct topic_set *set, xmlNode *group, const xmlNode *item)
+{
+	char *name = wse_xml_attribute(item, NULL, "Name");
+	char *value = wse_xml_attribute(item, NULL, "Value");
+	bool is_flag = wse_same(value, "true") || wse_same(value, "false");
+	const char *type = is_flag ? "xs:boolean" : "xs:string";
+	xmlNode *description = add_child(
+		group, set->tt_ns, value ? "SimpleItemDescription" : "ElementItemDescription");
+	xmlSetProp(description, BAD_CAST "Name", BAD_CAST name);
+	xmlSetProp(description, BAD_CAST "Type", BAD_CAST(value ? type : "xs:anyType"));
+	free(value);
+	free(name);
+}
+
+static void describe_message(const struct topic_set *set, xmlNode *topic, const xmlNode *message)
+{
+	static const char *const groups[] = { "Source", "Key", "Data" };
+	xmlNode *description = add_child(topic, set->tt_ns, "MessageDescription");
+	bool is_property = xmlHasProp(message, BAD_CAST "PropertyOperation") != NULL;
+	xmlSetProp(description, BAD_CAST "IsProperty", BAD_CAST(is_property ? "true" : "false"));
+	for (size_t i = 0; i < WSE_COUNT(groups); i++) {
+		const xmlNode *items = wse_xml_child(message, WSE_ONVIF_SCHEMA_NS, groups[i]);
+		xmlNode *group = items ? add_child(description, set->tt_ns, groups[i]) : NULL;
+		WSE_EACH_ELEMENT(item, items)
+			describe_item(set, group, item);
+	}
+}
+
+static void add_topic(struct topic_set *set, const wse_event *event)
+{
+	wse_text path = { 0 }, message = { 0 };
+	wse_topic_add_path(&path, event->subject);
+	xmlNode *topic = node_for(set, path.data);
+	xmlSetNsProp(topic, set->wstop_ns, BAD_CAST "topic", BAD_CAST "true");
+
+	wse_onvif_add_message(&message, set->source, event);
+	wse_candidate seen = { .event = &(wse_event){ .xml = wse_text_span(&message) } };
+	describe_message(set, topic, wse_candidate_element(&seen));
+	wse_candidate_free(&seen);
+	wse_text_free(&message);
+	wse_text_free(&path);
+}
+
+static size_t count_levels(const char *subject)
+{
+	size_t count = 1;
+	for (; *subject; subject++)
+		count += *subject == '/';
+	return count;
+}
+
+static bool visit(const wse_event *event, void *arg)
+{
+	struct topic_set *set = arg;
+	if (*event->subject && count_levels(event->subject) <= MOST_LEVELS)
+		add_topic(set, event);
+	return xmlHashSize(set->by_path) < MOST_NODES;
+}
+
+static struct topic_set start_set(xmlDoc *doc, const wse_source *source)
+{
+	xmlNode *root = xmlNewDocNode(doc, NULL, BAD_CAST "TopicSet", NULL);
+	xmlDocSetRootElement(doc, root);
+	xmlSetNs(root, xmlNewNs(root, BAD_CAST WSE_TOPICS_NS, BAD_CAST "wstop"));
+	xmlNewNs(root, BAD_CAST "http://www.w3.org/2001/XMLSchema", BAD_CAST "xs");
+	return (struct topic_set){
+		.source = source,
+		.root = root,
+		/* No URI here: libxml2 would write it without escaping it. */
+		.topics_ns = xmlNewNs(root, NULL, BAD_CAST WSE_TOPIC_PREFIX),
+		.wstop_ns = root->ns,
+		.tt_ns = xmlNewNs(root, BAD_CAST WSE_ONVIF_SCHEMA_NS, BAD_CAST "tt"),
+		.by_path = xmlHashCreate(0),
+	};
+}
+
+static wse_status add_topic_set(wse_call *call, const wse_source *source)
+{
+	xmlDoc *doc = xmlNewDoc(NULL);
+	struct topic_set set = start_set(doc, source);
+	wse_status status = WSE_OK;
+	if (wse_source_retains(source))
+		status = wse_pool_each_retained(call->service->pool, wse_source_name(source), NULL,
+		                                visit, &set, &call->err);
+	wse_xml_add_element(&call->body, set.root);
+	xmlHashFree(set.by_path, NULL);
+	xmlFreeDoc(doc);
+	return status;
+}
+
+static wse_status handle(wse_call *call)
+{
+	wse_source *source = NULL;
+	WSE_TRY(wse_wsn_find_source(call, &source));
+	const char *ns = wse_source_topic_namespace(source);
+	wse_text *out = &call->body;
+	wse_text_add(out, "<tev:GetEventPropertiesResponse xmlns:" WSE_TOPIC_PREFIX "=\"");
+	wse_xml_add_value(out, wse_span_of(ns));
+	wse_text_add(out, "\">");
+	wse_xml_add_leaf(out, "tev:TopicNamespaceLocation", ns);
+	wse_xml_add_leaf(out, "wsnt:FixedTopicSet", "false");
+	WSE_TRY(add_topic_set(call, source));
+	for (size_t i = 0; wse_topic_dialect(i); i++)
+		wse_xml_add_leaf(out, "wsnt:TopicExpressionDialect", wse_topic_dialect(i));
+	wse_xml_add_leaf(out, "tev:MessageContentFilterDialect", WSE_ITEM_FILTER_DIALECT);
+	wse_xml_add_leaf(out, "tev:MessageContentFilterDialect", WSE_XPATH_DIALECT);
+	wse_xml_add_leaf(out, "tev:MessageContentSchemaLocation", SCHEMA_LOCATION);
+	wse_text_add(out, "</tev:GetEventPropertiesResponse>");
+	return WSE_OK;
+}
+
+const wse_operation wse_onvif_get_event_properties =
+	WSE_ONVIF_OPERATION("EventPortType", "GetEventProperties", handle);
+
+WSE_SOAP_SERVE(onvif, tev, GetEventProperties, wse_onvif_get_event_properties)

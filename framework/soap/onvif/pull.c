@@ -1,0 +1,190 @@
+/* PullMessages and SetSynchronizationPoint. */
+#include "soap/pull.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/utf16.h"
+#include "base/xsd/xsd.h"
+#include "delivery/notifier.h"
+#include "soap/onvif/message.h"
+#include "soap/onvif/point.h"
+#include "soap/reply.h"
+#include "soap/skeleton.h"
+#include "soap/subscriptions.h"
+#include "soap/wsn/faults.h"
+#include "soap/wsn/notify.h"
+
+#define LONGEST_TIMEOUT WSE_HOURS(1)
+/* The least that a pull point outlives a pull by, and the step in which its lease grows. */
+#define GRACE WSE_MINUTES(1)
+
+static const wse_wsn_style *style_of(const wse_feed *feed)
+{
+	return wse_wsn_style_of(wse_feed_subscription(feed));
+}
+
+static void add_item(const wse_message *message, const wse_item *item, wse_text *out)
+{
+	const wse_wsn_style *style = wse_wsn_style_of(message->subscription);
+	wse_wsn_open_message(out, style, item->event->subject, NULL);
+	if (wse_onvif_point_is_first(style->point, item->event))
+		wse_onvif_add_first_message(out, style->source, item->event);
+	else
+		wse_onvif_add_message(out, style->source, item->event);
+	wse_wsn_close_message(out);
+}
+
+static void wrap(const wse_message *message, wse_span items, wse_text *out)
+{
+	wse_lease lease = wse_subscription_lease((wse_subscription *)message->subscription);
+	wse_call_open_reply(message->context, message->id, out);
+	wse_envelope_open_body(out);
+	wse_text_add(out, "<tev:PullMessagesResponse>");
+	wse_xml_add_leaf(out, "tev:CurrentTime", wse_xsd_time(wse_wall()).text);
+	wse_xml_add_leaf(out, "tev:TerminationTime", wse_xsd_time(lease.expires).text);
+	wse_text_add_span(out, items);
+	wse_text_add(out, "</tev:PullMessagesResponse>");
+	wse_envelope_close_body(out);
+}
+
+static void on_report_written(bool written, void *arg)
+{
+	wse_feed *feed = arg;
+	if (!written)
+		wse_onvif_point_synchronize(style_of(feed)->point);
+	wse_feed_unref(&feed);
+}
+
+static void send_report(wse_call *call, wse_feed *feed, wse_span items)
+{
+	wse_uuid id = wse_uuid_new();
+	wrap(&(wse_message){ wse_feed_subscription(feed), call, .id = id.text }, items,
+	     &call->body);
+	if (call->utf16)
+		wse_utf16_encode(&call->body);
+	wse_reply_then(call->request, 200, wse_call_content_type(call), wse_text_span(&call->body),
+	               on_report_written, wse_feed_ref(feed));
+}
+
+static wse_status report_state(wse_call *call, wse_feed *feed, size_t limit, bool *answered_r)
+{
+	if (wse_feed_is_paused(feed))
+		return WSE_OK;
+	wse_text items = { 0 };
+	wse_status status = wse_onvif_point_report(style_of(feed)->point, call->service->pool, feed,
+	                                           limit, &items, &call->err);
+	*answered_r = status == WSE_OK && items.size;
+	if (*answered_r)
+		send_report(call, feed, wse_text_span(&items));
+	wse_text_free(&items);
+	return status;
+}
+
+static void note_waiting(wse_call *call, wse_feed *feed, bool waiting)
+{
+	wse_onvif_point_set_waiting(style_of(feed)->point, call->request, waiting);
+}
+
+static wse_fault fault_for(wse_call *call)
+{
+	return wse_wsn_fault(call, "UnableToGetMessagesFault");
+}
+
+static int64_t longest_lease(const wse_call *call)
+{
+	return wse_manager_lease_policy(call->service->manager)->longest;
+}
+
+static wse_status refuse_timeout(wse_call *call, int64_t longest)
+{
+	wse_text_add(&call->detail, "<tev:PullMessagesFaultResponse>");
+	wse_xml_add_leaf(&call->detail, "tev:MaxTimeout", wse_xsd_duration(longest).text);
+	wse_text_addf(&call->detail, "<tev:MaxMessageLimit>%d</tev:MaxMessageLimit>",
+	              WSE_SOAP_MOST_EVENTS);
+	wse_text_add(&call->detail, "</tev:PullMessagesFaultResponse>");
+	return wse_call_refuse(call, (wse_fault){ .code = WSE_RECEIVER },
+	                       "the longest Timeout is %s", wse_xsd_duration(longest).text);
+}
+
+static wse_status read_request(wse_call *call, wse_soap_pull *pull)
+{
+	const xmlNode *request = call->envelope.content;
+	int64_t limit = 1;
+	WSE_TRY(wse_call_read_number(
+		call, wse_xml_child(request, WSE_ONVIF_EVENTS_NS, "MessageLimit"), 1, &limit));
+	WSE_TRY(wse_call_read_duration(call, wse_xml_child(request, WSE_ONVIF_EVENTS_NS, "Timeout"),
+	                               0, &pull->wait));
+	pull->max_events = (size_t)WSE_MIN(limit, WSE_SOAP_MOST_EVENTS);
+	int64_t longest = WSE_MIN(LONGEST_TIMEOUT, longest_lease(call) / 3);
+	return pull->wait > longest ? refuse_timeout(call, longest) : WSE_OK;
+}
+
+/* The lease has to cover the wait, and as long again. A renewal is synced, so it goes further. */
+static wse_status keep_alive(wse_call *call, wse_feed *feed, int64_t timeout)
+{
+	int64_t needed = timeout + WSE_MAX(timeout, WSE_MIN(GRACE, longest_lease(call) / 3));
+	if (wse_subscription_time_left(wse_feed_subscription(feed)) >= needed)
+		return WSE_OK;
+	wse_lease_request request = { .kind = WSE_LEASE_DURATION, .ms = needed + GRACE };
+	wse_lease lease;
+	return wse_manager_renew(call->service->manager, feed, &request, &lease, &call->err);
+}
+
+static wse_status find_point(wse_call *call, wse_feed **feed_r)
+{
+	WSE_TRY(wse_call_find(call, NULL, feed_r));
+	const wse_subscription *subscription = wse_feed_subscription(*feed_r);
+	if (wse_subscription_terms(subscription)->dialect == &wse_onvif.soap.core &&
+	    style_of(*feed_r)->point)
+		return WSE_OK;
+	wse_fail(&call->err, WSE_INVALID,
+	         "subscription %s was not made by CreatePullPointSubscription",
+	         wse_subscription_id(subscription));
+	wse_feed_unref(feed_r);
+	return WSE_INVALID;
+}
+
+static wse_status prepare(wse_call *call, int64_t timeout, wse_feed **feed_r)
+{
+	WSE_TRY(find_point(call, feed_r));
+	if (wse_onvif_point_is_busy(style_of(*feed_r)->point))
+		return wse_fail(&call->err, WSE_CONFLICT, "another PullMessages is waiting there");
+	return keep_alive(call, *feed_r, timeout);
+}
+
+static wse_status handle_pull(wse_call *call)
+{
+	static const wse_format format = { .item = add_item, .wrap = wrap };
+	wse_soap_pull pull = {
+		.format = &format,
+		.empty_when_idle = true,
+		.fault_for = fault_for,
+		.answer_first = report_state,
+		.note_waiting = note_waiting,
+	};
+	WSE_TRY(read_request(call, &pull));
+	wse_feed *feed = NULL;
+	wse_status status = prepare(call, pull.wait, &feed);
+	if (status == WSE_OK)
+		wse_call_pull(call, &feed, &pull);
+	wse_feed_unref(&feed);
+	return wse_wsn_blame(call, status, "UnableToGetMessagesFault");
+}
+
+static wse_status handle_synchronize(wse_call *call)
+{
+	wse_feed *feed = NULL;
+	WSE_TRY(find_point(call, &feed));
+	wse_onvif_point_synchronize(style_of(feed)->point);
+	wse_feed_unref(&feed);
+	wse_text_add(&call->body, "<tev:SetSynchronizationPointResponse/>");
+	return WSE_OK;
+}
+
+const wse_operation wse_onvif_pull_messages =
+	WSE_ONVIF_OPERATION("PullPointSubscription", "PullMessages", handle_pull);
+const wse_operation wse_onvif_set_synchronization_point =
+	WSE_ONVIF_OPERATION("PullPointSubscription", "SetSynchronizationPoint", handle_synchronize);
+
+WSE_SOAP_SERVE(onvif, tev, PullMessages, wse_onvif_pull_messages)
+WSE_SOAP_SERVE(onvif, tev, SetSynchronizationPoint, wse_onvif_set_synchronization_point)

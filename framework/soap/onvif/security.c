@@ -1,0 +1,88 @@
+#include "soap/onvif/security.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/xsd/xsd.h"
+#include "soap/onvif/onvif.h"
+
+#define WSS "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-"
+#define SECURITY_NS WSS "wssecurity-secext-1.0.xsd"
+#define UTILITY_NS WSS "wssecurity-utility-1.0.xsd"
+#define DIGEST_TYPE WSS "username-token-profile-1.0#PasswordDigest"
+#define SECURITY_FAULT(subcode) \
+	((wse_fault){ WSE_SENDER, "wsse", SECURITY_NS, (subcode), NULL, NULL })
+
+bool wse_security_is_understood(const xmlNode *header)
+{
+	if (!wse_xml_is(header, SECURITY_NS, "Security"))
+		return false;
+	WSE_EACH_ELEMENT(child, header) {
+		if (!wse_xml_is(child, SECURITY_NS, "UsernameToken") &&
+		    !wse_xml_is(child, UTILITY_NS, "Timestamp"))
+			return false;
+	}
+	return true;
+}
+
+static xmlNode *find(const wse_call *call, const char *ns, const char *name)
+{
+	return wse_xml_child(wse_call_header(call, SECURITY_NS, "Security"), ns, name);
+}
+
+bool wse_security_present_token(wse_call *call)
+{
+	const xmlNode *element = find(call, SECURITY_NS, "UsernameToken");
+	if (!element || !wse_request_is_provisional(call->request))
+		return false;
+	const xmlNode *password = wse_xml_child(element, SECURITY_NS, "Password");
+	char *type = wse_xml_attribute(password, NULL, "Type");
+	wse_token token = {
+		.user = wse_xml_text(wse_xml_child(element, SECURITY_NS, "Username")),
+		.password = wse_xml_text(password),
+		.is_digest = wse_same(type, DIGEST_TYPE),
+		.nonce = wse_xml_text(wse_xml_child(element, SECURITY_NS, "Nonce")),
+		.created = wse_xml_text(wse_xml_child(element, UTILITY_NS, "Created")),
+	};
+	free(type);
+	wse_request_readmit(call->request, &token);
+	return true;
+}
+
+static void wipe_tokens(const wse_call *call)
+{
+	WSE_EACH_ELEMENT(header, call->envelope.header) {
+		WSE_EACH_ELEMENT(child, header) {
+			if (wse_xml_is(child, SECURITY_NS, "UsernameToken"))
+				xmlNodeSetContent(child, NULL);
+		}
+	}
+}
+
+static wse_status check_timestamp(wse_call *call)
+{
+	char *text = wse_xml_text(
+		wse_xml_child(find(call, UTILITY_NS, "Timestamp"), UTILITY_NS, "Expires"));
+	int64_t expires = INT64_MAX;
+	wse_status status = text ? wse_xsd_read_time(text, &expires, &call->err) : WSE_OK;
+	free(text);
+	WSE_TRY(wse_call_blame(call, status, SECURITY_FAULT("InvalidSecurity")));
+	if (expires > wse_wall())
+		return WSE_OK;
+	return wse_call_refuse(call, SECURITY_FAULT("MessageExpired"),
+	                       "the message's Timestamp expired at %s; it is now %s",
+	                       wse_xsd_time(expires).text, wse_xsd_time(wse_wall()).text);
+}
+
+wse_status wse_security_check(wse_call *call)
+{
+	wipe_tokens(call);
+	const char *refusal = wse_request_token_refusal(call->request);
+	if (!refusal)
+		return check_timestamp(call);
+	return wse_call_refuse(call,
+	                       call->dialect == &wse_onvif.soap
+	                               ? WSE_ONVIF_FAULT(WSE_SENDER, "NotAuthorized")
+	                               : SECURITY_FAULT("FailedAuthentication"),
+	                       "%s", refusal);
+}

@@ -1,0 +1,15 @@
+/* The operations of a producer and of its subscription manager. */
+#ifndef WSE_SOAP_WSN_OPERATIONS_H
+#define WSE_SOAP_WSN_OPERATIONS_H
+
+#include "soap/wsn/wsn.h"
+
+extern const wse_operation wse_wsn_subscribe, wse_wsn_renew, wse_wsn_unsubscribe, wse_wsn_pause,
+	wse_wsn_resume, wse_wsn_get_current_message;
+
+/* Subscribes, and answers with the element `prefix`:`name`. */
+wse_status wse_wsn_create_subscription(wse_call *call, const char *prefix, const char *name);
+/* The source that the call is for, if the caller may read it. */
+wse_status wse_wsn_find_source(wse_call *call, wse_source **source_r);
+
+#endif

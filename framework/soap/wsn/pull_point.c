@@ -1,0 +1,234 @@
+#include "soap/wsn/pull_point.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "core/filter/subject.h"
+#include "distribution/queue.h"
+#include "soap/pull.h"
+#include "soap/reply.h"
+#include "soap/skeleton.h"
+#include "soap/wsn/expression.h"
+#include "soap/wsn/faults.h"
+#include "soap/wsn/notify.h"
+
+#define FACTORY WSE_WSN_ACTIONS "/CreatePullPoint"
+#define PULL_POINT WSE_WSN_ACTIONS "/PullPoint"
+/* The source of what another producer sent: whole NotificationMessages. None of ours is so named.
+ */
+#define FOREIGN_SOURCE "(Notify)"
+
+static wse_status handle_create(wse_call *call)
+{
+	wse_queue_order order = { .caller = wse_request_caller(call->request),
+		                  .base_url = wse_request_base_url(call->request) };
+	wse_feed *queue = NULL;
+	WSE_TRY(wse_wsn_blame(
+		call, wse_queue_create(call->service->distribution, &order, &queue, &call->err),
+		"UnableToCreatePullPointFault"));
+	char *address = wse_distributor_address(queue);
+	wse_text_add(&call->body, "<wsnt:CreatePullPointResponse><wsnt:PullPoint>");
+	wse_xml_add_leaf(&call->body, "wsa:Address", address);
+	wse_text_add(&call->body, "</wsnt:PullPoint></wsnt:CreatePullPointResponse>");
+	free(address);
+	wse_feed_unref(&queue);
+	return WSE_OK;
+}
+
+static wse_status find(wse_call *call, wse_feed **feed_r)
+{
+	if (!wse_starts_with(wse_request_path(call->request), WSE_WRITE_END_PATH))
+		return wse_fail(&call->err, WSE_NOT_FOUND,
+		                "send %s to the address that CreatePullPoint returned",
+		                call->envelope.content->name);
+	return wse_distributor_find(call->service->distribution,
+	                            wse_request_segment(call->request, 0), feed_r, &call->err);
+}
+
+/* `act` may take the feed. */
+static wse_status at_pull_point(wse_call *call, wse_status (*act)(wse_call *call, wse_feed **feed),
+                                const char *fault)
+{
+	wse_feed *feed = NULL;
+	wse_status status = find(call, &feed);
+	if (status == WSE_OK)
+		status = act(call, &feed);
+	wse_feed_unref(&feed);
+	return wse_wsn_blame(call, status, fault);
+}
+
+static void add_item(const wse_message *message, const wse_item *item, wse_text *out)
+{
+	const wse_call *call = message->context;
+	wse_event event = wse_distributor_original(item->event);
+	if (wse_same(event.source, FOREIGN_SOURCE)) {
+		wse_text_add_span(out, event.xml);
+		return;
+	}
+	/* A notice has no source, and an old event's may have left the settings. */
+	wse_source *source = NULL;
+	wse_error ignored;
+	wse_catalog_find(call->reading->catalog, NULL, event.source, &source, &ignored);
+	wse_wsn_style style = { .source = source, .topic_dialect = WSE_CONCRETE_TOPIC };
+	wse_wsn_open_message(out, &style, source ? event.subject : "", NULL);
+	wse_text_add_span(out, event.xml);
+	wse_wsn_close_message(out);
+}
+
+static void wrap(const wse_message *message, wse_span items, wse_text *out)
+{
+	wse_call_open_reply(message->context, message->id, out);
+	wse_envelope_open_body(out);
+	wse_text_add(out, "<wsnt:GetMessagesResponse>");
+	wse_text_add_span(out, items);
+	wse_text_add(out, "</wsnt:GetMessagesResponse>");
+	wse_envelope_close_body(out);
+}
+
+static wse_fault fault_for_pull(wse_call *call)
+{
+	return wse_wsn_fault(call, "UnableToGetMessagesFault");
+}
+
+static wse_status check_reader(wse_call *call, const wse_feed *feed)
+{
+	if (!wse_queue_lets_read(feed, wse_request_caller(call->request)))
+		return wse_fail(&call->err, WSE_DENIED,
+		                "that is no queue that the caller may read");
+	if (wse_subscription_terms(wse_feed_subscription(feed))->acknowledged_pull)
+		return wse_fail(&call->err, WSE_INVALID,
+		                "that queue wants receipts, which GetMessages cannot give");
+	return WSE_OK;
+}
+
+/* The protocol has no Renew for a pull point, so using one keeps it. */
+static wse_status keep_alive(wse_call *call, wse_feed *feed)
+{
+	wse_manager *manager = call->service->manager;
+	const wse_lease_policy *policy = wse_manager_lease_policy(manager);
+	if (wse_subscription_time_left(wse_feed_subscription(feed)) >
+	    WSE_MIN(policy->fallback, policy->longest) / 2)
+		return WSE_OK;
+	wse_lease lease;
+	return wse_manager_renew(manager, feed, &(wse_lease_request){ 0 }, &lease, &call->err);
+}
+
+static wse_status get_messages(wse_call *call, wse_feed **feed)
+{
+	static const wse_format format = { .item = add_item, .wrap = wrap };
+	int64_t most = WSE_SOAP_MOST_EVENTS;
+	WSE_TRY(check_reader(call, *feed));
+	WSE_TRY(wse_call_read_number(
+		call, wse_xml_child(call->envelope.content, WSE_WSN_NS, "MaximumNumber"), 0,
+		&most));
+	WSE_TRY(keep_alive(call, *feed));
+	if (!most) {
+		wse_text_add(&call->body, "<wsnt:GetMessagesResponse/>");
+		return WSE_OK;
+	}
+	wse_call_pull(call, feed,
+	              &(wse_soap_pull){ .format = &format,
+	                                .max_events = (size_t)WSE_MIN(most, WSE_SOAP_MOST_EVENTS),
+	                                .empty_when_idle = true,
+	                                .fault_for = fault_for_pull });
+	return WSE_OK;
+}
+
+static wse_status destroy(wse_call *call, wse_feed **feed)
+{
+	const char *owner = wse_subscription_origin(wse_feed_subscription(*feed))->owner;
+	if (!wse_owner_obeys(owner, wse_request_caller(call->request)))
+		return wse_fail(&call->err, WSE_DENIED, "that pull point is someone else's");
+	wse_text_add(&call->body, "<wsnt:DestroyPullPointResponse/>");
+	return wse_manager_end(call->service->manager, *feed, WSE_END_UNSUBSCRIBED,
+	                       "its owner sent DestroyPullPoint", &call->err);
+}
+
+/* Its topic's text serves as the subject, by which a group keeps order. */
+static wse_status read_message(wse_call *call, const xmlNode *message, wse_event *event_r)
+{
+	if (xmlChildElementCount(wse_xml_child(message, WSE_WSN_NS, "Message")) != 1)
+		return wse_fail(&call->err, WSE_INVALID,
+		                "each NotificationMessage needs a Message that holds one element");
+	char *topic = wse_xml_text(wse_xml_child(message, WSE_WSN_NS, "Topic"));
+	wse_text xml = { 0 };
+	wse_xml_add_element(&xml, message);
+	*event_r = (wse_event){
+		.time = wse_wall(),
+		.source = FOREIGN_SOURCE,
+		.subject = topic ? topic : wse_strdup(""),
+		.action = WSE_NOTIFY_ACTION,
+		.datastore = "",
+		.filter = "",
+		.xml = wse_text_span(&xml),
+	};
+	if (xml.size > call->reading->limits->event)
+		return wse_fail(&call->err, WSE_TOO_LARGE,
+		                "a NotificationMessage has more than %zu bytes (limits.event)",
+		                call->reading->limits->event);
+	return wse_subject_check(event_r->subject, &call->err);
+}
+
+static wse_status read_messages(wse_call *call, wse_event *events, size_t *count)
+{
+	size_t size = 0;
+	WSE_EACH_ELEMENT(message, call->envelope.content) {
+		if (!wse_xml_is(message, WSE_WSN_NS, "NotificationMessage"))
+			continue;
+		wse_event *event = &events[(*count)++];
+		WSE_TRY(read_message(call, message, event));
+		size += event->xml.size;
+		if (size > call->reading->limits->batch)
+			return wse_fail(&call->err, WSE_TOO_LARGE,
+			                "the messages, with their namespaces, take more than %zu "
+			                "bytes (limits.batch)",
+			                call->reading->limits->batch);
+	}
+	return WSE_OK;
+}
+
+static wse_status append(wse_call *call, wse_feed **feed)
+{
+	size_t count = 0;
+	wse_event *events = wse_alloc(xmlChildElementCount((xmlNode *)call->envelope.content) *
+	                              sizeof(*events));
+	wse_status status = read_messages(call, events, &count);
+	if (status == WSE_OK)
+		status = wse_distributor_append(call->service->distribution, *feed, events, count,
+		                                &call->err);
+	for (size_t i = 0; i < count; i++) {
+		free((char *)events[i].subject);
+		free((char *)events[i].xml.data);
+	}
+	free(events);
+	return status;
+}
+
+static wse_status handle_get_messages(wse_call *call)
+{
+	return at_pull_point(call, get_messages, "UnableToGetMessagesFault");
+}
+
+static wse_status handle_destroy(wse_call *call)
+{
+	return at_pull_point(call, destroy, "UnableToDestroyPullPointFault");
+}
+
+static wse_status handle_notify(wse_call *call)
+{
+	return at_pull_point(call, append, NULL);
+}
+
+const wse_operation wse_wsn_create_pull_point =
+	WSE_WSN_OPERATION(FACTORY, PULL_POINT, "CreatePullPoint", handle_create);
+const wse_operation wse_wsn_get_messages =
+	WSE_WSN_OPERATION(PULL_POINT, PULL_POINT, "GetMessages", handle_get_messages);
+const wse_operation wse_wsn_destroy_pull_point =
+	WSE_WSN_OPERATION(PULL_POINT, PULL_POINT, "DestroyPullPoint", handle_destroy);
+const wse_operation wse_wsn_notify = { .actions = { WSE_NOTIFY_ACTION, PULL_POINT "/Notify" },
+	                               .unaddressed = true,
+	                               .handle = handle_notify };
+
+WSE_SOAP_SERVE(wsn, wsnt, CreatePullPoint, wse_wsn_create_pull_point)
+WSE_SOAP_SERVE(wsn, wsnt, GetMessages, wse_wsn_get_messages)
+WSE_SOAP_SERVE(wsn, wsnt, DestroyPullPoint, wse_wsn_destroy_pull_point)
+WSE_SOAP_SERVE(wsn, wsnt, Notify, wse_wsn_notify)

@@ -1,0 +1,16 @@
+/* What a Subscribe, or ONVIF's CreatePullPointSubscription, asks for. */
+#ifndef WSE_SOAP_WSN_TERMS_H
+#define WSE_SOAP_WSN_TERMS_H
+
+#include "soap/wsn/expression.h"
+#include "soap/wsn/wsn.h"
+
+/* `consumer` is an endpoint reference, or NULL if the subscription is pulled. */
+wse_status wse_wsn_read_terms(wse_call *call, const xmlNode *consumer, wse_terms *terms);
+/* wse_topics_read, with the fault that fits a failure. */
+wse_status wse_wsn_read_topics(wse_call *call, const xmlNode *element, const wse_source *source,
+                               wse_topics **topics_r);
+/* Reads the request's child of that name, if it has one. WSE_BAD_LEASE. */
+wse_status wse_wsn_read_lease(wse_call *call, const char *name, wse_lease_request *lease_r);
+
+#endif
