@@ -67,4 +67,5 @@ include plugins/module.am
 include wsdl/module.am
 include tests/bench/module.am
 include tests/fuzz/module.am
+include tests/interop/module.am
 include tests/module.am

@@ -74,6 +74,24 @@ unpack_package() {
 	PATH=$unpacked/usr/sbin:$unpacked/usr/bin:$PATH
 }
 
+# Installs the packages of tests/interop in build/npm, unless those very versions are there.
+need_node_modules() {
+	npm_folder=$root/build/npm
+	if cmp -s "$root/tests/interop/package-lock.json" "$npm_folder/installed"; then
+		return 0
+	fi
+	command -v npm >/dev/null || need_packages node
+	if ! command -v npm >/dev/null; then
+		say "There is no npm, so the tests with JavaScript clients will be skipped."
+		return 0
+	fi
+	say "Installing npm packages in build/npm"
+	mkdir -p "$npm_folder"
+	cp "$root/tests/interop/package.json" "$root/tests/interop/package-lock.json" "$npm_folder"
+	(cd "$npm_folder" && quietly npm ci --ignore-scripts --no-audit --no-fund) || exit
+	cp "$root/tests/interop/package-lock.json" "$npm_folder/installed"
+}
+
 # configure FLAVOUR: makes build/FLAVOUR ready for make, and sets $built to it.
 configure() {
 	built=$root/build/$1
