@@ -50,7 +50,7 @@ TEST(one_event_reaches_every_dialect_before_and_after_a_restart)
 		[W3C] = { rig_sink(), "all-eventing2011.xsd", "//wse11:Notify" },
 		[WSN] = { rig_sink(), "all-wsn.xsd", "//wsnt:Notify/*/wsnt:Message" },
 	};
-	const consumer wsman_pull = { NULL, "all-wsman-soap12.xsd", "//wsen:Items/*" };
+	const consumer wsman_pull = { NULL, "all-wsman-soap12.xsd", "//wsen:Items" };
 	const consumer mailbox = { NULL, "all-wsn.xsd",
 		                   "//wsnt:GetMessagesResponse/*/wsnt:Message" };
 	const consumer onvif = { NULL, "all-wsn.xsd", "//tt:Message/tt:Data/tt:ElementItem" };

@@ -234,7 +234,6 @@ TEST(a_pull_point_is_a_mailbox_that_survives_a_restart)
 	                                  topic_filter(SIMPLE, "app:disk")));
 	publish(rig, "app", NULL, rig_numbers(0, 0), .subject = "fan");
 	publish(rig, "app", NULL, rig_numbers(1, 4), .subject = "disk");
-	settle(rig);
 
 	EXPECT_STR(each_message(get_messages(rig, path, 0), "."), "");
 	const wse_rig_message *reply = get_messages(rig, path, 2);

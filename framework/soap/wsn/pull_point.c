@@ -122,6 +122,7 @@ static wse_status get_messages(wse_call *call, wse_feed **feed)
 		wse_text_add(&call->body, "<wsnt:GetMessagesResponse/>");
 		return WSE_OK;
 	}
+	wse_queue_await_feeders(call->service->distribution, *feed);
 	wse_call_pull(call, feed,
 	              &(wse_soap_pull){ .format = &format,
 	                                .max_events = (size_t)WSE_MIN(most, WSE_SOAP_MOST_EVENTS),

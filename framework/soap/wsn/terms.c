@@ -117,7 +117,7 @@ static wse_status read_policies(wse_call *call, const xmlNode *policies, wse_wsn
 {
 	const wse_wsn_dialect *dialect = wse_wsn_dialect_of(call);
 	WSE_EACH_ELEMENT(policy, policies) {
-		if (wse_xml_is(policy, WSE_WSN_NS, "UseRaw") && style->soap.notify_headers) {
+		if (wse_xml_is(policy, WSE_WSN_NS, "UseRaw") && style->pushed) {
 			style->raw = true;
 		} else if (!dialect->read_policy || !dialect->read_policy(policy, style)) {
 			wse_fail(&call->err, WSE_INVALID, "the policy %s is not offered here",
@@ -163,6 +163,7 @@ static wse_status start(wse_call *call, const xmlNode *consumer, wse_terms *term
 	wse_wsn_style *style = WSE_NEW(wse_wsn_style);
 	style->soap = *(wse_style *)terms->style;
 	style->topic_dialect = WSE_CONCRETE_TOPIC;
+	style->pushed = consumer != NULL;
 	free(terms->style);
 	terms->style = style;
 	WSE_TRY(status);

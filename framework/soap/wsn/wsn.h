@@ -22,6 +22,7 @@ typedef struct {
 	wse_style soap;
 	const wse_source *source;
 	const char *topic_dialect;
+	bool pushed;
 	bool raw;
 	bool changed_only;
 	struct wse_onvif_point *point; /* if it is pulled; ONVIF's to make and free */
