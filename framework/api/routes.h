@@ -6,6 +6,7 @@
 #include "server/request.h"
 
 void wse_api_health(wse_request *request, void *context);
+void wse_api_describe(wse_request *request, void *context);
 void wse_api_set_log_level(wse_request *request, void *context);
 
 void wse_api_list_sources(wse_request *request, void *context);

@@ -69,6 +69,12 @@ void wse_http_add_routes(wse_http *http, const wse_route *routes, size_t count, 
 	wse_router_add(&http->site.router, routes, count, context);
 }
 
+const wse_route *wse_http_route(const wse_http *http, size_t index)
+{
+	const wse_router *router = &http->site.router;
+	return index < router->count ? router->bindings[index].route : NULL;
+}
+
 wse_status wse_http_bind(wse_http *http, const char *state, wse_error *err)
 {
 	WSE_TRY(wse_listeners_bind(&http->listeners, http->acceptor, err));

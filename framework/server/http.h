@@ -27,6 +27,8 @@ wse_status wse_http_new(const wse_settings *settings, const char *section, wse_h
                         wse_error *err);
 /* Before wse_http_start. The table is borrowed. */
 void wse_http_add_routes(wse_http *http, const wse_route *routes, size_t count, void *context);
+/* The routes that were added; NULL past the last. */
+const wse_route *wse_http_route(const wse_http *http, size_t index);
 /* Binds every listener, and control.sock in `state` unless that is NULL. Port 0 takes any. */
 wse_status wse_http_bind(wse_http *http, const char *state, wse_error *err);
 /* Starts answering, and logs "listening on URL" for each listener. */
