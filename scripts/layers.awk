@@ -12,7 +12,7 @@ BEGIN {
 	uses["distribution"] = "base core delivery manager"
 	uses["host"] = "base core delivery manager"
 	uses["soap"] = "base core delivery manager distribution host server generated"
-	uses["api"] = "base core delivery manager distribution host server"
+	uses["api"] = "base core delivery manager distribution host server generated"
 	uses["embed"] = "base core repository delivery manager distribution host server soap api"
 	uses["daemon"] = "base embed"
 	uses["cli"] = "base core server"
