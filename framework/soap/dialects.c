@@ -7,16 +7,12 @@
 
 /* One that extends another comes before it. */
 const wse_dialect *const wse_soap_dialects[] = {
-	&wse_w3c.soap.core,
-	&wse_wsman.soap.core,
-	&wse_eventing.soap.core,
-	&wse_factory.core,
-	NULL,
 	&wse_onvif.soap.core,
 	&wse_wsn.soap.core,
 	&wse_w3c.soap.core,
 	&wse_wsman.soap.core,
 	&wse_eventing.soap.core,
+	&wse_factory.core,
 	NULL,
 };
 
