@@ -1,6 +1,7 @@
 /* Queues: a write end that subscriptions feed, and a read end that is pulled. */
 #include "tests/scenario/distributors.h"
 #include "tests/scenario/soap_support.h"
+#include "tests/scenario/wsn_support.h"
 
 static const rig_caller anyone = { 0 };
 
@@ -51,7 +52,7 @@ TEST(several_subscriptions_feed_one_queue)
 	EXPECT_FAULT(pull(queue.own, .max_time = "PT0.01S"), "wsman:TimedOut", "");
 }
 
-TEST(the_write_end_serves_plain_eventing_and_json_too)
+TEST(the_write_end_serves_the_other_dialects_too)
 {
 	wse_rig *rig = rig_start("");
 	distributor queue = create_queue(rig, anyone, "");
@@ -65,11 +66,12 @@ TEST(the_write_end_serves_plain_eventing_and_json_too)
 	                       test_replace(in_addressing10(plain), RIG_WSE,
 	                                    "http://www.w3.org/2011/03/ws-evt")),
 	              200);
+	EXPECT_STATUS(wsn_subscribe(rig, queue.write_end, ""), 200);
 	subscribe_in_json(rig, queue.write_end);
 	rig_restart(rig, NULL);
 	publish_numbers(rig, "app", 7, 7);
-	await_waiting(&queue, "3");
-	EXPECT_STR(take_all(&queue), "7 7 7");
+	await_waiting(&queue, "4");
+	EXPECT_STR(take_all(&queue), "7 7 7 7");
 }
 
 TEST(past_its_capacity_the_oldest_are_dropped_and_the_reader_is_told)
