@@ -95,6 +95,12 @@ need_node_modules() {
 # configure FLAVOUR: makes build/FLAVOUR ready for make, and sets $built to it.
 configure() {
 	built=$root/build/$1
+	# Once the source folder is configured itself, autoconf allows no other build of it.
+	if [ -f "$root/config.status" ]; then
+		[ "$1" = release ] || die "the build \"$1\" needs \"make distclean\" in $root first"
+		built=$root
+		return
+	fi
 	case $1 in
 	release) set -- ;;
 	strict) set -- --enable-strict CFLAGS=-O2 ;;
@@ -110,7 +116,7 @@ configure() {
 
 # build FLAVOUR [TARGET]...: configures, then makes everything, then the targets.
 build() {
-	say "Building in build/$1"
+	say "Building ($1)"
 	configure "$1"
 	shift
 	quietly make -C "$built" -j"$(nproc)"
