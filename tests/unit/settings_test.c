@@ -122,6 +122,30 @@ TEST(a_mistake_names_its_line_and_the_choices)
 	EXPECT_REFUSED("[server]\nusers = \"a ; b\"\n", "w.conf:2: the quote is not closed");
 }
 
+TEST(a_space_that_cannot_be_seen_is_named_unless_it_is_in_a_comment)
+{
+	const char *lines[] = { "_users = a",      "users_= a",    "users =_a",  "users = a_",
+		                "users = a_; why", "users = a;b_", "[source_a]", " _" };
+	const char *spaces[] = { "\u00A0", "\u202F", "\u200B" };
+	for (size_t i = 0; i < WSE_COUNT(lines); i++) {
+		const char *file = test_format("[server]\n%s\n", lines[i]);
+		for (size_t j = 0; j < WSE_COUNT(spaces); j++)
+			EXPECT_REFUSED(test_replace(file, "_", spaces[j]), " space (U+");
+	}
+	EXPECT_REFUSED("[server]\nusers = a\u00A0\n", "w.conf:2: the line holds a no-break space");
+	REQUIRE_OK(load("#\u00A0\n[server] ;\u00A0\nusers = a #\u00A0why\n", NULL));
+	EXPECT_STR(text("users"), "a");
+}
+
+TEST(a_path_that_counts_on_a_shell_is_refused)
+{
+	const char *paths[] = { "~/users", "'users'", "\u201Cusers\u201D", "\u2018users\u2019" };
+	for (size_t i = 0; i < WSE_COUNT(paths); i++)
+		EXPECT_REFUSED(test_format("[server]\nusers = %s\n", paths[i]), "no ~ or quote");
+	EXPECT_ERROR(load("", OVERRIDES("server.users=~/users")), WSE_INVALID, "no ~ or quote");
+	EXPECT_OK(load("[server]\nusers = ./~/Al's\n", NULL));
+}
+
 TEST(a_number_is_read_exactly_or_not_at_all)
 {
 	const char *wrong[] = {

@@ -71,6 +71,35 @@ static const char *read_pair(reader *self, const char *line)
 	return failed ? "expected key = value, or [section]" : self->problem;
 }
 
+static const char *find_comment(const char *line)
+{
+	const char *c = line;
+	while (*c && !(strchr(COMMENT_MARKS, *c) && (c == line || strchr(" \t", c[-1]))))
+		c++;
+	return c;
+}
+
+/* They come with text pasted from a web page, and would become part of a key or a value. */
+static const char *check_unseen_spaces(const char *line)
+{
+	static const struct {
+		const char *bytes;
+		const char *problem;
+	} spaces[] = {
+		{ "\u00A0", "the line holds a no-break space (U+00A0); type a plain one" },
+		{ "\u202F", "the line holds a no-break space (U+202F); type a plain one" },
+		{ "\u200B", "the line holds a zero-width space (U+200B); remove it" },
+		{ UTF8_BOM, "the line holds a zero-width space (U+FEFF); remove it" },
+	};
+	const char *comment = find_comment(line);
+	for (size_t i = 0; i < WSE_COUNT(spaces); i++) {
+		const char *found = strstr(line, spaces[i].bytes);
+		if (found && found < comment)
+			return spaces[i].problem;
+	}
+	return NULL;
+}
+
 /* What is wrong with the line, or NULL. */
 static const char *read_line(reader *self, const char *line, size_t size)
 {
@@ -81,6 +110,9 @@ static const char *read_line(reader *self, const char *line, size_t size)
 	if (wse_starts_with(line, UTF8_BOM))
 		line += strlen(UTF8_BOM);
 	line += strspn(line, " \t");
+	const char *problem = check_unseen_spaces(line);
+	if (problem)
+		return problem;
 	return *line == '[' ? read_title(self, line) : read_pair(self, line);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 
 typedef struct {
 	const char *word;
@@ -92,6 +93,17 @@ static bool accept_choice(const char *choices, char *text)
 	return false;
 }
 
+/* No shell reads the value, so these would name a folder such as "~". */
+static bool accept_path(const char *text)
+{
+	static const char *const mistakes[] = { "~/", "'", "\u2018", "\u201C" };
+	for (size_t i = 0; i < WSE_COUNT(mistakes); i++) {
+		if (wse_starts_with(text, mistakes[i]))
+			return false;
+	}
+	return true;
+}
+
 bool wse_value_accept(const wse_option *option, char *text)
 {
 	int64_t number;
@@ -100,8 +112,9 @@ bool wse_value_accept(const wse_option *option, char *text)
 	switch (option->type) {
 	case WSE_TEXT:
 	case WSE_LIST:
-	case WSE_PATH:
 		return true;
+	case WSE_PATH:
+		return accept_path(text);
 	case WSE_CHOICE:
 		return accept_choice(option->fallback, text);
 	default:
@@ -114,7 +127,7 @@ void wse_value_describe(const wse_option *option, wse_text *out)
 	static const char *const forms[] = {
 		[WSE_TEXT] = "a value",
 		[WSE_LIST] = "a value",
-		[WSE_PATH] = "a path",
+		[WSE_PATH] = "a path, written out with no ~ or quote before it",
 		[WSE_NUMBER] = "a whole number, such as 100",
 		[WSE_SIZE] = "a size, such as 512, 64KiB, 16MiB or 1GiB",
 		[WSE_DURATION] = "a duration, such as 250ms, 30s, 5m, 24h or 7d",
