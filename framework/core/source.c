@@ -132,6 +132,20 @@ static wse_status check_targets(const wse_source *source, wse_error *err)
 	return WSE_OK;
 }
 
+/* Most likely two URIs on one line, neither of which a client could then use. */
+static wse_status check_uris(const wse_source *source, const char *key, wse_error *err)
+{
+	const char *uri = NULL;
+	for (size_t i = 0; (uri = wse_setting_item(source->settings, source->section, key, i));
+	     i++) {
+		if (strpbrk(uri, " \t"))
+			return wse_setting_fail(source->settings, source->section, key, i, err,
+			                        "the %s \"%s\" holds a space, so it is no URI", key,
+			                        uri);
+	}
+	return WSE_OK;
+}
+
 wse_status wse_source_check_name(const char *name, wse_error *err)
 {
 	if (!*name || name[strspn(name, NAME_CHARACTERS)] || name[0] == '.')
@@ -171,6 +185,8 @@ static wse_status add_source(wse_catalog *catalog, const wse_settings *settings,
 		return wse_setting_fail(settings, section, "uri", 0, err,
 		                        "source \"%s\" has the uri %s already", first->name,
 		                        source->uri);
+	WSE_TRY(check_uris(source, "uri", err));
+	WSE_TRY(check_uris(source, "alias", err));
 	return check_targets(source, err);
 }
 

@@ -118,6 +118,13 @@ TEST(the_resource_uri_chooses_the_source)
 	                "wsman:EncodingLimit", "URILimitExceeded", "2048");
 }
 
+TEST(a_source_takes_one_uri_to_a_line)
+{
+	EXPECT_NO_START("[source a]\nplugin = inbox\nuri = urn:a urn:b\n", "holds a space");
+	EXPECT_NO_START("[source a]\nplugin = inbox\nalias = urn:a\nalias = urn:b, urn:c\n",
+	                "the alias \"urn:b, urn:c\" holds a space");
+}
+
 TEST(the_subject_selector_narrows_and_others_are_refused)
 {
 	wse_rig *rig = rig_start("");
