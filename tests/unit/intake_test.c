@@ -142,6 +142,13 @@ TEST(text_stays_text)
 	EXPECT_EVENTS(TEXT, "", "");
 }
 
+TEST(lines_may_all_end_in_cr)
+{
+	EXPECT_EVENTS(TEXT, "a\r\rb\r", LINE("a") "|" LINE("") "|" LINE("b"));
+	EXPECT_EVENTS(NDJSON, "1\r2\r", WRAPPED_JSON("1") "|" WRAPPED_JSON("2"));
+	EXPECT_EVENTS(TEXT, "a\rb", LINE("a&#13;b"));
+}
+
 TEST(json_is_checked_and_kept_as_written)
 {
 	EXPECT_EVENTS(JSON, "\xEF\xBB\xBF{\"b\": 1.10,\n\"<\": 123456789012345678901234}\r\n",

@@ -35,9 +35,16 @@ static wse_status skip_byte_order_mark(wse_span *body, wse_error *err)
 	return WSE_OK;
 }
 
-static wse_span take_line(wse_span *rest)
+/* CR only in a text that ends with one and has no LF: else it may be a progress bar's. */
+static char line_end_of(wse_span text)
 {
-	const char *newline = memchr(rest->data, '\n', rest->size);
+	bool ends_in_cr = text.size && text.data[text.size - 1] == '\r';
+	return ends_in_cr && !memchr(text.data, '\n', text.size) ? '\r' : '\n';
+}
+
+static wse_span take_line(wse_span *rest, char line_end)
+{
+	const char *newline = memchr(rest->data, line_end, rest->size);
 	wse_span line = { rest->data, newline ? (size_t)(newline - rest->data) : rest->size };
 	size_t taken = line.size + (newline != NULL);
 	*rest = (wse_span){ rest->data + taken, rest->size - taken };
@@ -49,8 +56,9 @@ static wse_span take_line(wse_span *rest)
 static wse_status each_line(publication *self, line_reader *read_line, wse_error *err)
 {
 	WSE_TRY(skip_byte_order_mark(&self->body, err));
+	char line_end = line_end_of(self->body);
 	for (size_t number = 1; self->body.size; number++) {
-		wse_status status = read_line(self, take_line(&self->body), number, err);
+		wse_status status = read_line(self, take_line(&self->body, line_end), number, err);
 		if (status == WSE_OK &&
 		    wse_draft_size(self->draft) / MOST_GROWTH > self->limits->batch)
 			status = wse_fail(err, WSE_TOO_LARGE,
