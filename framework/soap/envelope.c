@@ -1,5 +1,7 @@
 #include "soap/envelope.h"
 
+#include <strings.h>
+
 #include <stdlib.h>
 
 const wse_soap_version wse_soap11 = {
@@ -96,7 +98,7 @@ wse_status wse_envelope_read(const xmlNode *root, wse_envelope *envelope_r, wse_
 bool wse_soap_is_true(const xmlNode *element, const char *ns, const char *attribute)
 {
 	char *value = wse_xml_attribute(element, ns, attribute);
-	bool is_true = wse_same(value, "true") || wse_same(value, "1");
+	bool is_true = value && *value && strcasecmp(value, "false") != 0 && !wse_same(value, "0");
 	free(value);
 	return is_true;
 }

@@ -199,9 +199,12 @@ TEST(a_mandatory_header_is_obeyed_or_refused)
 	EXPECT_XPATH(fault, "//s:NotUnderstood[@qname = 'h:Seal']/namespace::h = 'urn:example'");
 	EXPECT_REFUSAL(post_with(rig, "<wsman:FragmentTransfer s:mustUnderstand='true'/>"),
 	               "s:MustUnderstand", "FragmentTransfer");
+	EXPECT_REFUSAL(post_with(rig, "<ex:Seal s:mustUnderstand='True'/>"), "s:MustUnderstand",
+	               "Seal");
 	EXPECT_INT(json_array_size(rig_get_json(rig, "/subscriptions")), 0);
 
 	EXPECT_STATUS(post_with(rig, "<ex:Seal s:mustUnderstand='false'/><ex:Seal/>"), 200);
+	EXPECT_STATUS(post_with(rig, "<ex:Seal s:mustUnderstand='False'/>"), 200);
 	EXPECT_STATUS(post_with(rig, "<ex:Seal s:mustUnderstand='1' s:role='urn:gateway'/>"), 200);
 	EXPECT_XPATH(post_with(rig, "<wsman:RequestEPR s:mustUnderstand='1'/>"),
 	             "//wsman:RequestedEPR/wsman:EPRUnknown");
