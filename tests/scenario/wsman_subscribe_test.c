@@ -358,6 +358,19 @@ TEST(a_bookmark_that_cannot_be_used_is_refused)
 		code, "InvalidFormat", "no element");
 }
 
+TEST(a_setting_under_the_wrong_parent_is_refused_and_not_ignored)
+{
+	wse_rig *rig = rig_start("");
+	const char *code = "wse:InvalidMessage";
+	EXPECT_REFUSAL(
+		try_subscribe(rig, "app",
+	                      .delivery = "<wsman:Bookmark>" RIG_EARLIEST "</wsman:Bookmark>"),
+		code, "Bookmark must be a child of Subscribe, not of Delivery");
+	EXPECT_REFUSAL(
+		try_subscribe(rig, "app", .body = "<wsman:Heartbeats>PT9S</wsman:Heartbeats>"),
+		code, "Heartbeats must be a child of Delivery, not of Subscribe");
+}
+
 TEST(quotas_readers_and_owners_have_their_faults)
 {
 	wse_rig *rig = rig_start("[limits]\nsubscriptions = 1\n[source app]\nplugin = "

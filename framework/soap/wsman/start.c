@@ -7,6 +7,32 @@
 #include "soap/wsman/options.h"
 #include "soap/wsman/subscribe.h"
 
+static wse_status check_not_in(wse_call *call, const xmlNode *parent, const char *const *names,
+                               const char *home)
+{
+	for (; *names; names++) {
+		if (wse_xml_child(parent, WSE_WSMAN_NS, *names))
+			return wse_fail(&call->err, WSE_INVALID,
+			                "%s must be a child of %s, not of %s", *names, home,
+			                parent->name);
+	}
+	return WSE_OK;
+}
+
+/* Taken for an extension, a misplaced Bookmark would leave a gap, and a size would not be kept. */
+static wse_status check_places(wse_call *call)
+{
+	static const char *const of_subscribe[] = { "Bookmark", "SendBookmarks", NULL };
+	static const char *const of_delivery[] = {
+		"Heartbeats",      "ConnectionRetry", "MaxElements", "MaxTime",
+		"MaxEnvelopeSize", "ContentEncoding", "Auth",        NULL
+	};
+	const xmlNode *subscribe = call->envelope.content;
+	WSE_TRY(check_not_in(call, subscribe, of_delivery, "Delivery"));
+	return check_not_in(call, wse_xml_child(subscribe, WSE_EVENTING_NS, "Delivery"),
+	                    of_subscribe, "Subscribe");
+}
+
 static wse_status read_start(wse_call *call, const xmlNode *bookmark, wse_start *start)
 {
 	const xmlNode *since = wse_wsman_option(call, "Since");
@@ -58,7 +84,9 @@ wse_status wse_wsman_subscribe(wse_call *call, wse_application application, wse_
 	const xmlNode *element = wse_xml_child(call->envelope.content, WSE_WSMAN_NS, "Bookmark");
 	char *bookmark = wse_xml_text(element);
 	application.start.bookmark = bookmark;
-	wse_status status = read_start(call, element, &application.start);
+	wse_status status = check_places(call);
+	if (status == WSE_OK)
+		status = read_start(call, element, &application.start);
 	if (status == WSE_OK)
 		status = subscribe_at(call, application, terms, feed_r);
 	else
