@@ -318,6 +318,9 @@ TEST(a_filter_that_cannot_be_obeyed_is_refused)
 	EXPECT_REFUSAL(fault, "wse:FilteringRequestedUnavailable", "urn:regex");
 	EXPECT_XPATH(fault, "//s:Detail/wse:SupportedDialect = '" XPATH "'");
 	EXPECT_REFUSAL(try_subscribe(rig, "app", .filter = "a["), code, "");
+	EXPECT_REFUSAL(
+		try_subscribe(rig, "app", .body = "<wsman:Filter>SELECT * FROM A</wsman:Filter>"),
+		code, "with no Dialect, it is read as XPath");
 	EXPECT_REFUSAL(try_subscribe(rig, "app", .filter = "nowhere:a"), code, "nowhere");
 	EXPECT_REFUSAL(try_subscribe(rig, "app", .filter = test_repeat("a", 9000)), code,
 	               "limits.filter_size");

@@ -174,6 +174,10 @@ wse_status wse_eventing_read_filter(wse_call *call, const wse_filtering *filteri
 	wse_status status =
 		language->read(&(wse_filter_source){ call, style, element, text }, filter_r);
 	free(text);
+	/* wsman sends WQL this way when -D is forgotten. */
+	if (status == WSE_INVALID && !xmlHasProp(element, BAD_CAST "Dialect"))
+		wse_fail(&call->err, status, "%s (with no Dialect, it is read as XPath)",
+		         call->err.text);
 	return call->fault.code ? status : wse_call_blame(call, status, filtering->unusable);
 }
 
