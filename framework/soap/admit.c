@@ -143,7 +143,7 @@ static bool is_offered(const wse_call *call, const wse_operation *operation, con
 	return false;
 }
 
-static wse_status refuse_action(wse_call *call, const char *problem)
+static wse_status refuse_action(wse_call *call, const wse_fault *fault, const char *problem)
 {
 	char action[LONGEST_URI / 8];
 	wse_copy_cut(action, sizeof(action), call->action);
@@ -151,8 +151,9 @@ static wse_status refuse_action(wse_call *call, const char *problem)
 	wse_text_add(&call->detail, wrapped ? "<wsa:ProblemAction>" : "");
 	wse_xml_add_leaf(&call->detail, "wsa:Action", action);
 	wse_text_add(&call->detail, wrapped ? "</wsa:ProblemAction>" : "");
-	return wse_call_refuse(call, WSE_ADDRESSING_FAULT(WSE_SENDER, "ActionNotSupported", NULL),
-	                       "the action \"%s\" %s", action, problem);
+	wse_fault plain = WSE_ADDRESSING_FAULT(WSE_SENDER, "ActionNotSupported", NULL);
+	return wse_call_refuse(call, fault ? *fault : plain, "the action \"%s\" %s", action,
+	                       problem);
 }
 
 static wse_status choose_operation(wse_call *call)
@@ -166,9 +167,10 @@ static wse_status choose_operation(wse_call *call)
 	                         answers_to(call->operation, call->action)))
 		return WSE_OK;
 	if (call->action && !is_offered(call, NULL, call->action))
-		return refuse_action(call, "is not offered");
+		return refuse_action(call, NULL, "is not offered");
 	if (status == WSE_OK)
-		return refuse_action(call, "does not go with the element in the Body");
+		return refuse_action(call, call->dialect->wrong_action,
+		                     "does not go with the element in the Body");
 	return wse_call_blame_outline(call);
 }
 

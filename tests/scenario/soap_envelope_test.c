@@ -184,8 +184,8 @@ TEST(the_action_must_be_offered_and_fit_the_body)
 		rig_soap(rig, "/wsman", rig_envelope(rig, "urn:Get", "", ""));
 	EXPECT_REFUSAL(fault, "wsa:ActionNotSupported", "\"urn:Get\" is not offered");
 	EXPECT_VALUE(fault, "//s:Detail/wsa:Action", "urn:Get");
-	EXPECT_REFUSAL(rig_soap(rig, "/wsman", test_replace(request, "/Subscribe<", "/Renew<")),
-	               "wsa:ActionNotSupported", "does not go with");
+	EXPECT_DETAILED(rig_soap(rig, "/wsman", test_replace(request, "/Subscribe<", "/Renew<")),
+	                "wsa:ActionNotSupported", "ActionMismatch", "does not go with");
 	EXPECT_REFUSAL(
 		rig_soap(rig, "/wsman", request, .headers = WORDS("SOAPAction: \"urn:other\"")),
 		"wsa:InvalidMessageInformationHeader", "SOAPAction");

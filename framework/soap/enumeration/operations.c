@@ -115,7 +115,8 @@ static wse_status borrow(wse_call *call, const char *context, wse_enumeration **
 	if (!wse_is_enumeration_context(context) ||
 	    !wse_uuid_parse(wse_span_of(context + strlen(CONTEXT_PREFIX)), &id))
 		return wse_call_refuse(call, wse_invalid_context,
-		                       "the context is not one that Enumerate returned");
+		                       "the context is not one that Enumerate returned; a "
+		                       "subscription ends with Unsubscribe");
 	wse_status status = wse_enumerations_borrow(call->service->enumerations, &id,
 	                                            wse_request_caller(call->request),
 	                                            enumeration_r, &call->err);

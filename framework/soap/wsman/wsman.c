@@ -52,6 +52,12 @@ static const wse_operation *const operations[] = {
 };
 
 static const wse_fault bad_outline = WSE_WSMAN_FAULT(WSE_SENDER, "SchemaValidationError", NULL);
+static const wse_fault wrong_action = {
+	.code = WSE_SENDER,
+	.prefix = "wsa",
+	.subcode = "ActionNotSupported",
+	.detail = WSE_FAULT_DETAIL("ActionMismatch"),
+};
 static const wse_fault not_anonymous =
 	WSE_WSMAN_FAULT(WSE_SENDER, "UnsupportedFeature", WSE_FAULT_DETAIL("AddressingMode"));
 static const wse_fault unable_to_renew = WSE_WSMAN_EVENTING_FAULT(WSE_SENDER, "UnableToRenew");
@@ -77,6 +83,7 @@ const wse_eventing_dialect wse_wsman = {
 	.soap.read_terms = wse_wsman_read_terms,
 	.soap.fault_for = wse_wsman_fault_for,
 	.soap.bad_outline = &bad_outline,
+	.soap.wrong_action = &wrong_action,
 	.soap.not_anonymous = &not_anonymous,
 	.ns = WSE_EVENTING_NS,
 	.granted = "wse:Expires",
