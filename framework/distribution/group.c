@@ -253,7 +253,9 @@ wse_status wse_group_describe(wse_distribution *distribution, const wse_feed *gr
 	/* Not on the loop, since counting may read the pool. */
 	for (size_t i = 0; i < WSE_LANES; i++) {
 		wse_feed_report lane;
-		wse_feed_describe(survey.lanes[i], !report_r->progress.more_waiting, &lane);
+		wse_feed_describe(survey.lanes[i], false, &lane);
+		if (lane.more_waiting && !report_r->progress.more_waiting)
+			wse_feed_describe(survey.lanes[i], true, &lane);
 		wse_feed_unref(&survey.lanes[i]);
 		report_r->progress.sent += lane.sent;
 		report_r->progress.waiting += lane.waiting;
