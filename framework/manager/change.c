@@ -17,7 +17,7 @@ static wse_status store(wse_manager *manager, const wse_entry *entry, const wse_
 {
 	if (entry->transient)
 		return WSE_OK;
-	return wse_repository_update(manager->parts.repository, &entry->id, lease, paused, err);
+	return wse_repository_update(manager->parts.repository, entry->id, lease, paused, err);
 }
 
 wse_status wse_manager_store(wse_manager *manager, wse_feed *feed, const wse_outset *outset,

@@ -9,12 +9,12 @@ wse_status wse_reaper_end(wse_manager *manager, wse_entry *entry, wse_end_cause 
                           const char *reason, wse_error *err)
 {
 	if (!entry->transient)
-		WSE_TRY(wse_repository_delete(manager->parts.repository, &entry->id, err));
+		WSE_TRY(wse_repository_delete(manager->parts.repository, entry->id, err));
 	bool is_routine = !wse_end_cause_is_announced(cause) || cause == WSE_END_SHUTDOWN;
 	wse_log_line(cause == WSE_END_UNSUBSCRIBED ? WSE_DEBUG
 	             : is_routine                  ? WSE_INFO
 	                                           : WSE_WARNING,
-	             "subscription %s: ended (%s): %s", entry->id.text, wse_end_cause_name(cause),
+	             "subscription %s: ended (%s): %s", entry->id->text, wse_end_cause_name(cause),
 	             reason);
 
 	/* Out of the roster first, so that whoever hears of the end finds it ended. */

@@ -45,10 +45,7 @@ static wse_status restore(const wse_stored *stored, const xmlNode *request, void
 	struct restoring *restoring = arg;
 	wse_manager *manager = restoring->manager;
 	wse_terms terms = { 0 };
-	wse_entry *entry = NULL;
 	wse_status status = read_terms(manager, stored, request, &terms, err);
-	if (status == WSE_OK)
-		status = wse_roster_add(manager, &stored->origin, false, &entry, err);
 	if (status != WSE_OK) {
 		wse_terms_free(&terms);
 		wse_notifier_keep_cursor(manager->notifier, &stored->origin.id);
@@ -57,6 +54,12 @@ static wse_status restore(const wse_stored *stored, const xmlNode *request, void
 
 	wse_lease lease = wse_lease_resume(stored->lease_kind, stored->expires);
 	wse_subscription *subscription = wse_subscription_new(&stored->origin, &terms, &lease);
+	wse_entry *entry = NULL;
+	status = wse_roster_add(manager, wse_subscription_origin(subscription), false, &entry, err);
+	if (status != WSE_OK) {
+		wse_subscription_unref(&subscription);
+		return status;
+	}
 	entry->holding = wse_demand_add(manager->demand, subscription);
 	entry->outset = find_outset(restoring, stored);
 	wse_feed *feed = wse_notifier_restore(manager->notifier, subscription, &entry->outset);

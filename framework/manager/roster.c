@@ -71,11 +71,12 @@ wse_status wse_roster_add(wse_manager *manager, const wse_origin *origin, bool e
 		status = check_quotas(manager, owner, err);
 	if (status == WSE_OK) {
 		wse_entry *entry = WSE_NEW(wse_entry);
-		*entry = (wse_entry){ .id = origin->id,
+		*entry = (wse_entry){ .id = &origin->id,
 			              .held = true,
 			              .quota = charge(manager, owner) };
 		entry->review.arg = entry;
-		HASH_ADD_STR(manager->entries, id.text, entry);
+		HASH_ADD_KEYPTR(hh, manager->entries, origin->id.text, strlen(origin->id.text),
+		                entry);
 		*entry_r = entry;
 	}
 	pthread_mutex_unlock(&manager->lock);

@@ -13,10 +13,10 @@
 
 /* Guarded by the manager's lock. */
 typedef struct {
-	wse_uuid id;
-	bool held;      /* by one thread, while it changes the repository */
-	bool transient; /* it is not in the repository */
-	wse_feed *feed; /* NULL until the subscription is stored */
+	const wse_uuid *id; /* its subscription's, and the key */
+	bool held;          /* by one thread, while it changes the repository */
+	bool transient;     /* it is not in the repository */
+	wse_feed *feed;     /* NULL until the subscription is stored */
 	wse_holding *holding;
 	wse_outset outset;
 	struct wse_quota *quota;
@@ -49,7 +49,7 @@ struct wse_manager {
 };
 
 /* roster.c. The lock is not held. */
-/* A held entry with no feed. With `enforce`, WSE_FULL past a quota. WSE_CONFLICT. */
+/* A held entry with no feed; it borrows the id. WSE_CONFLICT; with `enforce`, WSE_FULL. */
 wse_status wse_roster_add(wse_manager *manager, const wse_origin *origin, bool enforce,
                           wse_entry **entry_r, wse_error *err);
 /* Gives a held entry its feed, taking the reference, and releases it. */

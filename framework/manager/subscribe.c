@@ -186,6 +186,9 @@ static void swap_feed(wse_manager *manager, wse_entry *entry, wse_feed *heir)
 	pthread_mutex_lock(&manager->lock);
 	entry->feed = wse_feed_ref(heir);
 	entry->holding = holding;
+	/* The same text, in the subscription that stays. */
+	entry->id = &wse_subscription_origin(wse_feed_subscription(heir))->id;
+	entry->hh.key = entry->id->text;
 	free(entry->doom);
 	entry->doom = NULL;
 	pthread_mutex_unlock(&manager->lock);
