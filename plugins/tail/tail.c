@@ -24,7 +24,7 @@ typedef struct {
 	rotation log;
 	bool has_begun;
 	char *checkpoint; /* the last one published */
-	int trouble;      /* the errno that was last logged, until it passes */
+	int trouble;      /* the errno that was last reported, until it passes */
 	bool warned_of_cut;
 	wse_batch *batch;
 	line_reader reader;
@@ -137,11 +137,11 @@ static int read_some(tail *self)
 static void report(tail *self, int trouble)
 {
 	if (trouble && trouble != self->trouble)
-		wse_log(self->plugin, WSE_WARNING, "cannot follow %s, and will keep trying: %s",
-		        self->log.path,
-		        trouble == ESPIPE ? "it is not a regular file" : strerror(trouble));
+		wse_set_unavailable(
+			self->plugin, "cannot follow %s, and will keep trying: %s", self->log.path,
+			trouble == ESPIPE ? "it is not a regular file" : strerror(trouble));
 	else if (!trouble && self->trouble)
-		wse_log(self->plugin, WSE_INFO, "following %s again", self->log.path);
+		wse_set_available(self->plugin);
 	self->trouble = trouble;
 }
 

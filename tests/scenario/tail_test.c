@@ -276,10 +276,12 @@ TEST(a_path_that_is_no_file_is_reported_until_it_is_one)
 	test_mkdir(test_scratch(LOG));
 	follow("");
 	await_log(rig, "Is a directory");
+	EXPECT_CONTAINS(rig_stdout(wsevent(rig, WORDS("sources"))), "Is a directory");
 	REQUIRE(rmdir(test_scratch(LOG)) == 0);
 	log_to(LOG, "1\n");
 	EXPECT_NUMBERS(sink, 1, 1);
-	await_log(rig, "again");
+	await_log(rig, "available again");
+	EXPECT_LACKS(rig_stdout(wsevent(rig, WORDS("sources"))), "Is a directory");
 	EXPECT_INT(test_count(rig_log(rig), "cannot follow"), 1);
 }
 
