@@ -126,6 +126,14 @@ bool log_file_is_utf16(const log_file *file)
 	       memchr(start, '\0', sizeof(start));
 }
 
+bool log_file_has_cr_lines(const log_file *file)
+{
+	char start[SAMPLE_SIZE];
+	ssize_t got = pread(file->fd, start, sizeof(start), 0);
+	/* A CR at the very end may yet get its LF. */
+	return got > 1 && memchr(start, '\r', (size_t)got - 1) && !memchr(start, '\n', (size_t)got);
+}
+
 /* What was read at the mark. */
 typedef struct {
 	const char *text;

@@ -55,6 +55,8 @@ void log_file_close(log_file *file);
 bool log_file_is(const log_file *file, const struct stat *other);
 bool log_file_holds(const log_file *file, const bookmark *mark);
 bool log_file_is_utf16(const log_file *file);
+/* Does it begin with lines that end in CR alone? */
+bool log_file_has_cr_lines(const log_file *file);
 /* Moves to the end of its last finished line. */
 void log_file_skip_to_end(log_file *file, line_reader *reader);
 /* Reads a bounded number of lines, and moves past them. */

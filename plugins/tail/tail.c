@@ -26,6 +26,7 @@ typedef struct {
 	char *checkpoint; /* the last one published */
 	int trouble;      /* the errno that was last reported, until it passes */
 	bool warned_of_cut;
+	bool warned_of_cr;
 	wse_batch *batch;
 	line_reader reader;
 } tail;
@@ -110,6 +111,12 @@ static void warn_of_oddities(tail *self, const log_file *file, int64_t start, re
 		wse_log(self->plugin, WSE_WARNING,
 		        "%s is in UTF-16, and its lines will be garbled: write it as UTF-8",
 		        self->log.path);
+	if (start == 0 && !self->warned_of_cr && log_file_has_cr_lines(file)) {
+		wse_log(self->plugin, WSE_WARNING,
+		        "%s has CR with no LF, which does not end a line: write LF or CRLF",
+		        self->log.path);
+		self->warned_of_cr = true;
+	}
 	if (outcome == READ_CUT && !self->warned_of_cut)
 		wse_log(self->plugin, WSE_WARNING,
 		        "lines of %s longer than 1MiB are cut into pieces", self->log.path);

@@ -271,6 +271,16 @@ TEST(a_very_long_line_comes_whole_or_in_pieces_but_all_of_it)
 	EXPECT_CONTAINS(rig_log(rig), "cut into pieces");
 }
 
+TEST(a_log_whose_lines_end_in_cr_alone_is_warned_of_once)
+{
+	log_to(LOG, "1\r2\r");
+	follow("");
+	await_log(rig, "CR with no LF");
+	log_to(LOG, "3\n");
+	EXPECT_STR(rig_event_texts(next_event(sink)), "1\r2\r3");
+	EXPECT_INT(test_count(rig_log(rig), "CR with no LF"), 1);
+}
+
 TEST(a_path_that_is_no_file_is_reported_until_it_is_one)
 {
 	test_mkdir(test_scratch(LOG));
