@@ -2,8 +2,6 @@
 
 #include <stdatomic.h>
 #include <string.h>
-#include <uthash.h>
-#include <utlist.h>
 
 #include "base/memory.h"
 #include "core/filter/subject.h"
@@ -13,8 +11,6 @@ struct target {
 	const char *source;
 	atomic_bool accepted;
 	const struct predicate *predicate;
-	struct target *next; /* of the same name, or among the patterns */
-	UT_hash_handle hh;
 };
 
 struct predicate {
@@ -29,8 +25,8 @@ struct wse_predicates {
 	struct predicate *all;
 	size_t count;
 	/* The targets that have an owner, so that an event need not be tried against each. */
-	struct target *subjects;
-	struct target *patterns;
+	wse_listed_pattern *owned;
+	size_t owned_count;
 };
 
 /* Room for one more in an array that doubles. */
@@ -61,7 +57,7 @@ void wse_predicates_free(wse_predicates **predicates_p)
 	wse_predicates *predicates = *predicates_p;
 	if (!predicates)
 		return;
-	HASH_CLEAR(hh, predicates->subjects);
+	free(predicates->owned);
 	for (size_t i = 0; i < predicates->count; i++)
 		free_predicate(&predicates->all[i]);
 	free(predicates->all);
@@ -151,26 +147,22 @@ static bool has_filter(const struct predicate *predicate, const char *named)
 	               predicate->filter_count, sizeof(char *), compare_texts);
 }
 
-static bool any_wants(const struct target *targets, const wse_event *event)
+static bool wants(const void *target_p, const void *event_p)
 {
-	for (const struct target *each = targets; each; each = each->next) {
-		if (each->accepted && wse_same(each->source, event->source) &&
-		    agrees(each->predicate->datastore, event->datastore) &&
-		    has_filter(each->predicate, event->filter) &&
-		    wse_pattern_matches(each->name, event->subject))
-			return true;
-	}
-	return false;
+	const struct target *target = target_p;
+	const wse_event *event = event_p;
+	return target->accepted && wse_same(target->source, event->source) &&
+	       agrees(target->predicate->datastore, event->datastore) &&
+	       has_filter(target->predicate, event->filter);
 }
 
 static wse_match test(const void *state, wse_candidate *candidate, wse_error *err WSE_UNUSED)
 {
 	const wse_predicates *predicates = state;
 	const wse_event *event = candidate->event;
-	const struct target *namesakes = NULL;
-	HASH_FIND_STR(predicates->subjects, event->subject, namesakes);
-	return any_wants(namesakes, event) || any_wants(predicates->patterns, event) ? WSE_MATCH
-	                                                                             : WSE_NO_MATCH;
+	bool is_wanted = wse_pattern_list_any(predicates->owned, predicates->owned_count,
+	                                      event->subject, wants, event);
+	return is_wanted ? WSE_MATCH : WSE_NO_MATCH;
 }
 
 static void free_state(void *state)
@@ -181,14 +173,10 @@ static void free_state(void *state)
 
 static void index_target(wse_predicates *predicates, struct target *target)
 {
-	struct target *namesake = NULL;
-	HASH_FIND_STR(predicates->subjects, target->name, namesake);
-	if (strpbrk(target->name, "*?"))
-		LL_PREPEND(predicates->patterns, target);
-	else if (namesake)
-		LL_PREPEND(namesake->next, target);
-	else
-		HASH_ADD_STR(predicates->subjects, name, target);
+	predicates->owned =
+		with_room(predicates->owned, predicates->owned_count, sizeof(wse_listed_pattern));
+	predicates->owned[predicates->owned_count++] =
+		(wse_listed_pattern){ .pattern = target->name, .value = target };
 }
 
 /* Finds each target's owner, and returns the scopes of those that have one. */
@@ -212,6 +200,7 @@ static wse_scope *route(wse_predicates *predicates, const wse_catalog *catalog, 
 			scopes[(*count_r)++] = (wse_scope){ target->source, target->name };
 		}
 	}
+	wse_pattern_list_sort(predicates->owned, predicates->owned_count);
 	return scopes;
 }
 

@@ -8,11 +8,36 @@
 
 struct wse_selection {
 	atomic_uint references;
+	bool has_one_source;
 	wse_filter *filter;
 	const char *key;
 	size_t count;
-	wse_scope scopes[]; /* followed by their strings and the key */
+	wse_scope scopes[]; /* followed by their sorted list, their strings and the key */
 };
+
+/* The usual selection has one scope, and spends no memory on a list. */
+static size_t listed_count(size_t scope_count)
+{
+	return scope_count > 1 ? scope_count : 0;
+}
+
+static wse_listed_pattern *list_of(const wse_selection *selection)
+{
+	return (wse_listed_pattern *)&selection->scopes[selection->count];
+}
+
+static void index_scopes(wse_selection *selection)
+{
+	const wse_scope *scopes = selection->scopes;
+	wse_listed_pattern *list = list_of(selection);
+	selection->has_one_source = selection->count > 0;
+	for (size_t i = 0; i < listed_count(selection->count); i++) {
+		list[i] = (wse_listed_pattern){ .pattern = scopes[i].pattern,
+			                        .value = scopes[i].source };
+		selection->has_one_source &= wse_same(scopes[i].source, scopes[0].source);
+	}
+	wse_pattern_list_sort(list, listed_count(selection->count));
+}
 
 static const char *put_string(char **room, const char *string)
 {
@@ -31,9 +56,10 @@ wse_selection *wse_selection_new(const wse_scope *scopes, size_t count, wse_filt
 	if (filter && *filter)
 		wse_text_addf(&key, "\n%s", wse_filter_key(*filter));
 
+	size_t list_size = listed_count(count) * sizeof(wse_listed_pattern);
 	wse_selection *selection = wse_alloc(sizeof(*selection) + count * sizeof(*scopes) +
-	                                     strings_size + key.size + 1);
-	char *room = (char *)&selection->scopes[count];
+	                                     list_size + strings_size + key.size + 1);
+	char *room = (char *)&selection->scopes[count] + list_size;
 	for (size_t i = 0; i < count; i++) {
 		selection->scopes[i].source = put_string(&room, scopes[i].source);
 		selection->scopes[i].pattern = put_string(&room, scopes[i].pattern);
@@ -46,6 +72,7 @@ wse_selection *wse_selection_new(const wse_scope *scopes, size_t count, wse_filt
 	selection->key = put_string(&room, wse_text_span(&key).data);
 	wse_text_free(&key);
 	selection->count = count;
+	index_scopes(selection);
 	return selection;
 }
 
@@ -72,11 +99,7 @@ const wse_scope *wse_selection_scope(const wse_selection *selection, size_t inde
 
 const char *wse_selection_only_source(const wse_selection *selection)
 {
-	for (size_t i = 1; i < selection->count; i++) {
-		if (!wse_same(selection->scopes[i].source, selection->scopes[0].source))
-			return NULL;
-	}
-	return selection->count ? selection->scopes[0].source : NULL;
+	return selection->has_one_source ? selection->scopes[0].source : NULL;
 }
 
 const wse_filter *wse_selection_filter(const wse_selection *selection)
@@ -89,13 +112,16 @@ const char *wse_selection_key(const wse_selection *selection)
 	return selection->key;
 }
 
+static bool is_same_source(const void *first, const void *second)
+{
+	return wse_same(first, second);
+}
+
 bool wse_selection_covers(const wse_selection *selection, const wse_event *event)
 {
-	for (size_t i = 0; i < selection->count; i++) {
-		const wse_scope *scope = &selection->scopes[i];
-		if (wse_same(scope->source, event->source) &&
-		    wse_pattern_matches(scope->pattern, event->subject))
-			return true;
-	}
-	return false;
+	if (selection->count == 1)
+		return wse_same(selection->scopes[0].source, event->source) &&
+		       wse_pattern_matches(selection->scopes[0].pattern, event->subject);
+	return wse_pattern_list_any(list_of(selection), selection->count, event->subject,
+	                            is_same_source, event->source);
 }

@@ -114,6 +114,49 @@ TEST(random_patterns_agree_with_trying_every_way)
 	EXPECT(matches > 500);
 }
 
+static bool is_chosen(const void *value, const void *chosen)
+{
+	return value == chosen;
+}
+
+TEST(a_sorted_list_finds_each_pattern_that_matches)
+{
+	const char *patterns[100];
+	wse_listed_pattern list[WSE_COUNT(patterns)];
+	for (int round = 0; round < 200; round++) {
+		for (size_t i = 0; i < WSE_COUNT(list); i++) {
+			patterns[i] = random_pattern();
+			list[i] = (wse_listed_pattern){ .pattern = patterns[i],
+				                        .value = &patterns[i] };
+		}
+		wse_pattern_list_sort(list, WSE_COUNT(list));
+		const char *subject = random_subject();
+		for (size_t i = 0; i < WSE_COUNT(list); i++)
+			REQUIRE_THAT(wse_pattern_list_any(list, WSE_COUNT(list), subject, is_chosen,
+			                                  (const void *)&patterns[i]) ==
+			                     model(patterns[i], subject),
+			             "'%s' on '%s'", patterns[i], subject);
+	}
+}
+
+static bool count_try(const void *tries, const void *arg WSE_UNUSED)
+{
+	++*(int *)tries;
+	return false;
+}
+
+TEST(a_sorted_list_tries_only_the_patterns_that_begin_as_the_subject_does)
+{
+	static wse_listed_pattern list[9000];
+	int tries = 0;
+	for (size_t i = 0; i < WSE_COUNT(list); i++)
+		list[i] = (wse_listed_pattern){ .pattern = test_format("cell-%zu/**", 1000 + i),
+			                        .value = &tries };
+	wse_pattern_list_sort(list, WSE_COUNT(list));
+	wse_pattern_list_any(list, WSE_COUNT(list), "cell-4711/power", count_try, NULL);
+	EXPECT_INT(tries, 1);
+}
+
 TEST(the_index_visits_what_matches_while_patterns_come_and_go)
 {
 	struct {

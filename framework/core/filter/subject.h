@@ -17,6 +17,18 @@
 wse_status wse_subject_check(const char *subject, wse_error *err);
 wse_status wse_pattern_check(const char *pattern, wse_error *err);
 
+/* One of a fixed list of patterns, which any thread may search once it is sorted. */
+typedef struct {
+	const char *pattern;
+	const void *value;
+	size_t stem; /* set by sorting */
+} wse_listed_pattern;
+
+void wse_pattern_list_sort(wse_listed_pattern *list, size_t count);
+/* Does one match whose value `counts`? It tries only those that begin as the subject does. */
+bool wse_pattern_list_any(const wse_listed_pattern *list, size_t count, const char *subject,
+                          bool (*counts)(const void *value, const void *arg), const void *arg);
+
 /* Finds the patterns that match a subject without trying the others. For one thread. */
 typedef struct wse_pattern_index wse_pattern_index;
 typedef struct wse_pattern_entry wse_pattern_entry;
