@@ -6,6 +6,7 @@
 #include "base/xml.h"
 #include "core/filter/subject.h"
 
+#define BETWEEN_WORDS ", \t"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
 struct words {
@@ -98,18 +99,29 @@ static wse_source *find_by_uri(const wse_catalog *catalog, const char *uri)
 	return found;
 }
 
-/* A list's values, each of which may hold several words, parted by commas or blanks. */
+/* Adds the word that `text` begins with, less its quotes. Returns what follows it. */
+static const char *take_word(struct words *words, const char *text)
+{
+	const char *quote = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
+	const char *start = quote ? text + 1 : text;
+	const char *end = quote ? quote : text + strcspn(text, BETWEEN_WORDS);
+	words->all = wse_resize((void *)words->all, words->count + 1, sizeof(char *));
+	words->all[words->count++] = wse_strndup(start, (size_t)(end - start));
+	return quote ? end + 1 : end;
+}
+
+/* A list's values. Each may hold several words, as in `a b`, `a, b` or `["a", "b"]`. */
 static struct words read_words(const wse_settings *settings, const char *section, const char *key)
 {
 	struct words words = { 0 };
-	const char *rest = NULL;
-	for (size_t i = 0; (rest = wse_setting_item(settings, section, key, i)); i++) {
-		while (*(rest += strspn(rest, ", \t"))) {
-			size_t size = strcspn(rest, ", \t");
-			words.all = wse_resize((void *)words.all, words.count + 1, sizeof(char *));
-			words.all[words.count++] = wse_strndup(rest, size);
-			rest += size;
-		}
+	const char *value = NULL;
+	for (size_t i = 0; (value = wse_setting_item(settings, section, key, i)); i++) {
+		size_t size = strlen(value);
+		bool has_brackets = *value == '[' && value[size - 1] == ']';
+		char *inner = has_brackets ? wse_strndup(value + 1, size - 2) : wse_strdup(value);
+		for (const char *rest = inner; *(rest += strspn(rest, BETWEEN_WORDS));)
+			rest = take_word(&words, rest);
+		free(inner);
 	}
 	return words;
 }

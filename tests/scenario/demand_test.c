@@ -284,6 +284,17 @@ TEST(a_subscriber_gets_only_the_events_of_its_own_rows)
 	EXPECT_STR(pull_to_the_end(rig, b), "3 end");
 }
 
+TEST(a_sources_targets_may_be_quoted_or_written_as_an_array)
+{
+	wse_rig *rig = rig_start("[source app]\nplugin = inbox\ntargets = a b,c\n"
+	                         "targets = \"d\", \"e\"\ntargets = [\"f\", g]\n"
+	                         "targets = 'Net=1,Cell=2'\n");
+	json_t *sub = subscribe_json(
+		rig, "%s", wanting("'a', 'b', 'c', 'd', 'e', 'f', 'g', 'Net=1,Cell=2'", "'p'"));
+	EXPECT_INT(json_array_size(json_at(sub, "plugins")), 1);
+	EXPECT_JSON(sub, "plugins.0.status", "'ACCEPTED'");
+}
+
 TEST(targets_may_repeat_and_be_patterns)
 {
 	puppet *p = puppet_new("p");
