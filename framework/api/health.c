@@ -1,4 +1,5 @@
 /* GET /health */
+#include "api/mediator/mediator.h"
 #include "api/routes.h"
 #include "api/values.h"
 #include "host/host.h"
@@ -38,6 +39,9 @@ void wse_api_health(wse_request *request, void *context)
 	is_ok &= add_part(parts, "repository",
 	                  wse_repository_check_health(service->repository, &err), &err);
 	is_ok &= add_part(parts, "connections", wse_http_check_health(service->http, &err), &err);
+	if (service->mediator)
+		is_ok &= add_part(parts, "mediator",
+		                  wse_mediator_check_health(service->mediator, &err), &err);
 
 	json_t *health = json_pack("{s:s, s:o, s:o}", "status", is_ok ? "ok" : "failing", "parts",
 	                           parts, "failedSources", failed_sources(service));

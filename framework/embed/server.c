@@ -36,7 +36,6 @@ struct wse_server {
 	const wse_dialect **dialects; /* of all front ends; ends with NULL */
 	int state_lock;
 	wse_service service;
-	wse_mediator *mediator; /* or NULL */
 	void (*fatal)(void *arg);
 	void *fatal_arg;
 };
@@ -69,8 +68,8 @@ void wse_server_free(wse_server **server_p)
 	if (!server)
 		return;
 	wse_service *service = &server->service;
-	wse_mediator_free(&server->mediator);
 	wse_http_free(&service->http);
+	wse_mediator_free(&service->mediator);
 	wse_enumerations_free(&service->enumerations);
 	wse_host_stop(service->host);
 	wse_distribution_stop(service->distribution);
@@ -159,7 +158,7 @@ static wse_status check(wse_server *server, wse_error *err)
 	wse_settings *settings = server->settings;
 	wse_service *service = &server->service;
 	wse_server_declare(settings);
-	WSE_TRY(wse_mediator_new(settings, server->reads_environment, &server->mediator, err));
+	WSE_TRY(wse_mediator_new(settings, server->reads_environment, &service->mediator, err));
 	WSE_TRY(wse_host_load(service->host, settings, err));
 	WSE_TRY(wse_settings_check(settings, err));
 	WSE_TRY(wse_log_set_level(wse_setting_text(settings, "server", "log_level"), err));
@@ -169,7 +168,7 @@ static wse_status check(wse_server *server, wse_error *err)
 	WSE_TRY(wse_backends_check(settings, err));
 	WSE_TRY(wse_catalog_new(settings, &server->catalog, err));
 	WSE_TRY(wse_sink_policy_new(settings, &server->sink_policy, err));
-	WSE_TRY(wse_mediator_check(server->mediator, err));
+	WSE_TRY(wse_mediator_check(service->mediator, err));
 
 	server->limits = wse_limits_read(settings);
 	service->settings = settings;
@@ -240,7 +239,7 @@ static wse_status start(wse_server *server, wse_error *err)
 	WSE_TRY(wse_backends_open_pool(server->settings, state, &service->pool, err));
 	WSE_TRY(wse_backends_open_repository(server->settings, state, &service->repository, err));
 	WSE_TRY(prepare_distribution(server, state, err));
-	WSE_TRY(wse_mediator_bind(server->mediator, service, err));
+	WSE_TRY(wse_mediator_bind(service->mediator, service, err));
 	WSE_TRY(start_manager(server, err));
 	WSE_TRY(wse_distribution_start(service->distribution, service->manager, err));
 	WSE_TRY(wse_host_start(service->host, service, err));
@@ -250,7 +249,7 @@ static wse_status start(wse_server *server, wse_error *err)
 	wse_soap_add_routes(service);
 	wse_api_add_routes(service);
 	WSE_TRY(wse_http_start(service->http, err));
-	return wse_mediator_start(server->mediator, server->fatal, server->fatal_arg, err);
+	return wse_mediator_start(service->mediator, server->fatal, server->fatal_arg, err);
 }
 
 wse_status wse_server_start(wse_server *server, wse_error *err)
@@ -276,7 +275,7 @@ wse_status wse_server_reload(wse_server *server, wse_error *err)
 {
 	WSE_TRY(expect_stage(server, RUNNING, err));
 	WSE_TRY(wse_http_reload(server->service.http, err));
-	return wse_mediator_reload(server->mediator, err);
+	return wse_mediator_reload(server->service.mediator, err);
 }
 
 wse_status wse_server_publish(wse_server *server, const char *source, const char *subject,

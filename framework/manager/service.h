@@ -8,6 +8,7 @@ struct wse_distribution;
 struct wse_enumerations;
 struct wse_host;
 struct wse_http;
+struct wse_mediator;
 
 typedef struct {
 	const wse_settings *settings;
@@ -19,6 +20,7 @@ typedef struct {
 	struct wse_host *host;
 	struct wse_http *http;
 	struct wse_enumerations *enumerations;
+	struct wse_mediator *mediator; /* or NULL */
 } wse_service;
 
 #endif

@@ -44,6 +44,14 @@ TEST(the_types_are_registered_with_their_schemas_and_then_the_producer)
 	EXPECT_CONTAINS(polls, "GET /in/events/a?limit=9 ");
 }
 
+TEST(its_listener_is_a_part_of_the_daemons_health)
+{
+	stage = mediation_new();
+	start_mediator(stage, "");
+	EXPECT_JSON(rig_get_json(stage->rig, "/health"), "parts.3",
+	            "{'name': 'mediator', 'ok': true, 'cause': null}");
+}
+
 TEST(with_no_schema_file_a_type_allows_a_buffer_timeout)
 {
 	stage = mediation_new();

@@ -128,6 +128,11 @@ wse_status wse_mediator_reload(wse_mediator *mediator, wse_error *err)
 	return mediator ? wse_http_reload(mediator->http, err) : WSE_OK;
 }
 
+wse_status wse_mediator_check_health(wse_mediator *mediator, wse_error *err)
+{
+	return wse_http_check_health(mediator->http, err);
+}
+
 void wse_mediator_free(wse_mediator **mediator_p)
 {
 	wse_mediator *mediator = *mediator_p;

@@ -26,6 +26,8 @@ wse_status wse_mediator_bind(wse_mediator *mediator, const wse_service *service,
 wse_status wse_mediator_start(wse_mediator *mediator, void (*refused)(void *arg), void *arg,
                               wse_error *err);
 wse_status wse_mediator_reload(wse_mediator *mediator, wse_error *err);
+/* Can its listener take connections? Only for one that is not NULL. */
+wse_status wse_mediator_check_health(wse_mediator *mediator, wse_error *err);
 /* Before the manager stops. */
 void wse_mediator_free(wse_mediator **mediator);
 
