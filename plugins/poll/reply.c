@@ -139,11 +139,9 @@ static wse_status publish(wse_plugin *plugin, const char *format, text body, siz
 		         .subject = wse_config_text(plugin, "subject"),
 		         .action = wse_config_text(plugin, "action") };
 	add_all(&self, format, body, err);
+	/* The host has logged and counted each event that it refused. */
 	wse_batch_publish(&self.batch, NULL);
 	*count_r = self.added;
-	if (self.refused)
-		return wse_fail(err, WSE_INVALID, "%zu of its %zu events were refused",
-		                self.refused, trial.added);
 	return WSE_OK;
 }
 

@@ -69,8 +69,8 @@ TEST(an_xml_document_is_one_event)
 	reply_once("<Town>unfinished");
 	reply_once("<?xml version='1.0' encoding='ISO-8859-1'?>\n<Town>K\xF6ln</Town>\n");
 	EXPECT_EVENT(sink, "urn:example:Weather", "/Town = 'Köln'");
-	rig_stop(rig);
-	EXPECT_CONTAINS(rig_log(rig), "bad replies in all: 1");
+	EXPECT_CONTAINS(rig_log(rig), "source feed: an event was refused: line 1");
+	EXPECT_JSON(source_state(), "badInput", "1");
 }
 
 TEST(a_bad_reply_is_logged_and_counted_and_polling_goes_on)
@@ -88,8 +88,9 @@ TEST(a_bad_reply_is_logged_and_counted_and_polling_goes_on)
 	EXPECT_CONTAINS(rig_log(rig), "bad reply 1 from http://127.0.0.1");
 	EXPECT_CONTAINS(rig_log(rig), "larger than 1024 bytes (max_reply)");
 	EXPECT(is_available());
+	EXPECT_JSON(source_state(), "badInput", "6");
 	rig_stop(rig);
-	EXPECT_CONTAINS(rig_log(rig), "bad replies in all: 6");
+	EXPECT_CONTAINS(rig_log(rig), "bad replies in all: 5");
 }
 
 TEST(a_small_reply_cannot_swell_into_countless_events)
