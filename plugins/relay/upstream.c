@@ -16,6 +16,7 @@
 
 struct upstream {
 	wse_plugin *plugin;
+	const audience *local;
 	void (*on_attempt)(wse_plugin *plugin);
 	char *label;
 	channel channel;
@@ -107,8 +108,8 @@ static void begin_subscription(upstream *self, const soap_reply *reply)
 {
 	wse_batch *batch = wse_batch_new(self->plugin);
 	if (self->lease.held && !self->place.bookmark)
-		items_add_gap(
-			self->plugin, batch,
+		audience_add_gap(
+			self->local, batch, NULL,
 			"upstream gave no bookmark, so events since the last subscription to it "
 			"may be missing");
 	xmlNode *manager = xml_child(reply->content, WSE, "SubscriptionManager");
@@ -127,8 +128,8 @@ static void give_up_bookmark(upstream *self, const char *cause)
 	wse_batch *batch = wse_batch_new(self->plugin);
 	bool was_earliest = strcmp(self->place.bookmark, EARLIEST) == 0;
 	if (!was_earliest)
-		items_add_gap(
-			self->plugin, batch,
+		audience_add_gap(
+			self->local, batch, NULL,
 			"upstream cannot resume from the bookmark, so events may be missing: %s",
 			cause);
 	replace(&self->place.bookmark, was_earliest ? NULL : strdup(EARLIEST));
@@ -188,7 +189,7 @@ static void pull_again(upstream *self, bool had_items)
 static void take_events(upstream *self, const soap_reply *reply)
 {
 	wse_batch *batch = wse_batch_new(self->plugin);
-	size_t count = items_add(self->plugin, batch, reply->content, &self->dropped);
+	size_t count = items_add(self->local, batch, reply->content, &self->dropped);
 	take_place(self, reply);
 	commit(self, batch);
 	pull_again(self, count > 0);
@@ -215,13 +216,15 @@ static void on_pulled(void *arg, const soap_reply *reply)
 	}
 }
 
-upstream *upstream_new(wse_plugin *plugin, void (*on_attempt)(wse_plugin *plugin))
+upstream *upstream_new(wse_plugin *plugin, const audience *local,
+                       void (*on_attempt)(wse_plugin *plugin))
 {
 	upstream *self = malloc(sizeof(*self));
 	if (!self)
 		abort();
 	*self = (upstream){
 		.plugin = plugin,
+		.local = local,
 		.on_attempt = on_attempt,
 		.label = fetch_label(wse_config_text(plugin, "url")),
 		.channel.plugin = plugin,

@@ -160,6 +160,25 @@ TEST(an_expired_bookmark_is_reported_and_the_rest_follows)
 	await_log(down, "events may be missing");
 }
 
+TEST(a_gap_reaches_a_narrow_subscriber_even_through_two_relays)
+{
+	wse_rig *up = rig_start("[pool]\nmax_age = 1h\n");
+	wse_rig *down = start_relay_of(up, "");
+	wse_rig *last = rig_start(relay("far", rig_url(down), "far", ""));
+	wse_rig_sink *near = rig_sink();
+	wse_rig_sink *distant = rig_sink();
+	subscribe(down, "far", .notify_to = near, .subject = "rack1/disk/*");
+	subscribe(last, "far", .notify_to = distant, .subject = "rack2/fan");
+	rig_stop(down);
+	publish_numbers(up, "app", 1, 5);
+	advance(up, WSE_HOURS(2));
+	AWAIT(!*history_of(up, "app"));
+
+	rig_restart(down, NULL);
+	EXPECT_EVENT(near, "urn:wsevent:1/Gap", "contains(/w:Gap, 'cannot resume')");
+	EXPECT_EVENT(distant, "urn:wsevent:1/Gap", "contains(/w:Gap, 'cannot resume')");
+}
+
 TEST(an_event_that_is_too_large_here_leaves_a_gap)
 {
 	wse_rig *up = rig_start("");
