@@ -8,35 +8,33 @@ static const wse_option options[] = {
 	{ "root", WSE_PATH, NULL, "The folder under which subscribers may watch" },
 };
 
-static void remove_rows(watcher *self, const wse_demand_row *rows, size_t count)
+static bool is_about_files(const wse_demand_row *row)
 {
-	for (size_t i = 0; i < count; i++)
-		if (!*rows[i].datastore && !*rows[i].filter)
-			watcher_remove(self, rows[i].target);
+	return !*row->datastore && !*row->filter;
 }
 
-static const char *add_row(watcher *self, const wse_demand_row *row)
+static void add_rows(watcher *self, const wse_demand *demand)
 {
-	if (*row->datastore || *row->filter)
-		return "files have no datastore and no filter";
-	return watcher_add(self, row->target);
+	for (size_t i = 0; i < demand->add_count; i++) {
+		const wse_demand_row *row = &demand->add[i];
+		const char *flaw = is_about_files(row) ? watcher_add(self, row->target, demand->id)
+		                                       : "files have no datastore and no filter";
+		if (flaw) {
+			watcher_reject(self, demand->id, row->target, flaw);
+			return;
+		}
+	}
 }
 
 /* The host merges demand: a row comes once, however many want it, and goes with the last. */
 static void on_demand(wse_plugin *plugin, const wse_demand *demand)
 {
 	watcher *self = wse_state(plugin);
-	remove_rows(self, demand->remove, demand->remove_count);
-	for (size_t i = 0; i < demand->add_count; i++) {
-		const char *flaw = add_row(self, &demand->add[i]);
-		if (flaw) {
-			remove_rows(self, demand->add, i + 1);
-			wse_reject(plugin, demand->id, "cannot watch %s: %s", demand->add[i].target,
-			           flaw);
-			return;
-		}
-	}
-	wse_accept(plugin, demand->id);
+	for (size_t i = 0; i < demand->remove_count; i++)
+		if (is_about_files(&demand->remove[i]))
+			watcher_remove(self, demand->remove[i].target);
+	add_rows(self, demand);
+	watcher_settle(self);
 }
 
 static void stop(wse_plugin *plugin)
@@ -44,7 +42,8 @@ static void stop(wse_plugin *plugin)
 	watcher *self = wse_state(plugin);
 	folder_drop(&self->tree, self->tree.root);
 	while (self->wanted)
-		patterns_remove(&self->wanted, self->wanted->text);
+		watcher_remove(self, self->wanted->text);
+	walk_abandon(self, NULL);
 	close(self->tree.inotify);
 }
 

@@ -33,24 +33,28 @@ bool pattern_names(const char *text, const char *folder)
 	return strncmp(text, folder, strlen(folder)) == 0 && text[strlen(folder)] == '/';
 }
 
-bool patterns_add(pattern **list, const char *text)
+pattern *patterns_add(pattern **list, const char *text, uint64_t request)
 {
-	pattern *added = malloc(sizeof(*added) + strlen(text) + 1);
+	pattern *added = calloc(1, sizeof(*added) + strlen(text) + 1);
 	if (!added)
-		return false;
+		return NULL;
+	added->request = request;
 	memcpy(added->text, text, strlen(text) + 1);
 	DL_APPEND(*list, added);
-	return true;
+	return added;
 }
 
-void patterns_remove(pattern **list, const char *text)
+pattern *patterns_find(pattern *list, const char *text)
 {
-	pattern *found = *list;
-	while (found && strcmp(found->text, text) != 0)
-		found = found->next;
-	if (found)
-		DL_DELETE(*list, found);
-	free(found);
+	while (list && strcmp(list->text, text) != 0)
+		list = list->next;
+	return list;
+}
+
+void patterns_remove(pattern **list, pattern *listed)
+{
+	DL_DELETE(*list, listed);
+	free(listed);
 }
 
 bool patterns_match(const pattern *list, const char *subject)

@@ -1,111 +1,25 @@
 #include "watcher.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdalign.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 #include <unistd.h>
+#include <utlist.h>
 
-#define NS "urn:wsevent:1"
-#define ACTION NS "/FileChange"
 #define RETRY_MS 1000
 
-static void announce(watcher *self, const folder *parent, const char *name, const char *change,
-                     bool is_folder)
-{
-	char *subject = folder_subject_of(parent, name), *path = folder_path_of(parent, name);
-	if (subject && path && patterns_match(self->wanted, subject))
-		wse_batch_addf(self->batch, subject, ACTION,
-		               "<FileChange xmlns='" NS "'><Change>%s</Change><Type>%s</Type>"
-		               "<Path>%s</Path></FileChange>",
-		               change, is_folder ? "folder" : "file", path);
-	free(subject);
-	free(path);
-}
-
-/* Walking. These return 0, or the errno of what ended the walk. */
-
-typedef struct {
-	const char *pattern; /* where to go; if NULL, wherever any leads */
-	bool is_new;         /* what is found came before its folder could be watched */
-} walk;
-
-static int enter(watcher *self, folder *parent, const char *name, const walk *way);
-
-/* Not every file system tells it in the listing. */
-static int type_of(DIR *listing, const struct dirent *entry)
-{
-	struct stat status;
-	if (entry->d_type == DT_UNKNOWN &&
-	    fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-		return IFTODT(status.st_mode);
-	return entry->d_type;
-}
-
-static const char *describe(int trouble)
-{
-	if (trouble == ENOSPC)
-		return "it needs more watches than fs.inotify.max_user_watches allows";
-	return trouble == ELOOP ? "it leads through a link" : strerror(trouble);
-}
-
-/* Trouble refuses a new pattern that names the folder, or that there is no room for. */
-static int enter_if_wanted(watcher *self, folder *parent, const char *name, bool is_link,
-                           const walk *way)
-{
-	char *subject = folder_subject_of(parent, name);
-	if (!subject)
-		return ENOMEM;
-	int trouble = 0;
-	bool is_named = way->pattern && pattern_names(way->pattern, subject);
-	if (is_link)
-		trouble = is_named ? ELOOP : 0;
-	else if (way->pattern ? pattern_enters(way->pattern, subject)
-	                      : patterns_enter(self->wanted, subject))
-		trouble = strlen(subject) < LONGEST_SUBJECT ? enter(self, parent, name, way)
-		                                            : ENAMETOOLONG;
-	bool is_gone = trouble == ENOENT || trouble == ENOTDIR;
-	bool refuses = !is_gone && (is_named || (way->pattern && trouble == ENOSPC));
-	if (trouble && !is_gone && !refuses)
-		wse_complain(self->plugin, "cannot watch %s: %s", subject, describe(trouble));
-	free(subject);
-	return refuses ? trouble : 0;
-}
-
-/* The watch begins before the listing, so that nothing slips between. */
-static int enter(watcher *self, folder *parent, const char *name, const walk *way)
-{
-	folder *entered;
-	DIR *listing = folder_watch(&self->tree, parent, name, &entered);
-	if (!listing)
-		return errno;
-	int trouble = 0;
-	for (const struct dirent *entry; !trouble && (entry = readdir(listing));) {
-		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-			continue;
-		int type = type_of(listing, entry);
-		if (way->is_new)
-			announce(self, entered, entry->d_name, "created", type == DT_DIR);
-		if (type == DT_DIR || type == DT_LNK)
-			trouble =
-				enter_if_wanted(self, entered, entry->d_name, type == DT_LNK, way);
-	}
-	closedir(listing);
-	return trouble;
-}
+static wse_handler go_on;
 
 /* Demand */
 
-const char *watcher_add(watcher *self, const char *text)
+const char *watcher_add(watcher *self, const char *text, uint64_t request)
 {
 	const char *flaw = pattern_flaw(text);
 	if (flaw)
 		return flaw;
-	if (!patterns_add(&self->wanted, text))
-		return strerror(ENOMEM);
-	int trouble = enter(self, NULL, self->root, &(walk){ .pattern = text });
-	return trouble ? describe(trouble) : NULL;
+	const pattern *added = patterns_add(&self->wanted, text, request);
+	int trouble = added ? walk_from_root(self, &(walk){ .pattern = added }) : ENOMEM;
+	return trouble ? walk_describe(trouble) : NULL;
 }
 
 static void prune(watcher *self, folder *parent, const char *removed)
@@ -122,32 +36,91 @@ static void prune(watcher *self, folder *parent, const char *removed)
 	}
 }
 
-void watcher_remove(watcher *self, const char *text)
+static void forget(watcher *self, pattern *unwanted)
 {
-	patterns_remove(&self->wanted, text);
+	char text[LONGEST_SUBJECT + 1];
+	snprintf(text, sizeof(text), "%s", unwanted->text);
+	walk_abandon(self, unwanted);
+	patterns_remove(&self->wanted, unwanted);
 	if (!self->wanted)
 		folder_drop(&self->tree, self->tree.root);
 	else if (self->tree.root)
 		prune(self, self->tree.root, text);
 }
 
-/* Changes */
+void watcher_remove(watcher *self, const char *text)
+{
+	pattern *found = patterns_find(self->wanted, text);
+	if (found)
+		forget(self, found);
+}
+
+void watcher_reject(watcher *self, uint64_t request, const char *target, const char *flaw)
+{
+	wse_reject(self->plugin, request, "cannot watch %s: %s", target, flaw);
+	pattern *each, *next;
+	DL_FOREACH_SAFE(self->wanted, each, next) {
+		if (each->request == request)
+			forget(self, each);
+	}
+}
 
 /* A pattern matches its own text, so with that for a subject each subscriber is told. */
+static void tell_of_missed(watcher *self)
+{
+	for (const pattern *each = self->wanted; each; each = each->next)
+		wse_publishf(self->plugin, each->text, FILES_ACTION,
+		             "<FileChange xmlns='" FILES_NS
+		             "'><Change>missed</Change></FileChange>");
+	self->has_missed = false;
+}
+
+void watcher_settle(watcher *self)
+{
+	self->effort = 0;
+	if (self->put_off) {
+		wse_after(self->plugin, 0, go_on, self);
+		return;
+	}
+	for (pattern *each = self->wanted; each; each = each->next) {
+		bool shares_answer = each->next && each->next->request == each->request;
+		if (!each->is_answered && !shares_answer)
+			wse_accept(self->plugin, each->request);
+		each->is_answered = true;
+	}
+	if (self->has_missed)
+		tell_of_missed(self);
+}
+
+static void go_on(wse_plugin *plugin, void *arg)
+{
+	watcher *self = arg;
+	uint64_t request = 0;
+	self->effort = 0;
+	self->batch = wse_batch_new(plugin);
+	int trouble = walk_on(self, &request);
+	wse_batch_publish(&self->batch, NULL);
+	if (trouble)
+		watcher_reject(self, request, "so many folders", walk_describe(trouble));
+	watcher_settle(self);
+}
+
+/* Changes */
+
 static void start_afresh(wse_plugin *plugin, void *arg)
 {
 	watcher *self = arg;
 	folder_drop(&self->tree, self->tree.root);
-	int trouble = self->wanted ? enter(self, NULL, self->root, &(walk){ 0 }) : 0;
+	int trouble = self->wanted ? walk_from_root(self, &(walk){ 0 }) : 0;
 	if (trouble) {
-		wse_set_unavailable(plugin, "cannot watch %s: %s", self->root, describe(trouble));
+		wse_set_unavailable(plugin, "cannot watch %s: %s", self->root,
+		                    walk_describe(trouble));
 		wse_after(plugin, RETRY_MS, start_afresh, self);
 		return;
 	}
 	wse_set_available(plugin);
-	for (const pattern *each = self->wanted; each; each = each->next)
-		wse_publishf(plugin, each->text, ACTION,
-		             "<FileChange xmlns='" NS "'><Change>missed</Change></FileChange>");
+	self->has_missed = true;
+	watcher_settle(self);
 }
 
 static const char *name_of_change(uint32_t mask)
@@ -159,9 +132,9 @@ static const char *name_of_change(uint32_t mask)
 
 static void take_change(watcher *self, folder *parent, const char *name, uint32_t mask)
 {
-	announce(self, parent, name, name_of_change(mask), mask & IN_ISDIR);
+	walk_announce(self, parent, name, name_of_change(mask), mask & IN_ISDIR);
 	if (mask & IN_ISDIR && mask & (IN_CREATE | IN_MOVED_TO))
-		enter_if_wanted(self, parent, name, false, &(walk){ .is_new = true });
+		walk_into(self, parent, name, false, &(walk){ .is_new = true });
 	else if (mask & IN_ISDIR)
 		folder_drop(&self->tree, folder_child(parent, name));
 }
@@ -187,6 +160,7 @@ void watcher_read(wse_plugin *plugin, void *arg)
 	alignas(struct inotify_event) char buffer[16 << 10];
 	ssize_t size = read(self->tree.inotify, buffer, sizeof(buffer));
 	bool is_sound = true;
+	self->effort = 0;
 	self->batch = wse_batch_new(plugin);
 	for (const char *at = buffer; at - buffer < size;) {
 		const struct inotify_event *event = (const struct inotify_event *)at;
@@ -196,4 +170,6 @@ void watcher_read(wse_plugin *plugin, void *arg)
 	wse_batch_publish(&self->batch, NULL);
 	if (!is_sound)
 		start_afresh(plugin, self);
+	else if (self->put_off)
+		wse_after(plugin, 0, go_on, self);
 }

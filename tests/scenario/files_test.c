@@ -153,6 +153,30 @@ TEST(a_folder_is_followed_into_a_new_one_and_forgotten_when_it_leaves_the_root)
 	EXPECT_INT(watch_count(), 1);
 }
 
+TEST(a_tree_too_large_for_one_callback_is_wholly_watched_before_the_answer)
+{
+	for (int i = 0; i < 600; i++)
+		test_mkdir(in_root(test_format("%d/%d", i / 20, i)));
+	start_files();
+	wse_rig_sub *all = watch("**");
+	EXPECT_INT(watch_count(), 1 + 30 + 600);
+	unsubscribe(all);
+	AWAIT(watch_count() == 0);
+}
+
+TEST(a_large_tree_that_is_moved_in_is_wholly_told)
+{
+	for (int i = 0; i < 600; i++)
+		test_write(test_scratch(test_format("large/%d/%d/leaf", i / 20, i)), "");
+	start_files();
+	watch("**/leaf");
+	move("../large", "large");
+	for (int i = 0; i < 600; i++)
+		EXPECT_EVENT(sink, NULL, "/w:FileChange/w:Change = 'created'");
+	EXPECT_NO_EVENT(rig, sink);
+	EXPECT_INT(watch_count(), 2 + 30 + 600);
+}
+
 TEST(awkward_names_are_escaped_in_the_subject_and_whole_in_the_event)
 {
 	test_mkdir(in_root("50% *?"));
