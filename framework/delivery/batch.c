@@ -138,17 +138,29 @@ static wse_status add_event(struct gathering *gathering, bool *passed_r, wse_err
 	return fit == TOO_LARGE ? meet_oversize(gathering, passed_r, err) : WSE_OK;
 }
 
+/* Did the notifier count it, and so run the filter on it in good time? */
+static bool is_tallied(const wse_plan *plan, wse_position position)
+{
+	return position >= plan->tallied_from && position < plan->tallied_to;
+}
+
 static void count_event(struct gathering *gathering, const wse_error *filter_error)
 {
 	const wse_reader *reader = &gathering->reader;
-	const wse_plan *plan = gathering->plan;
-	wse_position position = reader->event.position;
-	if (position >= plan->tallied_from && position < plan->tallied_to)
+	if (is_tallied(gathering->plan, reader->event.position))
 		gathering->batch->tallied += reader->verdict == WSE_MATCH;
 	else if (reader->in_scope)
 		wse_tally_add(&gathering->batch->untallied, reader->verdict);
 	if (filter_error->status != WSE_OK)
 		wse_feed_note_filter_error(gathering->feed, filter_error->text);
+}
+
+/* The batch's limits bound the time that goes into its events, unless a filter may be slow. */
+static bool needs_timing(const struct gathering *gathering, bool added)
+{
+	const wse_reader *reader = &gathering->reader;
+	return !added || (!is_tallied(gathering->plan, reader->event.position) &&
+	                  wse_selection_filter(reader->selection));
 }
 
 static bool is_out_of_time(const struct gathering *gathering)
@@ -157,29 +169,39 @@ static bool is_out_of_time(const struct gathering *gathering)
 	return slice && wse_stopwatch() - gathering->began > slice;
 }
 
+/* Moves the batch's end past the reader's next event, or closes the batch before it. */
+static wse_status take_next(struct gathering *gathering, wse_error *err)
+{
+	wse_reader *reader = &gathering->reader;
+	wse_feed_batch *batch = gathering->batch;
+	uint64_t sent_before = batch->sent;
+	bool passed = true;
+	err->status = WSE_OK;
+	WSE_TRY(wse_reader_next(reader, err));
+	if (reader->has_event && reader->verdict == WSE_MATCH)
+		WSE_TRY(add_event(gathering, &passed, err));
+	if (!passed) {
+		batch->full = true;
+		return WSE_OK;
+	}
+	if (reader->has_event)
+		count_event(gathering, err);
+	batch->to.position = reader->position;
+	batch->unfinished = reader->position < reader->end &&
+	                    needs_timing(gathering, batch->sent > sent_before) &&
+	                    is_out_of_time(gathering);
+	return WSE_OK;
+}
+
 /* Takes events up to `end`, or until the batch closes. */
 static wse_status add_events(struct gathering *gathering, wse_position end, wse_error *err)
 {
 	wse_reader *reader = &gathering->reader;
-	wse_feed_batch *batch = gathering->batch;
+	const wse_feed_batch *batch = gathering->batch;
 	reader->position = batch->to.position;
 	reader->end = end;
-	while (!batch->full && !batch->unfinished && reader->position < end) {
-		err->status = WSE_OK;
-		WSE_TRY(wse_reader_next(reader, err));
-		bool passed = true;
-		if (reader->has_event && reader->verdict == WSE_MATCH)
-			WSE_TRY(add_event(gathering, &passed, err));
-		else
-			batch->unfinished = reader->position < end && is_out_of_time(gathering);
-		if (!passed) {
-			batch->full = true;
-			break;
-		}
-		if (reader->has_event)
-			count_event(gathering, err);
-		batch->to.position = reader->position;
-	}
+	while (!batch->full && !batch->unfinished && reader->position < end)
+		WSE_TRY(take_next(gathering, err));
 	return WSE_OK;
 }
 

@@ -6,6 +6,9 @@
 #include "delivery/interest.h"
 #include "delivery/progress.h"
 
+/* Microseconds that one feed may spend on finding events before others on its thread go on. */
+#define WSE_SHARED_SLICE 2000
+
 typedef struct {
 	wse_progress from, to;
 	wse_uuid id;
@@ -13,7 +16,7 @@ typedef struct {
 	size_t size;        /* of the items, as encoded */
 	int64_t first_time; /* when the first event was published; 0 if there is none */
 	bool full;          /* a limit closed it */
-	bool unfinished;    /* its time ran out among events that are not wanted */
+	bool unfinished;    /* its time ran out */
 	bool shed;          /* it only drops what is past the capacity */
 
 	uint64_t sent;       /* events */
@@ -31,7 +34,7 @@ typedef struct {
 	void *context;
 	wse_batching batching;
 	const wse_uuid *id; /* NULL for a new one */
-	int64_t slice;      /* microseconds to spend on unwanted events; 0: no limit */
+	int64_t slice;      /* microseconds to spend on finding events; 0: no limit */
 	bool even_empty;
 } wse_plan;
 

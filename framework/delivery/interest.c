@@ -1,12 +1,6 @@
 #include "delivery/interest.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
-
-/* An ordinary filter takes some 30 microseconds for a KiB, parsing included. */
-#define SLOW_MICROSECONDS(event_size) (500 + (int64_t)(event_size) / 4)
-/* Several, since one slow run may only mean that the thread lost its core. */
-#define SLOW_RUNS_ALLOWED 8
 
 struct source_index {
 	char *name;
@@ -26,6 +20,7 @@ struct matching {
 	wse_record *record;
 	wse_candidate candidate;
 	bool only_behind;
+	wse_meter meter;
 };
 
 wse_interests *wse_interests_new(void)
@@ -131,7 +126,7 @@ void wse_interests_remove(wse_interests *interests, wse_interest **interest_p)
 
 bool wse_interest_is_costly(const wse_interest *interest)
 {
-	return interest->slow_runs > SLOW_RUNS_ALLOWED;
+	return wse_debt_is_excessive(interest->debt);
 }
 
 /* A memo holds a verdict plus one, since zero means that nobody knows yet. */
@@ -146,12 +141,9 @@ static wse_match run_filter(struct matching *matching, wse_hit *hit, const wse_f
 	wse_interest *interest = hit->interest;
 	const wse_event *event = matching->candidate.event;
 	wse_error err;
-	int64_t began = wse_stopwatch();
+	wse_meter_begin(&matching->meter);
 	wse_match verdict = wse_filter_test(filter, &matching->candidate, &err);
-	if (wse_stopwatch() - began > SLOW_MICROSECONDS(event->xml.size))
-		interest->slow_runs++;
-	else if (interest->slow_runs)
-		interest->slow_runs--;
+	interest->debt = wse_meter_charge(&matching->meter, event->xml.size, interest->debt);
 
 	if (verdict == WSE_FILTER_FAILED && !hit->filter_error)
 		hit->filter_error = wse_strdup(err.text);
@@ -201,9 +193,10 @@ const wse_hit *wse_interests_match(wse_interests *interests, wse_record *record,
 {
 	forget_hits(interests);
 	struct source_index *index = find_index(interests, wse_record_source(record));
+	struct matching matching = { interests, record, .only_behind = only_behind };
 	for (size_t i = 0; index && i < wse_record_count(record); i++) {
 		wse_event event = wse_record_event(record, i);
-		struct matching matching = { interests, record, { .event = &event }, only_behind };
+		matching.candidate = (wse_candidate){ .event = &event };
 		wse_pattern_index_visit(index->patterns, event.subject, consider, &matching);
 		wse_candidate_free(&matching.candidate);
 	}

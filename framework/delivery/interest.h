@@ -10,6 +10,7 @@
 #include "core/filter/subject.h"
 #include "core/pool/record.h"
 #include "core/selection.h"
+#include "delivery/cost.h"
 #include "delivery/feed.h"
 
 /* What a selection made of the events in its scopes. */
@@ -26,15 +27,15 @@ typedef struct wse_interest {
 	wse_selection *selection;
 	uint64_t key; /* of its verdicts in a record's memo */
 	wse_feed *members;
-	wse_feed *listeners;     /* lock: the members to wake at the next match */
-	atomic_uint behind;      /* changed under the lock: members that are not caught up */
+	wse_feed *listeners; /* lock: the members to wake at the next match */
+	atomic_uint behind;  /* changed under the lock: members that are not caught up */
+	wse_debt debt;
 	wse_tally tally;         /* lock */
 	wse_position quiet_from; /* lock: nothing matches from here to the notifier's `scanned` */
 	/* lock: from here on, its filter is too slow for the notifier, and the feeds run it */
 	wse_position costly_from;
 	char *filter_error; /* lock */
 
-	unsigned slow_runs;
 	struct wse_hit *hit; /* while it is among the last record's */
 	UT_hash_handle hh;
 	wse_pattern_entry *entries[]; /* one for each scope */

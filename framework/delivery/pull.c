@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "delivery/engine.h"
 
-/* Microseconds that one take may spend on unwanted events. */
-#define SLICE 200000
+/* Microseconds that a take with a thread to itself may spend on finding events. */
+#define LONG_SLICE 200000
 /* A consumer's next pull can overtake the end of its last, which is then worth waiting for. */
 #define TURN_WAIT 1000
 
@@ -71,7 +71,7 @@ static wse_plan make_plan(wse_feed *feed, const wse_pull_request *request)
 	plan.context = request->context;
 	plan.batching = request->batching;
 	plan.even_empty = request->even_empty;
-	plan.slice = SLICE;
+	plan.slice = request->shares_thread ? WSE_SHARED_SLICE : LONG_SLICE;
 	/* A batch that was not acknowledged is fetched again as it was. */
 	if (feed->pulled && wse_progress_equals(&feed->pulled->from, &plan.from))
 		plan.end = feed->pulled->to.position;

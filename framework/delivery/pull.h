@@ -15,6 +15,8 @@ typedef struct {
 	bool receipt_optional; /* NULL is never stale, and acknowledges nothing */
 	/* Write a message even when there is no item: a heartbeat, or an empty answer. */
 	bool even_empty;
+	/* Others wait for the puller's thread, so a long search goes on in the next take. */
+	bool shares_thread;
 	bool in_process; /* the puller is no client, and may take a feed whose terms say so */
 } wse_pull_request;
 

@@ -106,6 +106,7 @@ static void run(void *arg)
 		.format = &format,
 		.context = &count,
 		.batching = { .max_events = BATCH_EVENTS, .max_size = BATCH_SIZE },
+		.shares_thread = true,
 		.in_process = true,
 	};
 	wse_text body = { 0 };

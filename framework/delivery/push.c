@@ -9,8 +9,6 @@
 #include "delivery/retry.h"
 #include "delivery/sender.h"
 
-/* Microseconds that one feed may spend on unwanted events before the sender's others go on. */
-#define SLICE 2000
 #define HTTP_GONE 410
 
 struct wse_push {
@@ -85,7 +83,7 @@ static bool make_plan(struct wse_push *push, wse_plan *plan_r)
 
 	plan_r->format = &wse_feed_terms(feed)->dialect->push;
 	plan_r->batching = wse_feed_terms(feed)->batching;
-	plan_r->slice = SLICE;
+	plan_r->slice = WSE_SHARED_SLICE;
 	return wanted;
 }
 

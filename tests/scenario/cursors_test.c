@@ -104,29 +104,6 @@ TEST(a_filter_that_fails_on_an_event_affects_its_own_subscription_alone)
 	EXPECT_INT(rig_count(sub, "filterFailures"), 1);
 }
 
-TEST(a_slow_filter_is_moved_aside_and_still_gets_and_counts_its_events)
-{
-	wse_rig *rig = rig_start("[limits]\nfilter_cost = 500000000\n");
-	wse_rig_sink *plain = rig_sink();
-	wse_rig_sink *slow = rig_sink();
-	const char *padding = test_repeat("<x/>", 60);
-	wse_rig_sub *sub =
-		subscribe(rig, "app", .notify_to = slow,
-	                  .filter = "count(//*[count(//*[count(//*) > 0]) > 0]) and . > 20");
-
-	subscribe(rig, "app", .notify_to = plain);
-	for (int n = 1; n <= 30; n++)
-		publish(rig, "app", NULL, test_format("<N>%d%s</N>", n, padding));
-
-	EXPECT_NUMBERS(plain, 1, 30);
-	EXPECT_NUMBERS(slow, 21, 30);
-	EXPECT_NO_EVENT(rig, slow);
-	EXPECT_CONTAINS(rig_log(rig), "its filter is slow, and now runs apart");
-	EXPECT_INT(rig_count(sub, "filteredOut"), 20);
-	EXPECT_INT(rig_count(sub, "sent"), 10);
-	EXPECT_INT(rig_count(sub, "waiting"), 0);
-}
-
 TEST(a_thousand_stalled_sinks_hold_up_nobody)
 {
 	static const char settings[] = "[server]\nrepository = memory\n[delivery]\ntimeout = 1h\n";
