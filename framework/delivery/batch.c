@@ -227,10 +227,10 @@ static wse_status fill(struct gathering *gathering, wse_error *err)
 static void stamp(struct gathering *gathering)
 {
 	const wse_progress *to = &gathering->batch->to;
-	gathering->bookmark =
-		wse_bookmark_write(wse_pool_identity(gathering->reader.pool), to->position);
+	const char *pool_identity = wse_pool_identity(gathering->reader.pool);
+	gathering->bookmark = wse_bookmark_write(pool_identity, to->position);
 	if (gathering->message.receipt)
-		gathering->receipt = wse_receipt_write(to);
+		gathering->receipt = wse_receipt_write(to, pool_identity);
 }
 
 static void write_message(struct gathering *gathering, wse_text *body, wse_text *headers)

@@ -169,8 +169,8 @@ bool wse_feed_shed(wse_feed *feed);
 /* The lock is held. The cursor will be stored soon. */
 void wse_cursors_touch(wse_feed *feed);
 wse_status wse_cursors_load(wse_notifier *notifier, wse_error *err);
-/* Claims a stored cursor. With a feed, sets its progress from it. */
-void wse_cursors_take(wse_notifier *notifier, const wse_uuid *id, wse_feed *feed);
+/* Claims the feed's stored cursor, if it has one, and sets its progress from that. */
+void wse_cursors_resume(wse_feed *feed);
 /* Forgets the unclaimed ones, and with `remove` takes them out of the pool too. */
 void wse_cursors_drop_unclaimed(wse_notifier *notifier, bool remove);
 void wse_cursors_save_soon(void *notifier);

@@ -74,14 +74,9 @@ wse_feed *wse_notifier_restore(wse_notifier *notifier, wse_subscription *subscri
                                const wse_outset *outset)
 {
 	wse_feed *feed = wse_feed_new(notifier, subscription, outset);
-	wse_cursors_take(notifier, &wse_subscription_origin(subscription)->id, feed);
+	wse_cursors_resume(feed);
 	enlist(feed);
 	return feed;
-}
-
-void wse_notifier_keep_cursor(wse_notifier *notifier, const wse_uuid *id)
-{
-	wse_cursors_take(notifier, id, NULL);
 }
 
 wse_status wse_notifier_start(wse_notifier *notifier, wse_error *err)

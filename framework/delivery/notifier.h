@@ -28,7 +28,7 @@ typedef struct {
 } wse_outset;
 
 void wse_notifier_declare(wse_settings *settings);
-/* Reads the stored cursors. Nothing runs yet. */
+/* Reads the stored cursors. Until the start, only what was waiting already can be sent. */
 wse_status wse_notifier_new(const wse_notifier_parts *parts, wse_notifier **notifier_r,
                             wse_error *err);
 /* Before the start: a feed that goes on from its stored cursor, else from the outset. */

@@ -6,8 +6,10 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "core/pool/bookmark.h"
 
-#define RECEIPT_SIZE (8 + 1 + 16 + 1 + 1)
+/* The serial and sync_due, each with a dash. A bookmark follows. */
+#define RECEIPT_HEAD_SIZE (8 + 1 + 1 + 1)
 
 bool wse_progress_equals(const wse_progress *a, const wse_progress *b)
 {
@@ -54,21 +56,25 @@ bool wse_progress_read(const char *text, wse_progress *progress_r, bool *follows
 	return true;
 }
 
-wse_progress_text wse_receipt_write(const wse_progress *progress)
+wse_progress_text wse_receipt_write(const wse_progress *progress, const char *pool_identity)
 {
 	wse_progress_text out;
-	snprintf(out.text, sizeof(out.text), "%08" PRIx32 "-%016" PRIx64 "-%d", progress->serial,
-	         progress->position, progress->sync_due);
+	snprintf(out.text, sizeof(out.text), "%08" PRIx32 "-%d-%s", progress->serial,
+	         progress->sync_due, wse_bookmark_write(pool_identity, progress->position).text);
 	return out;
 }
 
-bool wse_receipt_read(const char *text, wse_progress *progress_r)
+wse_status wse_receipt_read(const char *text, const char *pool_identity, wse_progress *progress_r,
+                            wse_error *err)
 {
-	uint64_t field[3];
-	if (strlen(text) != RECEIPT_SIZE || !read_numbers(text, 16, '-', field, WSE_COUNT(field)))
-		return false;
+	char head[RECEIPT_HEAD_SIZE];
+	uint64_t field[2];
+	snprintf(head, sizeof(head), "%.*s", RECEIPT_HEAD_SIZE - 1, text);
+	if (strlen(text) < RECEIPT_HEAD_SIZE ||
+	    !read_numbers(head, 16, '-', field, WSE_COUNT(field)))
+		return wse_fail(err, WSE_INVALID, "that is no receipt");
 	progress_r->serial = (uint32_t)field[0];
-	progress_r->position = field[1];
-	progress_r->sync_due = field[2];
-	return true;
+	progress_r->sync_due = field[1];
+	return wse_bookmark_read(text + RECEIPT_HEAD_SIZE, pool_identity, &progress_r->position,
+	                         err);
 }

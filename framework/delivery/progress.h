@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/error.h"
 #include "core/event.h"
 
 typedef struct {
@@ -27,8 +28,9 @@ wse_progress_text wse_progress_write(const wse_progress *progress, bool follows)
 bool wse_progress_read(const char *text, wse_progress *progress_r, bool *follows_r);
 
 /* As a receipt, of fixed length. It carries enough to be honoured after a restart. */
-wse_progress_text wse_receipt_write(const wse_progress *progress);
-/* Sets position, serial and sync_due. */
-bool wse_receipt_read(const char *text, wse_progress *progress_r);
+wse_progress_text wse_receipt_write(const wse_progress *progress, const char *pool_identity);
+/* Sets position, serial and sync_due. WSE_INVALID; or WSE_EXPIRED if it is another pool's. */
+wse_status wse_receipt_read(const char *text, const char *pool_identity, wse_progress *progress_r,
+                            wse_error *err);
 
 #endif

@@ -40,27 +40,34 @@ static void advance_to(wse_feed *feed, const wse_progress *receipt)
 	wse_cursors_touch(feed);
 }
 
+static void advance_by(wse_feed *feed, const wse_progress *receipt)
+{
+	const wse_progress *pulled = feed->pulled ? &feed->pulled->to : NULL;
+	if (pulled && pulled->serial == receipt->serial && pulled->position == receipt->position &&
+	    pulled->sync_due == receipt->sync_due) {
+		wse_feed_advance(feed);
+		forget_pulled(feed);
+	} else {
+		advance_to(feed, receipt);
+	}
+}
+
 static wse_status acknowledge(wse_feed *feed, const char *text, wse_error *err)
 {
+	wse_pool *pool = feed->notifier->parts.pool;
 	wse_progress receipt = feed->progress;
 	receipt.serial = 0;
-	if (text && (!wse_receipt_read(text, &receipt) ||
-	             receipt.position > wse_pool_end(feed->notifier->parts.pool)))
+	wse_status status =
+		text ? wse_receipt_read(text, wse_pool_identity(pool), &receipt, err) : WSE_OK;
+	if (status == WSE_EXPIRED)
+		return WSE_OK; /* what it acknowledges went with its pool */
+	if (status != WSE_OK || receipt.position > wse_pool_end(pool))
 		return wse_fail(err, WSE_EXPIRED, "that context was not given out here");
 	if (receipt.serial < feed->progress.serial)
 		return wse_fail(err, WSE_EXPIRED,
 		                "that context is stale: a later one has been used since");
-	if (receipt.serial == feed->progress.serial)
-		return WSE_OK;
-
-	const wse_feed_batch *pulled = feed->pulled;
-	if (pulled && pulled->to.serial == receipt.serial &&
-	    pulled->to.position == receipt.position && pulled->to.sync_due == receipt.sync_due) {
-		wse_feed_advance(feed);
-		forget_pulled(feed);
-	} else {
-		advance_to(feed, &receipt);
-	}
+	if (receipt.serial > feed->progress.serial)
+		advance_by(feed, &receipt);
 	return WSE_OK;
 }
 

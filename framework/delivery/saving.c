@@ -53,33 +53,52 @@ wse_status wse_cursors_load(wse_notifier *notifier, wse_error *err)
 	return wse_pool_each_mark(pool, CURSOR_PREFIX, load_cursor, notifier, err);
 }
 
-void wse_cursors_take(wse_notifier *notifier, const wse_uuid *id, wse_feed *feed)
+/* Takes it off the list, with the position that it stands for. False if there is none. */
+static bool take_stored(wse_notifier *notifier, const char *id, struct wse_stored_cursor *cursor_r)
 {
 	struct wse_stored_cursor *cursor = NULL;
-	HASH_FIND_STR(notifier->stored_cursors, id->text, cursor);
+	HASH_FIND_STR(notifier->stored_cursors, id, cursor);
 	if (!cursor)
-		return;
-	/* One that lies before the feed's start was left by an earlier holder of the id. */
-	if (feed && WSE_MAX(cursor->progress.position, cursor->follows ? notifier->scanned : 0) >=
-	                    feed->progress.position) {
-		feed->progress = cursor->progress;
-		feed->saved_as_following = cursor->follows;
-		if (cursor->follows)
-			feed->progress.position =
-				WSE_MAX(cursor->progress.position, notifier->scanned);
-	}
+		return false;
 	HASH_DEL(notifier->stored_cursors, cursor);
+	*cursor_r = *cursor;
 	free(cursor);
+	if (cursor_r->follows)
+		cursor_r->progress.position =
+			WSE_MAX(cursor_r->progress.position, notifier->scanned);
+	return true;
+}
+
+void wse_cursors_resume(wse_feed *feed)
+{
+	struct wse_stored_cursor cursor;
+	/* One that lies before the feed's start was left by an earlier holder of the id. */
+	if (!take_stored(feed->notifier, wse_feed_id(feed), &cursor) ||
+	    cursor.progress.position < feed->progress.position)
+		return;
+	feed->progress = cursor.progress;
+	feed->saved_as_following = cursor.follows;
+}
+
+void wse_notifier_keep_cursor(wse_notifier *notifier, const wse_uuid *id)
+{
+	struct wse_stored_cursor cursor;
+	if (!take_stored(notifier, id->text, &cursor) || !cursor.follows)
+		return;
+	/* No event will wake it, so the watermark would carry it past them. */
+	wse_marks *marks = wse_marks_new();
+	set_cursor(marks, id->text, wse_progress_write(&cursor.progress, false).text);
+	wse_pool_save_marks(notifier->parts.pool, &marks, 0);
 }
 
 void wse_cursors_drop_unclaimed(wse_notifier *notifier, bool remove)
 {
 	wse_marks *marks = remove && notifier->stored_cursors ? wse_marks_new() : NULL;
-	while (notifier->stored_cursors) {
-		wse_uuid id = notifier->stored_cursors->id;
+	struct wse_stored_cursor cursor;
+	while (notifier->stored_cursors &&
+	       take_stored(notifier, notifier->stored_cursors->id.text, &cursor)) {
 		if (marks)
-			set_cursor(marks, id.text, NULL);
-		wse_cursors_take(notifier, &id, NULL);
+			set_cursor(marks, cursor.id.text, NULL);
 	}
 	if (marks)
 		wse_pool_save_marks(notifier->parts.pool, &marks, 0);

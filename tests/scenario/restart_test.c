@@ -162,3 +162,33 @@ TEST(an_acknowledged_pull_keeps_its_place)
 	rig_restart(rig, NULL);
 	EXPECT_STR(rig_event_texts(pull(sub, .max_elements = 2)), "5 6");
 }
+
+TEST(a_subscription_that_could_not_run_for_a_while_misses_nothing)
+{
+	wse_rig *rig = rig_start("");
+	wse_rig_sub *sub = subscribe(rig, "app", .filter = "string-length(.) > 0 and . < 1000");
+
+	rig_restart(rig, "[limits]\nfilter_size = 16\n");
+	EXPECT_CONTAINS(rig_log(rig), sub->id);
+	publish_numbers(rig, "app", 1, 2);
+	settle(rig);
+
+	rig_restart(rig, "");
+	publish_numbers(rig, "app", 3, 3);
+	EXPECT_STR(rig_event_texts(pull(sub, .max_elements = 10)), "1 2 3");
+}
+
+TEST(a_receipt_from_a_pool_that_is_gone_acknowledges_nothing_in_the_new_one)
+{
+	wse_rig *rig = rig_start("[server]\npool = memory\n");
+	wse_rig_sub *sub = subscribe(rig, "app", .acknowledged_pull = true);
+
+	publish_numbers(rig, "app", 1, 2);
+	EXPECT_STR(rig_event_texts(pull(sub, .max_elements = 10)), "1 2");
+
+	rig_restart(rig, NULL);
+	publish_numbers(rig, "app", 3, 4);
+	publish_numbers(rig, "app", 5, 6);
+	EXPECT_STR(rig_event_texts(pull(sub, .max_elements = 3)), "3 4 5");
+	EXPECT_STR(rig_event_texts(pull(sub, .max_elements = 3)), "6");
+}
