@@ -29,6 +29,7 @@ typedef struct {
 	wse_progress from;
 	wse_position end;
 	wse_position tallied_from, tallied_to; /* the span that the notifier has counted */
+	uint64_t capacity;                     /* events that may wait */
 
 	const wse_format *format;
 	void *context;

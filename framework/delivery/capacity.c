@@ -13,8 +13,15 @@ uint64_t wse_feed_waiting(const wse_feed *feed)
 	return matched - WSE_MIN(feed->passed, matched) + wse_feed_trouble(feed)->backlog;
 }
 
-/* The notifier has not counted what was waiting when the feed joined, so that is done here, once.
- */
+void wse_feed_count_anew(wse_feed *feed)
+{
+	feed->joined_at = feed->notifier->scanned;
+	feed->passed = feed->interest->tally.matched;
+	if (feed->trouble)
+		feed->trouble->backlog = feed->trouble->backlog_counted_to = 0;
+}
+
+/* The notifier has not counted what was waiting when the feed joined, so this does, once. */
 static bool count_backlog(wse_feed *feed, wse_position from)
 {
 	wse_reader reader = wse_feed_reader(feed, from, feed->joined_at);
@@ -51,18 +58,38 @@ static void skip(wse_feed *feed, const wse_plan *plan, uint64_t excess, wse_feed
 	wse_reader_close(&reader);
 }
 
-bool wse_feed_shed(wse_feed *feed)
+/* False unless it is behind. `uncounted_r` is where its backlog has yet to be counted from. */
+static bool plan_shedding(wse_feed *feed, wse_plan *plan_r, wse_position *uncounted_r)
 {
-	uint64_t capacity = wse_feed_terms(feed)->capacity;
-	if (!capacity)
-		return true;
 	wse_engine_lock(feed->notifier);
 	bool is_behind = !feed->caught_up && !feed->ended;
-	wse_plan plan = is_behind ? wse_feed_plan(feed) : (wse_plan){ 0 };
-	wse_position uncounted =
-		WSE_MAX(plan.from.position, wse_feed_trouble(feed)->backlog_counted_to);
+	if (is_behind) {
+		*plan_r = wse_feed_plan(feed);
+		*uncounted_r =
+			WSE_MAX(plan_r->from.position, wse_feed_trouble(feed)->backlog_counted_to);
+	}
 	wse_engine_unlock(feed->notifier);
-	if (!is_behind)
+	return is_behind;
+}
+
+/* False if there is more to drop. */
+static bool drop_oldest(wse_feed *feed, const wse_plan *plan, uint64_t excess)
+{
+	wse_feed_batch batch = { .from = plan->from, .to = plan->from, .shed = true };
+	skip(feed, plan, excess, &batch);
+	wse_engine_lock(feed->notifier);
+	bool claimed = wse_feed_claim(feed, &batch);
+	if (claimed)
+		wse_feed_advance(feed);
+	wse_engine_unlock(feed->notifier);
+	return claimed && !batch.unfinished;
+}
+
+bool wse_feed_shed(wse_feed *feed)
+{
+	wse_plan plan;
+	wse_position uncounted = 0;
+	if (!wse_feed_terms(feed)->capacity || !plan_shedding(feed, &plan, &uncounted))
 		return true;
 	if (!count_backlog(feed, uncounted))
 		return false;
@@ -70,15 +97,5 @@ bool wse_feed_shed(wse_feed *feed)
 	wse_engine_lock(feed->notifier);
 	uint64_t waiting = wse_feed_waiting(feed);
 	wse_engine_unlock(feed->notifier);
-	if (waiting <= capacity)
-		return true;
-
-	wse_feed_batch batch = { .from = plan.from, .to = plan.from, .shed = true };
-	skip(feed, &plan, waiting - capacity, &batch);
-	wse_engine_lock(feed->notifier);
-	bool claimed = wse_feed_claim(feed, &batch);
-	if (claimed)
-		wse_feed_advance(feed);
-	wse_engine_unlock(feed->notifier);
-	return claimed && !batch.unfinished;
+	return waiting <= plan.capacity || drop_oldest(feed, &plan, waiting - plan.capacity);
 }

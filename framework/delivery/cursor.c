@@ -84,11 +84,12 @@ wse_plan wse_feed_plan(wse_feed *feed)
 	wse_position scanned = feed->notifier->scanned;
 	if (feed->caught_up)
 		feed->progress.position = WSE_MAX(feed->progress.position, scanned);
+	uint64_t capacity = wse_feed_terms(feed)->capacity;
 	return (wse_plan){
 		.from = feed->progress,
-		/* History may end past what the notifier has seen, and no match need wake us there.
-		 */
+		/* History may end past `scanned`, and no match need wake the feed there. */
 		.end = WSE_MAX(scanned, feed->sync_at),
+		.capacity = capacity ? capacity : UINT64_MAX,
 		.tallied_from = feed->joined_at,
 		.tallied_to = feed->interest->costly_from,
 	};

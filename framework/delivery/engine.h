@@ -162,6 +162,8 @@ void wse_feed_advance(wse_feed *feed);
 /* capacity.c */
 /* The lock is held. The waiting events that have been counted. */
 uint64_t wse_feed_waiting(const wse_feed *feed);
+/* The lock is held. From here on the interest's tally counts, and what waits now is backlog. */
+void wse_feed_count_anew(wse_feed *feed);
 /* For its sender or puller, without the lock or a claim. False if there is more to drop. */
 bool wse_feed_shed(wse_feed *feed);
 

@@ -108,10 +108,9 @@ void wse_feed_join(wse_feed *feed)
 	wse_engine_lock(notifier);
 	feed->interest = interest;
 	feed->interest_key = interest->key;
-	feed->joined_at = notifier->scanned;
 	feed->filtered_base = interest->tally.filtered_out;
 	feed->failures_base = interest->tally.failures;
-	feed->passed = interest->tally.matched;
+	wse_feed_count_anew(feed);
 	feed->dropped_before_start = feed->progress.dropped;
 	feed->caught_up = true; /* that is, not yet counted as behind */
 	wse_feed_set_caught_up(feed, false);

@@ -11,7 +11,8 @@ bool wse_linger_begin(wse_linger *linger, const wse_plan *plan, const wse_feed_b
 	bool has_waited = linger->over;
 	*linger = (wse_linger){ 0 };
 	int64_t max_wait = plan->batching.max_wait;
-	if (has_waited || !max_wait || batch->full || !batch->sent || plan->even_empty)
+	bool is_full = batch->full || batch->sent >= plan->capacity;
+	if (has_waited || !max_wait || is_full || !batch->sent || plan->even_empty)
 		return false;
 
 	int64_t age = WSE_MAX(wse_wall() - batch->first_time, 0);
@@ -42,7 +43,7 @@ static bool measure_more(wse_linger *linger, wse_feed *feed, wse_plan *plan)
 	linger->measured = more.to;
 	linger->count += more.count;
 	linger->size += more.size;
-	return !more.full;
+	return !more.full && linger->count < plan->capacity;
 }
 
 bool wse_linger_continue(wse_linger *linger, wse_feed *feed, wse_plan *plan, int64_t *until_r)

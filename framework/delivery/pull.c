@@ -37,6 +37,7 @@ static void advance_to(wse_feed *feed, const wse_progress *receipt)
 	forget_pulled(feed);
 	wse_feed_claim(feed, &taken);
 	wse_feed_advance(feed);
+	wse_feed_count_anew(feed);
 	wse_cursors_touch(feed);
 }
 
@@ -117,7 +118,7 @@ static wse_status take(wse_feed *feed, const wse_pull_request *request, wse_text
 /* Called with the lock held, which it gives up while it reads. */
 static void shed(wse_feed *feed)
 {
-	forget_pulled(feed);
+	wse_feed_release(feed);
 	wse_engine_unlock(feed->notifier);
 	for (bool done = false; !done;)
 		done = wse_feed_shed(feed);

@@ -111,3 +111,43 @@ TEST(a_long_backlog_is_cut_down_in_one_go)
 
 	EXPECT_STR(ready(rig, sub), "{\"dropped\":100000} 1");
 }
+
+TEST(a_batch_does_not_wait_to_grow_past_the_capacity)
+{
+	wse_rig *rig = rig_start("");
+	wse_rig_sink *sink = rig_sink();
+	subscribe_json(rig, "{'capacity': 2, 'notifyTo': ['%s'], 'batch': {'maxWait': 'PT5M'}}",
+	               sink_url(sink));
+	for (int n = 1; n <= 4; n++) {
+		publish_json(rig, test_format("%d", n));
+		settle(rig);
+	}
+	advance(rig, WSE_MINUTES(5));
+
+	EXPECT_STR(json_data_of(rig_json(next_message(sink))), "1 2");
+	EXPECT_STR(json_data_of(rig_json(next_message(sink))), "3 4");
+}
+
+TEST(an_unacknowledged_batch_comes_again_as_it_was_while_there_is_room)
+{
+	wse_rig *rig = rig_start("");
+	json_t *sub = subscribe_json(rig, "{'capacity': 10, 'acknowledge': true}");
+	publish_json(rig, "1\n2");
+	EXPECT_STR(ready(rig, sub), "1 2");
+	publish_json(rig, "3");
+	EXPECT_STR(ready(rig, sub), "1 2");
+}
+
+TEST(events_that_an_earlier_reply_acknowledges_take_up_no_room)
+{
+	wse_rig *rig = rig_start("");
+	json_t *sub = subscribe_json(rig, "{'capacity': 4, 'acknowledge': true}");
+	publish_json(rig, "1\n2\n3\n4");
+	json_t *first = pull_json(rig, sub, "{'maxEvents': 3}");
+	pull_json(rig, sub, "{'maxEvents': 1}");
+	publish_json(rig, "5\n6\n7");
+
+	json_t *second = pull_json(rig, sub, "{'receipt': '%s'}", json_text_at(first, "receipt"));
+	EXPECT_STR(json_data_of(json_at(second, "events")), "4 5 6 7");
+	EXPECT_JSON(shown(rig, sub), "waiting", "4");
+}
