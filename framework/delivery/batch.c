@@ -90,10 +90,12 @@ static bool add_notice(struct gathering *gathering, uint64_t total, const char *
 static void add_sync_done(struct gathering *gathering)
 {
 	const wse_scope *scope = wse_selection_scope(gathering->reader.selection, 0);
+	const wse_feed_batch *repeats = gathering->plan->repeats;
+	gathering->batch->sync_time = repeats ? repeats->sync_time : wse_wall();
 	wse_event event = {
 		/* The last index of a record is never used, so this position is no event's. */
 		.position = gathering->feed->sync_at - 1,
-		.time = wse_wall(),
+		.time = gathering->batch->sync_time,
 		.source = scope ? scope->source : "",
 		.subject = "",
 		.action = WSE_NS "/SyncDone",
@@ -258,7 +260,7 @@ wse_status wse_feed_gather(wse_feed *feed, const wse_plan *plan, wse_feed_batch 
 	*batch_r = (wse_feed_batch){
 		.from = plan->from,
 		.to = plan->from,
-		.id = plan->id ? *plan->id : wse_uuid_new(),
+		.id = plan->repeats ? plan->repeats->id : wse_uuid_new(),
 	};
 	struct gathering gathering = {
 		.feed = feed,

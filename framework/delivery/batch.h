@@ -15,6 +15,7 @@ typedef struct {
 	size_t count;       /* items, notices included */
 	size_t size;        /* of the items, as encoded */
 	int64_t first_time; /* when the first event was published; 0 if there is none */
+	int64_t sync_time;  /* of its SyncDone */
 	bool full;          /* a limit closed it */
 	bool unfinished;    /* its time ran out */
 	bool shed;          /* it only drops what is past the capacity */
@@ -34,8 +35,8 @@ typedef struct {
 	const wse_format *format;
 	void *context;
 	wse_batching batching;
-	const wse_uuid *id; /* NULL for a new one */
-	int64_t slice;      /* microseconds to spend on finding events; 0: no limit */
+	const wse_feed_batch *repeats; /* the attempt that failed; NULL in a first */
+	int64_t slice;                 /* microseconds to spend on finding events; 0: no limit */
 	bool even_empty;
 } wse_plan;
 

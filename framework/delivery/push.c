@@ -17,8 +17,7 @@ struct wse_push {
 	wse_task nudge;
 	bool nudged; /* guarded by the notifier's lock: the task waits, so the push must stay */
 	bool opened;
-	wse_feed_batch
-		batch; /* the last one gathered; while there are failures, the one to repeat */
+	wse_feed_batch batch; /* the last one sent, which after a failure is the one to repeat */
 	wse_linger linger;
 	wse_failures failures;
 	bool backing_off;
@@ -52,6 +51,12 @@ static void abandon(wse_errand *errand)
 	discard(push);
 }
 
+static void wait_until(struct wse_push *push, int64_t deadline)
+{
+	push->errand.post = NULL;
+	wse_errand_wait(&push->errand, deadline);
+}
+
 static void give_up(struct wse_push *push, wse_end_cause cause, const char *reason)
 {
 	wse_notifier *notifier = push->feed->notifier;
@@ -59,6 +64,7 @@ static void give_up(struct wse_push *push, wse_end_cause cause, const char *reas
 	push->feed->given_up = true;
 	wse_engine_unlock(notifier);
 	notifier->parts.gave_up(push->feed, cause, reason, notifier->parts.arg);
+	wait_until(push, wse_now());
 }
 
 /* The lock is held. */
@@ -88,35 +94,31 @@ static bool make_plan(struct wse_push *push, wse_plan *plan_r)
 }
 
 /* A retry is the same message, unless retention has taken some of it meanwhile. */
-static bool plan_repeat(const wse_feed_batch *failed, wse_plan *plan)
+static void plan_repeat(const wse_feed_batch *failed, wse_plan *plan)
 {
 	if (!failed->count || !wse_progress_equals(&failed->from, &plan->from))
-		return false;
-	plan->id = &failed->id;
+		return;
+	plan->repeats = failed;
 	plan->end = failed->to.position;
 	plan->slice = 0;
-	return true;
 }
 
 /* True if the batch is to be sent. One that holds nothing only moves the cursor. */
-static bool claim(struct wse_push *push, bool even_empty)
+static bool claim(struct wse_push *push, const wse_feed_batch *batch, bool even_empty)
 {
 	wse_feed *feed = push->feed;
 	wse_engine_lock(feed->notifier);
-	bool claimed = wse_feed_claim(feed, &push->batch);
-	bool sending = claimed && (push->batch.count || even_empty);
-	if (sending)
+	bool claimed = !feed->paused && wse_feed_claim(feed, batch);
+	bool sending = claimed && (batch->count || even_empty);
+	if (sending) {
+		push->batch = *batch;
+		feed->claim = &push->batch;
 		feed->last_contact = wse_now();
-	else if (claimed)
+	} else if (claimed) {
 		wse_feed_advance(feed);
+	}
 	wse_engine_unlock(feed->notifier);
 	return sending;
-}
-
-static void wait_until(struct wse_push *push, int64_t deadline)
-{
-	push->errand.post = NULL;
-	wse_errand_wait(&push->errand, deadline);
 }
 
 static void back_off(struct wse_push *push, int64_t pause, const char *why)
@@ -130,30 +132,35 @@ static void back_off(struct wse_push *push, int64_t pause, const char *why)
 	wait_until(push, wse_now() + pause);
 }
 
+/* Sets `sending_r` if there is a message, whose batch is then claimed. */
+static wse_status write_next(struct wse_push *push, wse_text *headers, wse_text *body,
+                             bool *sending_r, wse_error *err)
+{
+	wse_plan plan = { 0 };
+	if (!wse_feed_shed(push->feed) || !make_plan(push, &plan))
+		return WSE_OK;
+	if (push->failures.count)
+		plan_repeat(&push->batch, &plan);
+	wse_feed_batch batch;
+	WSE_TRY(wse_feed_gather(push->feed, &plan, &batch, body, headers, err));
+	if (plan.repeats || !wse_linger_begin(&push->linger, &plan, &batch))
+		*sending_r = claim(push, &batch, plan.even_empty);
+	return WSE_OK;
+}
+
 static bool compose(void *arg, wse_text *headers, wse_text *body)
 {
 	struct wse_push *push = arg;
-	wse_plan plan = { 0 };
+	bool sending = false;
 	wse_error err;
-	wse_status status = WSE_OK;
-	if (wse_feed_shed(push->feed) && make_plan(push, &plan)) {
-		wse_feed_batch failed = push->batch;
-		bool repeats = push->failures.count && plan_repeat(&failed, &plan);
-		status = wse_feed_gather(push->feed, &plan, &push->batch, body, headers, &err);
-		bool lingers = status == WSE_OK && !repeats &&
-		               wse_linger_begin(&push->linger, &plan, &push->batch);
-		if (status == WSE_OK && !lingers && claim(push, plan.even_empty))
-			return true;
-		push->batch = status == WSE_OK ? (wse_feed_batch){ 0 } : failed;
-	}
-
+	wse_status status = write_next(push, headers, body, &sending, &err);
 	if (status == WSE_TOO_LARGE)
 		give_up(push, WSE_END_OVERSIZE, err.text);
-	if (status == WSE_OK || status == WSE_TOO_LARGE)
-		wait_until(push, wse_now());
-	else
+	else if (status != WSE_OK)
 		back_off(push, WSE_SECONDS(1), err.text);
-	return false;
+	else if (!sending)
+		wait_until(push, wse_now());
+	return sending;
 }
 
 static void on_delivered(struct wse_push *push)
@@ -210,9 +217,7 @@ static void on_failed(struct wse_push *push, const wse_response *response, wse_o
 		if (push->failures.count == 1)
 			log_outage(feed, why->text);
 		back_off(push, pause, why->text);
-		return;
 	}
-	wait_until(push, wse_now());
 }
 
 static wse_outcome judge(const struct wse_push *push, const wse_response *response, wse_error *why)

@@ -1,5 +1,5 @@
 /* What is sent again after a failed delivery, and when. */
-#include "tests/rig/rig.h"
+#include "tests/scenario/json_support.h"
 
 /* Long enough that only the test's hand on the clock brings the next attempt. */
 static const char every_five_minutes[] = "<wsman:ConnectionRetry>PT5M</wsman:ConnectionRetry>";
@@ -111,4 +111,19 @@ TEST(retries_stop_when_the_subscription_ends)
 	EXPECT_STATUS(unsubscribe(leaver), 200);
 	advance(rig, WSE_MINUTES(6));
 	EXPECT_NO_EVENT(rig, sink);
+}
+
+TEST(a_sync_done_is_the_same_in_a_retry)
+{
+	wse_rig *rig = rig_start("");
+	wse_rig_sink *sink = rig_sink();
+
+	sink_answer(sink, .status = 500, .times = 1);
+	subscribe_json(rig, "{'notifyTo': ['%s'], 'since': 'PT1M', 'batch': {}, 'retry': %s}",
+	               sink_url(sink), "{'interval': 'PT5M'}");
+	const wse_rig_message *first = next_message(sink);
+	EXPECT_CONTAINS(first->body, "SyncDone");
+
+	advance(rig, WSE_MINUTES(5));
+	EXPECT_STR(next_message(sink)->body, first->body);
 }
