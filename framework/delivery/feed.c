@@ -140,13 +140,6 @@ void wse_feed_set_paused(wse_feed *feed, bool paused)
 {
 	wse_engine_lock(feed->notifier);
 	feed->paused = paused;
-	wse_engine_unlock(feed->notifier);
-	wse_feed_recheck(feed);
-}
-
-void wse_feed_recheck(wse_feed *feed)
-{
-	wse_engine_lock(feed->notifier);
 	if (!feed->caught_up || feed->heartbeat_due)
 		wse_feed_rouse(feed);
 	wse_engine_unlock(feed->notifier);
@@ -186,6 +179,14 @@ bool wse_feed_is_paused(wse_feed *feed)
 	bool paused = feed->paused;
 	wse_engine_unlock(feed->notifier);
 	return paused;
+}
+
+bool wse_feed_has_ended(wse_feed *feed)
+{
+	wse_engine_lock(feed->notifier);
+	bool ended = feed->ended;
+	wse_engine_unlock(feed->notifier);
+	return ended;
 }
 
 struct departure {

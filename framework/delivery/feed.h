@@ -11,6 +11,8 @@ wse_feed *wse_feed_ref(wse_feed *feed);
 void wse_feed_unref(wse_feed **feed);
 /* Borrowed from the feed. */
 wse_subscription *wse_feed_subscription(const wse_feed *feed);
+/* For good. One whose lease seems over gives nothing either, but may come back. */
+bool wse_feed_has_ended(wse_feed *feed);
 /* Resumes where the feed stands now. */
 wse_bookmark wse_feed_bookmark(wse_feed *feed);
 

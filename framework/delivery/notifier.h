@@ -52,8 +52,6 @@ wse_status wse_notifier_add(wse_notifier *notifier, wse_subscription *subscripti
 /* A feed begins paused, so that nothing is sent before its subscription is stored. */
 void wse_feed_set_paused(wse_feed *feed, bool paused);
 bool wse_feed_is_paused(wse_feed *feed);
-/* Nothing is sent while a lease seems over. Call this when it turns out not to be. */
-void wse_feed_recheck(wse_feed *feed);
 /* Stops it, removes its cursor and, if the cause is one to announce, tells its EndTo. */
 void wse_feed_end(wse_feed *feed, wse_end_cause cause, const char *reason);
 /* Pauses it, gives a delivery under way `patience` ms of real time, and returns its cursor. */

@@ -120,7 +120,7 @@ static void run(void *arg)
 		destroy(pump);
 	else if (went_well)
 		wse_pull_wait(pump->feed, &pump->waiter);
-	else if (status != WSE_NOT_FOUND)
+	else if (!wse_feed_has_ended(pump->feed))
 		wse_timer_set(pump->loop, &pump->retry, wse_now() + RETRY_PAUSE);
 	else if (pump->consumer.ended)
 		pump->consumer.ended(pump->consumer.arg);

@@ -10,6 +10,8 @@
 #include "delivery/sender.h"
 
 #define HTTP_GONE 410
+/* A lease that seems over may come back, by a renewal under way or a clock that is put right. */
+#define LEASE_CHECK WSE_SECONDS(1)
 
 struct wse_push {
 	wse_errand errand; /* first, for `abandon` */
@@ -71,8 +73,7 @@ static void give_up(struct wse_push *push, wse_end_cause cause, const char *reas
 static bool has_work(const wse_feed *feed)
 {
 	return (!feed->caught_up || feed->heartbeat_due) && !feed->ended && !feed->paused &&
-	       !feed->given_up && !feed->notifier->stopping &&
-	       wse_subscription_time_left(feed->subscription);
+	       !feed->given_up && !feed->notifier->stopping;
 }
 
 /* False if there is nothing to do. */
@@ -80,7 +81,7 @@ static bool make_plan(struct wse_push *push, wse_plan *plan_r)
 {
 	wse_feed *feed = push->feed;
 	wse_engine_lock(feed->notifier);
-	bool wanted = has_work(feed);
+	bool wanted = has_work(feed) && wse_subscription_time_left(feed->subscription);
 	if (wanted) {
 		*plan_r = wse_feed_plan(feed);
 		plan_r->even_empty = feed->heartbeat_due;
@@ -248,41 +249,40 @@ static void on_response(void *arg, const wse_response *response)
 		on_failed(push, response, outcome, &why);
 }
 
+static bool is_costly(const wse_feed *feed)
+{
+	return feed->interest->costly_from != UINT64_MAX;
+}
+
 static wse_sender *sender_for(const wse_feed *feed)
 {
-	return wse_senders_choose(feed->notifier->senders,
-	                          feed->interest->costly_from != UINT64_MAX);
+	return wse_senders_choose(feed->notifier->senders, is_costly(feed));
 }
 
-/*
- * Lets go of a feed that has nothing to send, or that belongs with the costly ones by now. True if
- * there is no more to do here; a nudge that waits will do the rest.
- */
-static bool let_go_if_done(struct wse_push *push)
+enum course {
+	SEND,
+	WAIT, /* for an answer, the end of a pause, or a nudge that is on its way */
+	AWAIT_LEASE,
+	LEAVE,
+	MOVE, /* to the sender for costly filters */
+};
+
+/* The lock is held. */
+static enum course choose_course(const struct wse_push *push)
 {
-	wse_feed *feed = push->feed;
-	wse_engine_lock(feed->notifier);
-	bool busy = push->errand.post || push->backing_off;
-	bool done = feed->ended || (!busy && !has_work(feed));
-	bool moves = !done && !busy && !push->failures.count &&
-	             feed->interest->costly_from != UINT64_MAX &&
-	             push->errand.sender != sender_for(feed);
-	bool leaves = (done || moves) && !push->nudged;
-	if (leaves)
-		detach(feed);
-	if (leaves && moves)
-		wse_push_nudge(feed);
-	wse_engine_unlock(feed->notifier);
-	if (leaves)
-		discard(push);
-	return done || moves;
+	const wse_feed *feed = push->feed;
+	if (push->nudged || (!feed->ended && (push->errand.post || push->backing_off)))
+		return WAIT;
+	if (!has_work(feed))
+		return LEAVE;
+	if (!wse_subscription_time_left(feed->subscription))
+		return AWAIT_LEASE;
+	bool is_misplaced = is_costly(feed) && push->errand.sender != sender_for(feed);
+	return is_misplaced && !push->failures.count ? MOVE : SEND;
 }
 
-static void step(struct wse_push *push)
+static void post_unless_filling(struct wse_push *push)
 {
-	if (let_go_if_done(push) || push->errand.post || push->backing_off)
-		return;
-
 	wse_plan plan = { 0 };
 	int64_t until = 0;
 	if (wse_linger_is_on(&push->linger) && make_plan(push, &plan) &&
@@ -299,6 +299,26 @@ static void step(struct wse_push *push)
 		.arg = push,
 	};
 	wse_errand_post(&push->errand, &request);
+}
+
+static void step(struct wse_push *push)
+{
+	wse_feed *feed = push->feed;
+	wse_engine_lock(feed->notifier);
+	enum course course = choose_course(push);
+	bool leaves = course == LEAVE || course == MOVE;
+	if (leaves)
+		detach(feed);
+	if (course == MOVE)
+		wse_push_nudge(feed);
+	wse_engine_unlock(feed->notifier);
+
+	if (leaves)
+		discard(push);
+	else if (course == SEND)
+		post_unless_filling(push);
+	else if (course == AWAIT_LEASE)
+		wait_until(push, wse_now() + LEASE_CHECK);
 }
 
 static void on_timer(void *arg)

@@ -55,12 +55,10 @@ static void review(wse_manager *manager, wse_entry *entry)
 	wse_error err;
 	/* A lease to a fixed time has time left here if the wall clock was set back. */
 	if (cause == WSE_END_EXPIRED &&
-	    wse_subscription_time_left(wse_feed_subscription(entry->feed))) {
-		wse_feed_recheck(entry->feed);
+	    wse_subscription_time_left(wse_feed_subscription(entry->feed)))
 		wse_roster_release(manager, entry, 0);
-	} else if (wse_reaper_end(manager, entry, cause, reason, &err) != WSE_OK) {
+	else if (wse_reaper_end(manager, entry, cause, reason, &err) != WSE_OK)
 		wse_roster_release(manager, entry, RETRY_DELAY);
-	}
 }
 
 void wse_reaper_run(void *arg)

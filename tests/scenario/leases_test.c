@@ -112,3 +112,19 @@ TEST(a_duration_outlasts_a_step_of_the_wall_clock_and_then_a_restart)
 	advance(rig, WSE_MINUTES(30));
 	EXPECT_GONE(sub, "expired");
 }
+
+TEST(deliveries_go_on_when_a_clock_that_ran_past_the_date_is_put_right)
+{
+	wse_rig *rig = rig_start("");
+	wse_rig_sink *sink = rig_sink();
+
+	subscribe(rig, "app", .notify_to = sink, .expires = rig_date_time(rig, WSE_HOURS(1)));
+	settle(rig);
+	rig_shift_clocks(rig, 0, WSE_HOURS(2));
+	publish_numbers(rig, "app", 1, 1);
+	EXPECT_NO_EVENT(rig, sink);
+
+	rig_shift_clocks(rig, WSE_SECONDS(1), -WSE_HOURS(2));
+	publish_numbers(rig, "app", 2, 2);
+	EXPECT_NUMBERS(sink, 1, 2);
+}
