@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <utlist.h>
 
-#include "base/log.h"
 #include "delivery/engine.h"
 #include "delivery/push.h"
 
@@ -103,11 +102,26 @@ bool wse_feed_claim(wse_feed *feed, const wse_feed_batch *batch)
 	return true;
 }
 
+void wse_feed_log_retention(wse_feed *feed)
+{
+	wse_trouble *trouble = wse_feed_troubled(feed);
+	uint64_t dropped = feed->progress.dropped - trouble->spared;
+	if (trouble->losing || dropped <= feed->progress.reported)
+		return;
+	trouble->losing = true;
+	wse_engine_log(feed->notifier, WSE_WARNING,
+	               "subscription %s: retention is dropping events that it has not read; "
+	               "%" PRIu64 " dropped so far",
+	               wse_feed_id(feed), dropped);
+}
+
 void wse_feed_release(wse_feed *feed)
 {
 	feed->claim = NULL;
-	if (feed->trouble)
-		feed->trouble->spared = 0;
+	if (!wse_feed_trouble(feed)->spared)
+		return;
+	feed->trouble->spared = 0;
+	wse_feed_log_retention(feed);
 }
 
 static void count_batch(wse_feed *feed, const wse_feed_batch *batch)
@@ -126,19 +140,19 @@ static void log_losses(wse_feed *feed, const wse_feed_batch *batch)
 	const wse_progress *progress = &feed->progress;
 	uint64_t lost = batch->to.dropped - batch->from.dropped;
 	if (lost && !(batch->shed && wse_feed_trouble(feed)->losing))
-		wse_log_line(WSE_WARNING,
-		             "subscription %s: dropped %" PRIu64 " events %s; %" PRIu64
-		             " dropped in all",
-		             wse_feed_id(feed), lost,
-		             batch->shed ? "past its capacity" : "that were too large for it",
-		             progress->dropped);
+		wse_engine_log(feed->notifier, WSE_WARNING,
+		               "subscription %s: dropped %" PRIu64 " events %s; %" PRIu64
+		               " dropped in all",
+		               wse_feed_id(feed), lost,
+		               batch->shed ? "past its capacity" : "that were too large for it",
+		               progress->dropped);
 	if (lost && batch->shed)
 		wse_feed_troubled(feed)->losing = true;
 	if (wse_feed_trouble(feed)->losing && feed->caught_up) {
 		wse_feed_troubled(feed)->losing = false;
-		wse_log_line(WSE_WARNING,
-		             "subscription %s: has caught up; %" PRIu64 " dropped in all",
-		             wse_feed_id(feed), progress->dropped);
+		wse_engine_log(feed->notifier, WSE_WARNING,
+		               "subscription %s: has caught up; %" PRIu64 " dropped in all",
+		               wse_feed_id(feed), progress->dropped);
 	}
 }
 
@@ -157,7 +171,9 @@ void wse_feed_advance(wse_feed *feed)
 	feed->saved_as_following &= wse_progress_equals(progress, &before);
 	progress->position = WSE_MAX(progress->position, batch->to.position);
 	count_batch(feed, batch);
-	wse_feed_release(feed);
+	feed->claim = NULL;
+	if (feed->trouble)
+		feed->trouble->spared = 0;
 
 	if (!feed->caught_up)
 		wse_cursors_touch(feed);

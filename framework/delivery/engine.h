@@ -11,6 +11,7 @@
 #define WSE_DELIVERY_ENGINE_H
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/thread.h"
 #include "delivery/batch.h"
@@ -47,6 +48,7 @@ struct wse_notifier {
 	wse_feed *unsaved;      /* lock: each holds a reference */
 	size_t working;         /* lock: senders' tasks and posts that are not over */
 	bool stopping;          /* lock */
+	struct wse_deferred_line *deferred_lines; /* lock */
 };
 
 /* What only a feed that has fallen behind or met an error needs. Guarded by the lock. */
@@ -107,24 +109,14 @@ struct wse_feed {
 	wse_feed *unsaved_next;
 };
 
-static inline void wse_engine_lock(wse_notifier *notifier)
-{
-	pthread_mutex_lock(&notifier->lock);
-}
-
-static inline void wse_engine_unlock(wse_notifier *notifier)
-{
-	pthread_mutex_unlock(&notifier->lock);
-}
-
+/* engine.c */
+void wse_engine_lock(wse_notifier *notifier);
+void wse_engine_unlock(wse_notifier *notifier);
 /* Waits for `changed`. False, at once, if `ms` have passed since `began`, by wse_stopwatch(). */
-static inline bool wse_engine_wait(wse_notifier *notifier, int64_t began, int64_t ms)
-{
-	int64_t left = ms - (wse_stopwatch() - began) / 1000;
-	if (left > 0)
-		wse_cond_wait_for(&notifier->changed, &notifier->lock, left);
-	return left > 0;
-}
+bool wse_engine_wait(wse_notifier *notifier, int64_t began, int64_t ms);
+/* The lock is held. The line is written once it has been released. */
+void wse_engine_log(wse_notifier *notifier, wse_log_level level, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
 
 /* feed.c. These take no lock, or take it themselves. */
 wse_feed *wse_feed_new(wse_notifier *notifier, wse_subscription *subscription,
@@ -155,9 +147,12 @@ void wse_feed_try_rest(wse_feed *feed);
 wse_plan wse_feed_plan(wse_feed *feed);
 /* False if the feed has moved or ended since the batch was planned. The batch is borrowed. */
 bool wse_feed_claim(wse_feed *feed, const wse_feed_batch *batch);
+/* The claimed batch did not arrive. Harmless if there is none. */
 void wse_feed_release(wse_feed *feed);
 /* The claimed batch has arrived, or held nothing. */
 void wse_feed_advance(wse_feed *feed);
+/* Logs that retention has begun to take its events, if that is certain and is news. */
+void wse_feed_log_retention(wse_feed *feed);
 
 /* capacity.c */
 /* The lock is held. The waiting events that have been counted. */

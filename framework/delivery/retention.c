@@ -1,9 +1,7 @@
 /* Before records are deleted, each feed that has not read them is told exactly what it loses. */
-#include <inttypes.h>
 #include <utlist.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "delivery/engine.h"
 
 struct doomed {
@@ -50,14 +48,7 @@ static void overtake(wse_feed *feed, const struct doomed *doomed)
 	            wse_record_event(doomed->record, last).action);
 	feed->saved_as_following = false;
 	wse_cursors_touch(feed);
-	if (!wse_feed_trouble(feed)->losing &&
-	    progress->dropped - wse_feed_trouble(feed)->spared > progress->reported) {
-		wse_feed_troubled(feed)->losing = true;
-		wse_log_line(WSE_WARNING,
-		             "subscription %s: retention is dropping events that it has not read; "
-		             "%" PRIu64 " dropped so far",
-		             wse_feed_id(feed), progress->dropped - wse_feed_trouble(feed)->spared);
-	}
+	wse_feed_log_retention(feed);
 }
 
 static void count_losses(wse_notifier *notifier, wse_record *record)

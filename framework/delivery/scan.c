@@ -13,26 +13,26 @@
 static void note_filter_trouble(const wse_hit *hit, wse_position record_start)
 {
 	wse_interest *interest = hit->interest;
+	wse_notifier *notifier = interest->members->notifier;
 	const char *id = wse_feed_id(interest->members);
 	if (hit->filter_error) {
 		if (!interest->filter_error)
-			wse_log_line(WSE_WARNING,
-			             "subscription %s: its filter failed on an event: %s", id,
-			             hit->filter_error);
+			wse_engine_log(notifier, WSE_WARNING,
+			               "subscription %s: its filter failed on an event: %s", id,
+			               hit->filter_error);
 		wse_replace(&interest->filter_error, hit->filter_error);
 	}
 	if (wse_interest_is_costly(interest) && interest->costly_from == UINT64_MAX) {
 		interest->costly_from = record_start;
-		wse_log_line(WSE_INFO, "subscription %s: its filter is slow, and now runs apart",
-		             id);
+		wse_engine_log(notifier, WSE_INFO,
+		               "subscription %s: its filter is slow, and now runs apart", id);
 	}
 }
 
 static void wake_listeners(const wse_hit *hit, wse_position record_start)
 {
 	wse_interest *interest = hit->interest;
-	/* The feeds of a costly interest read the whole record, since they do their own counting.
-	 */
+	/* The feeds of a costly interest do their own counting, so they read the whole record. */
 	wse_position first = wse_interest_is_costly(interest) ? record_start : hit->first;
 	interest->quiet_from = WSE_MAX(hit->last, first) + 1;
 	wse_feed *feed = NULL;

@@ -129,7 +129,8 @@ void wse_sender_hand(wse_sender *sender, wse_task *task)
 	wse_error err;
 	sender->running = wse_loop_start(sender->loop, &err) == WSE_OK;
 	if (!sender->running)
-		wse_log_line(WSE_ERROR, "deliveries wait for the next event: %s", err.text);
+		wse_engine_log(sender->notifier, WSE_ERROR,
+		               "deliveries wait for the next event: %s", err.text);
 }
 
 static void finish_work(wse_notifier *notifier)

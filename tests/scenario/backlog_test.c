@@ -217,3 +217,25 @@ TEST(refuse_pauses_a_plugin_and_loses_none_of_its_input)
 	for (long line = 1; line <= TOTAL; line++)
 		REQUIRE(number_in(next_event(sink)) == line);
 }
+
+TEST(an_event_that_was_on_its_way_and_did_not_arrive_is_counted_and_logged)
+{
+	wse_rig *rig = rig_start(SMALL_POOL "[delivery]\ntimeout = 1h\n");
+	wse_rig_sink *sink = rig_sink();
+	wse_rig_sub *witness = subscribe(rig, "app");
+	wse_rig_sub *sub = subscribe(rig, "app", .notify_to = sink, .mode = RIG_PUSH_WITH_ACK,
+	                             .filter = ". = 0");
+
+	sink_answer(sink, .manner = RIG_HOLD);
+	publish_numbers(rig, "app", 0, 0);
+	EXPECT_NUMBERS(sink, 0, 0);
+	for (long batch = 0; batch < BATCHES; batch++)
+		EXPECT_STATUS(publish_bulky(rig, batch), 200);
+	AWAIT(rig_count(witness, "dropped") > 0);
+
+	sink_answer(sink, .status = 500, .times = 1);
+	sink_answer(sink, .manner = RIG_REPLY);
+	advance(rig, WSE_MINUTES(1));
+	EXPECT_EVENT(sink, RIG_DROPPED, ". = 1");
+	EXPECT_CONTAINS(rig_log(rig), test_format("%s: retention is dropping", sub->id));
+}
