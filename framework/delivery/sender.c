@@ -7,6 +7,7 @@
 #include "base/log.h"
 
 #define MOST_SENDERS 8
+#define SPAWN_RETRY WSE_SECONDS(1)
 #define IDLE_LIFE WSE_SECONDS(5)
 /* How long a stop waits for sinks to answer. */
 #define DRAIN_TIME WSE_SECONDS(3)
@@ -14,8 +15,13 @@
 struct wse_sender {
 	wse_notifier *notifier;
 	wse_loop *loop;
-	size_t tasks; /* lock: handed over, and not yet done */
-	bool running; /* lock */
+	size_t tasks;      /* lock: handed over, and not yet done */
+	bool running;      /* lock */
+	bool lacks_thread; /* lock: it has tasks, but the system would not start it */
+
+	/* On the notifier's loop. */
+	wse_task respawn_task;
+	wse_timer respawn_timer;
 
 	/* For its own thread. */
 	wse_transport *transport;
@@ -45,6 +51,36 @@ static void quit_if_idle(void *arg)
 	wse_engine_unlock(sender->notifier);
 }
 
+/* The lock is held. */
+static void spawn(wse_sender *sender)
+{
+	wse_notifier *notifier = sender->notifier;
+	wse_error err;
+	sender->running = wse_loop_start(sender->loop, &err) == WSE_OK;
+	if (!sender->running && !sender->lacks_thread)
+		wse_engine_log(notifier, WSE_ERROR, "deliveries wait: %s", err.text);
+	sender->lacks_thread = !sender->running;
+	if (sender->lacks_thread)
+		wse_loop_post(notifier->loop, &sender->respawn_task);
+}
+
+static void respawn_soon(void *arg)
+{
+	wse_sender *sender = arg;
+	if (!wse_timer_is_set(&sender->respawn_timer))
+		wse_timer_set(sender->notifier->loop, &sender->respawn_timer,
+		              wse_now() + SPAWN_RETRY);
+}
+
+static void respawn(void *arg)
+{
+	wse_sender *sender = arg;
+	wse_engine_lock(sender->notifier);
+	if (sender->lacks_thread && !sender->notifier->stopping)
+		spawn(sender);
+	wse_engine_unlock(sender->notifier);
+}
+
 static size_t core_count(void)
 {
 	cpu_set_t cores;
@@ -62,6 +98,8 @@ wse_status wse_senders_new(wse_notifier *notifier, wse_senders **senders_r, wse_
 		wse_sender *sender = &senders->all[senders->count];
 		sender->notifier = notifier;
 		sender->idle_timer = (wse_timer){ .run = quit_if_idle, .arg = sender };
+		sender->respawn_task = (wse_task){ .run = respawn_soon, .arg = sender };
+		sender->respawn_timer = (wse_timer){ .run = respawn, .arg = sender };
 		WSE_TRY(wse_loop_new("sender", &sender->loop, err));
 	}
 	return WSE_OK;
@@ -124,13 +162,8 @@ void wse_sender_hand(wse_sender *sender, wse_task *task)
 	sender->tasks++;
 	sender->notifier->working++;
 	wse_loop_post(sender->loop, task);
-	if (sender->running)
-		return;
-	wse_error err;
-	sender->running = wse_loop_start(sender->loop, &err) == WSE_OK;
 	if (!sender->running)
-		wse_engine_log(sender->notifier, WSE_ERROR,
-		               "deliveries wait for the next event: %s", err.text);
+		spawn(sender);
 }
 
 static void finish_work(wse_notifier *notifier)
