@@ -18,18 +18,24 @@ wse_trouble *wse_feed_troubled(wse_feed *feed)
 	return feed->trouble;
 }
 
-void wse_feed_rouse(wse_feed *feed)
+static void wake_waiters(wse_feed *feed)
 {
-	if (feed->paused && !feed->ended)
-		return;
-	if (wse_feed_terms(feed)->notify_to && !wse_feed_terms(feed)->in_process)
-		wse_push_nudge(feed);
 	while (feed->waiters) {
 		wse_waiter *waiter = feed->waiters;
 		DL_DELETE(feed->waiters, waiter);
 		waiter->prev = NULL;
 		waiter->wake(waiter->arg);
 	}
+}
+
+void wse_feed_rouse(wse_feed *feed)
+{
+	if (feed->paused && !feed->ended)
+		return;
+	if (wse_feed_is_pushed(feed))
+		wse_push_nudge(feed);
+	else
+		wake_waiters(feed);
 }
 
 void wse_feed_set_listening(wse_feed *feed, bool listening)
@@ -168,7 +174,8 @@ void wse_feed_advance(wse_feed *feed)
 	progress->reported = batch->to.reported;
 	progress->serial = batch->to.serial;
 	progress->sync_due = batch->to.sync_due;
-	feed->saved_as_following &= wse_progress_equals(progress, &before);
+	if (!wse_progress_equals(progress, &before))
+		feed->saved_as_following = false;
 	progress->position = WSE_MAX(progress->position, batch->to.position);
 	count_batch(feed, batch);
 	feed->claim = NULL;

@@ -1,6 +1,6 @@
 /*
  * What the files of this folder share. One lock, the notifier's, guards every field marked "lock",
- * and is never held across I/O, a filter or a dialect.
+ * and is never held across I/O, the log, a filter or a dialect.
  *
  * A feed is either caught up or behind. Caught up, it has no cursor of its own: it stands at the
  * notifier's `scanned`, and costs nothing until an event matches. Behind, it is read by a sender or
@@ -55,6 +55,7 @@ struct wse_notifier {
 typedef struct {
 	uint64_t spared; /* counted as dropped, but in the claim, which may yet arrive */
 	bool losing;     /* the log has said that events are being dropped */
+	uint64_t dropped_before_start;
 	/* With a capacity: matches that wait from before it joined, as far as they were counted. */
 	uint64_t backlog;
 	wse_position backlog_counted_to;
@@ -74,16 +75,16 @@ struct wse_feed {
 	atomic_uint references;
 
 	/* All the rest: lock. */
-	bool caught_up;
-	bool listening; /* among its interest's listeners: caught up, or filling a batch */
-	bool paused;
-	bool ended;
-	bool replaced; /* it has ended, and its stored cursor is its heir's */
-	bool unsaved;
-	bool saved_as_following; /* and nothing but the position has changed since */
-	bool pulling;
-	bool heartbeat_due;
-	bool given_up;
+	bool caught_up : 1;
+	bool listening : 1; /* among its interest's listeners: caught up, or filling a batch */
+	bool paused : 1;
+	bool ended : 1;
+	bool replaced : 1; /* it has ended, and its stored cursor is its heir's */
+	bool unsaved : 1;
+	bool saved_as_following : 1; /* and nothing but the position has changed since */
+	bool pulling : 1;
+	bool heartbeat_due : 1;
+	bool given_up : 1;
 
 	wse_interest *interest; /* NULL some time after the end */
 	wse_progress progress;
@@ -96,12 +97,18 @@ struct wse_feed {
 	uint64_t filtered_base;
 	uint64_t failures_base;
 	uint64_t sent;
-	uint64_t dropped_before_start;
 
-	wse_waiter *waiters;     /* of a pulled feed */
-	wse_feed_batch *pulled;  /* likewise */
-	struct wse_push *push;   /* while a sender has it */
-	struct wse_pulse *pulse; /* with the heartbeat thread */
+	/* wse_feed_is_pushed says which. */
+	union {
+		struct {
+			struct wse_push *push;   /* while a sender has it */
+			struct wse_pulse *pulse; /* with the heartbeat thread */
+		};
+		struct {
+			wse_waiter *waiters;
+			wse_feed_batch *pulled; /* until the reply is written or acknowledged */
+		};
+	};
 
 	wse_feed *member_prev, *member_next; /* for the notifier's thread */
 	wse_feed *listener_prev, *listener_next;
@@ -122,6 +129,8 @@ void wse_engine_log(wse_notifier *notifier, wse_log_level level, const char *for
 wse_feed *wse_feed_new(wse_notifier *notifier, wse_subscription *subscription,
                        const wse_outset *outset);
 const wse_terms *wse_feed_terms(const wse_feed *feed);
+/* By a sender. Any other feed is pulled, by a client or by a pump. */
+bool wse_feed_is_pushed(const wse_feed *feed);
 const char *wse_feed_id(const wse_feed *feed);
 wse_reader wse_feed_reader(const wse_feed *feed, wse_position from, wse_position end);
 /* A copy. */

@@ -44,9 +44,10 @@ void wse_feed_unref(wse_feed **feed_p)
 	*feed_p = NULL;
 	if (!feed || --feed->references)
 		return;
+	if (!wse_feed_is_pushed(feed))
+		free(feed->pulled);
 	wse_subscription_unref(&feed->subscription);
 	free_trouble(feed->trouble);
-	free(feed->pulled);
 	free(feed);
 }
 
@@ -58,6 +59,12 @@ wse_subscription *wse_feed_subscription(const wse_feed *feed)
 const wse_terms *wse_feed_terms(const wse_feed *feed)
 {
 	return wse_subscription_terms(feed->subscription);
+}
+
+bool wse_feed_is_pushed(const wse_feed *feed)
+{
+	const wse_terms *terms = wse_feed_terms(feed);
+	return terms->notify_to && !terms->in_process;
 }
 
 const char *wse_feed_id(const wse_feed *feed)
@@ -79,8 +86,8 @@ wse_reader wse_feed_reader(const wse_feed *feed, wse_position from, wse_position
 char *wse_feed_lost_action(wse_feed *feed)
 {
 	wse_engine_lock(feed->notifier);
-	char *action = wse_strdup(
-		wse_feed_trouble(feed)->lost_action ? wse_feed_trouble(feed)->lost_action : "");
+	const char *known = wse_feed_trouble(feed)->lost_action;
+	char *action = wse_strdup(known ? known : "");
 	wse_engine_unlock(feed->notifier);
 	return action;
 }
@@ -111,7 +118,8 @@ void wse_feed_join(wse_feed *feed)
 	feed->filtered_base = interest->tally.filtered_out;
 	feed->failures_base = interest->tally.failures;
 	wse_feed_count_anew(feed);
-	feed->dropped_before_start = feed->progress.dropped;
+	if (feed->progress.dropped)
+		wse_feed_troubled(feed)->dropped_before_start = feed->progress.dropped;
 	feed->caught_up = true; /* that is, not yet counted as behind */
 	wse_feed_set_caught_up(feed, false);
 	wse_feed_try_rest(feed);

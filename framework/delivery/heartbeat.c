@@ -45,8 +45,7 @@ static void stop(void *arg)
 
 void wse_pulse_start(wse_feed *feed)
 {
-	const wse_terms *terms = wse_feed_terms(feed);
-	if (!terms->heartbeat || !terms->notify_to || terms->in_process)
+	if (!wse_feed_is_pushed(feed) || !wse_feed_terms(feed)->heartbeat)
 		return;
 	struct wse_pulse *pulse = WSE_NEW(struct wse_pulse);
 	*pulse = (struct wse_pulse){
@@ -61,7 +60,8 @@ void wse_pulse_start(wse_feed *feed)
 
 void wse_pulse_stop(wse_feed *feed)
 {
-	if (feed->pulse)
-		wse_loop_post(feed->notifier->heartbeats, &feed->pulse->stop);
+	if (!wse_feed_is_pushed(feed) || !feed->pulse)
+		return;
+	wse_loop_post(feed->notifier->heartbeats, &feed->pulse->stop);
 	feed->pulse = NULL;
 }

@@ -13,8 +13,7 @@
 static wse_status check_pullable(const wse_feed *feed, const wse_pull_request *request,
                                  wse_error *err)
 {
-	const wse_terms *terms = wse_feed_terms(feed);
-	if (terms->in_process ? !request->in_process : terms->notify_to != NULL)
+	if (wse_feed_is_pushed(feed) || (wse_feed_terms(feed)->in_process && !request->in_process))
 		return wse_fail(err, WSE_INVALID, "subscription %s is pushed, not pulled",
 		                wse_feed_id(feed));
 	if (feed->ended || !wse_subscription_time_left(feed->subscription))
@@ -148,11 +147,12 @@ static wse_status take_turn(wse_feed *feed, const wse_pull_request *request, wse
 	bool has_enough = wse_feed_waiting(feed) >= request->batching.max_events;
 	if (!request->in_process && (!has_enough || wse_feed_terms(feed)->capacity))
 		wse_notifier_await_scan(feed->notifier);
-	if (!wse_feed_await_turn(feed))
+	bool has_turn = wse_feed_await_turn(feed);
+	WSE_TRY(check_pullable(feed, request, err));
+	if (!has_turn)
 		return request->even_empty
 		               ? wse_fail(err, WSE_CONFLICT, "another pull is being answered")
 		               : WSE_OK;
-	WSE_TRY(check_pullable(feed, request, err));
 	if (wse_feed_terms(feed)->acknowledged_pull &&
 	    (request->receipt || !request->receipt_optional))
 		WSE_TRY(acknowledge(feed, request->receipt, err));
@@ -200,6 +200,7 @@ void wse_pull_await_scan(wse_feed *feed)
 
 void wse_pull_wait(wse_feed *feed, wse_waiter *waiter)
 {
+	WSE_ASSERT(!wse_feed_is_pushed(feed));
 	wse_engine_lock(feed->notifier);
 	if (!waiter->prev)
 		DL_APPEND(feed->waiters, waiter);

@@ -40,7 +40,7 @@ typedef struct wse_waiter {
 	struct wse_waiter *prev, *next;
 } wse_waiter;
 
-/* Calls `wake` once, perhaps at once, when another take is worth trying. */
+/* Calls `wake` once, perhaps at once, when another take is worth trying. Not if it is pushed. */
 void wse_pull_wait(wse_feed *feed, wse_waiter *waiter);
 /* Once this returns, `wake` is not running and will not run. Harmless after it ran. */
 void wse_pull_stop_waiting(wse_feed *feed, wse_waiter *waiter);
