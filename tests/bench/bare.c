@@ -121,3 +121,33 @@ figures bare_synced_files(size_t count WSE_UNUSED)
 	remove_tree(FOLDER);
 	return result;
 }
+
+struct synced_log {
+	int file;
+	ledger *book;
+};
+
+static void write_and_sync(void *arg, size_t number)
+{
+	const struct synced_log *log = arg;
+	wse_text event = { 0 };
+	event_add(&event, number);
+	check_call(pwrite(log->file, event.data, event.size, 0) == (ssize_t)event.size &&
+	                   fdatasync(log->file) == 0,
+	           "writing a file");
+	ledger_record(log->book, 0, wse_text_span(&event));
+	wse_text_free(&event);
+}
+
+/* The least that durability can cost: one event, written over the last, and synced. */
+figures bare_sync_delay(size_t events)
+{
+	struct synced_log log = { open(FOLDER, O_WRONLY | O_CREAT | O_CLOEXEC, 0600),
+		                  ledger_new(1, scaled(events)) };
+	check_call(log.file >= 0, FOLDER);
+	figures result = measure_delay(getpid(), log.book, scaled(events), write_and_sync, &log);
+	close(log.file);
+	unlink(FOLDER);
+	ledger_free(&log.book);
+	return result;
+}

@@ -6,6 +6,7 @@
 static workload bare_one = { "bare POSTs, 1 connection", bare_posts, 1, .rounds = 3 };
 static workload bare_hundred = { "bare POSTs, 100 connections", bare_posts, 100, .rounds = 3 };
 static workload bare_files = { "bare synced file writes", bare_synced_files, 0, .rounds = 3 };
+static workload bare_sync = { "bare sync at 200/s", bare_sync_delay, 500, .rounds = 3 };
 static workload broker = { "JetStream, 256 in flight", jetstream_rate, BATCH_EVENTS, .rounds = 3 };
 static workload paced_broker = { "JetStream at 200/s", jetstream_delay, 500, .rounds = 3 };
 
@@ -40,6 +41,7 @@ const row rows[] = {
 	{ "fan-out", &fan_out, &bare_hundred, RATE, AT_LEAST, 0.2 },
 	{ "latency-median", &paced_push, &paced_broker, MEDIAN_DELAY, AT_MOST, 2 },
 	{ "latency-p99", &paced_push, &paced_broker, TAIL_DELAY, AT_MOST, 5 },
+	{ "latency-sync", &bare_sync, &paced_broker, MEDIAN_DELAY, REPORT_ONLY, 0 },
 	{ "stalled", &beside_stalled, &alone, RATE, AT_LEAST, 0.7 },
 	{ "ingest-filters", &filters, &one_filter, RATE, AT_LEAST, 0.8 },
 	{ "ingest-subjects", &subjects, &one_subject, RATE, AT_LEAST, 0.8 },

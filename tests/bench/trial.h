@@ -30,7 +30,7 @@ typedef struct {
 typedef figures trial(size_t count);
 
 /* bare.c */
-trial bare_posts, bare_synced_files;
+trial bare_posts, bare_synced_files, bare_sync_delay;
 /* jetstream.c */
 trial jetstream_rate, jetstream_delay;
 /* speed.c */

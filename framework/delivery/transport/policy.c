@@ -39,7 +39,7 @@ static wse_status read_limits(const wse_settings *settings, wse_sink_policy *pol
 	for (size_t i = 0; i < WSE_COUNT(keys); i++)
 		if (wse_setting_number(settings, SECTION, keys[i]) == 0)
 			return wse_setting_fail(settings, SECTION, keys[i], 0, err,
-			                        "it must be more than 0");
+			                        "delivery.%s must be more than 0", keys[i]);
 	struct rlimit descriptors;
 	WSE_ASSERT(getrlimit(RLIMIT_NOFILE, &descriptors) == 0);
 	size_t wanted = (size_t)wse_setting_number(settings, SECTION, "max_connections");
