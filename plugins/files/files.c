@@ -1,6 +1,5 @@
 /* Changes to the files under a root. It watches only what subscribers ask for. */
 #include <sys/inotify.h>
-#include <unistd.h>
 
 #include "watcher.h"
 
@@ -40,11 +39,10 @@ static void on_demand(wse_plugin *plugin, const wse_demand *demand)
 static void stop(wse_plugin *plugin)
 {
 	watcher *self = wse_state(plugin);
-	folder_drop(&self->tree, self->tree.root);
+	folder_tree_close(&self->tree);
 	while (self->wanted)
 		watcher_remove(self, self->wanted->text);
 	walk_abandon(self, NULL);
-	close(self->tree.inotify);
 }
 
 static wse_status start(wse_plugin *plugin)

@@ -3,10 +3,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
+#include <utlist.h>
 #include <wse/plugin.h>
 
 #define CHANGES (IN_CREATE | IN_CLOSE_WRITE | IN_DELETE | IN_MOVE | IN_MOVE_SELF | IN_EXCL_UNLINK)
+/* Each removal puts an event in inotify's queue, so too many at once would crowd out changes. */
+#define REMOVALS_AT_ONCE 1000
+
+struct retiree {
+	struct retiree *next;
+	int watch;
+};
 
 folder *folder_by_watch(const folder_tree *tree, int watch)
 {
@@ -22,6 +31,46 @@ folder *folder_child(const folder *self, const char *name)
 	return found;
 }
 
+/* A folder that was watched again meanwhile has its old number back. */
+static void unwatch(folder_tree *tree, int watch)
+{
+	struct retiree *retiree =
+		tree->removals < REMOVALS_AT_ONCE ? NULL : malloc(sizeof(*retiree));
+	if (retiree) {
+		retiree->watch = watch;
+		LL_PREPEND(tree->retirees, retiree);
+	} else if (!folder_by_watch(tree, watch)) {
+		tree->removals += inotify_rm_watch(tree->inotify, watch) == 0;
+	}
+}
+
+static int take_retiree(folder_tree *tree)
+{
+	struct retiree *first = tree->retirees;
+	int watch = first->watch;
+	tree->retirees = first->next;
+	free(first);
+	return watch;
+}
+
+void folder_tree_tidy(folder_tree *tree)
+{
+	int unread = 0;
+	if (!tree->removals || ioctl(tree->inotify, FIONREAD, &unread) != 0 || unread)
+		return;
+	tree->removals = 0;
+	while (tree->retirees && tree->removals < REMOVALS_AT_ONCE)
+		unwatch(tree, take_retiree(tree));
+}
+
+void folder_tree_close(folder_tree *tree)
+{
+	folder_drop(tree, tree->root);
+	while (tree->retirees)
+		take_retiree(tree);
+	close(tree->inotify);
+}
+
 void folder_drop(folder_tree *tree, folder *self)
 {
 	if (!self)
@@ -34,7 +83,7 @@ void folder_drop(folder_tree *tree, folder *self)
 	else
 		tree->root = NULL;
 	HASH_DELETE(by_watch, tree->all, self);
-	inotify_rm_watch(tree->inotify, self->watch);
+	unwatch(tree, self->watch);
 	free(self);
 }
 

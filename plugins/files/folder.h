@@ -18,6 +18,8 @@ typedef struct {
 	int inotify;
 	folder *root; /* NULL while nothing is watched */
 	folder *all;
+	struct retiree *retirees; /* watches of dropped folders that are yet to be removed */
+	size_t removals;          /* since inotify's queue was last empty */
 } folder_tree;
 
 /*
@@ -27,6 +29,9 @@ typedef struct {
 DIR *folder_watch(folder_tree *tree, folder *parent, const char *name, folder **folder_r);
 /* With all below it. Accepts NULL. */
 void folder_drop(folder_tree *tree, folder *self);
+/* After each read of inotify: goes on removing the watches of a large tree that was dropped. */
+void folder_tree_tidy(folder_tree *tree);
+void folder_tree_close(folder_tree *tree);
 
 /* NULL if it is not watched. */
 folder *folder_by_watch(const folder_tree *tree, int watch);

@@ -168,6 +168,7 @@ void watcher_read(wse_plugin *plugin, void *arg)
 		at += sizeof(*event) + event->len;
 	}
 	wse_batch_publish(&self->batch, NULL);
+	folder_tree_tidy(&self->tree);
 	if (!is_sound)
 		start_afresh(plugin, self);
 	else if (self->put_off)

@@ -229,6 +229,24 @@ TEST(an_overflow_is_told_to_subscribers_and_folders_made_meanwhile_are_found)
 	EXPECT_CHANGE("created", "file", "in/new");
 }
 
+TEST(letting_go_of_a_large_tree_makes_nobody_miss_a_change)
+{
+	long queue = strtol(test_read("/proc/sys/fs/inotify/max_queued_events"), NULL, 10);
+	long watches = strtol(test_read("/proc/sys/fs/inotify/max_user_watches"), NULL, 10);
+	if (queue > 20000 || watches < 2 * queue)
+		SKIP("inotify's limits do not allow for more watches than its queue holds");
+	for (long i = 0; i <= queue; i++)
+		test_mkdir(in_root(test_format("large/%ld", i)));
+	start_files();
+	wse_rig_sub *large = watch("large/**");
+	watch("*");
+	AWAIT(watch_count() > (size_t)queue);
+	unsubscribe(large);
+	AWAIT(watch_count() == 1);
+	make_link("new");
+	EXPECT_CHANGE("created", "file", "new");
+}
+
 TEST(a_root_that_goes_away_is_awaited)
 {
 	start_files();
