@@ -277,7 +277,7 @@ TEST(a_log_whose_lines_end_in_cr_alone_is_warned_of_once)
 	follow("");
 	await_log(rig, "CR with no LF");
 	log_to(LOG, "3\n");
-	EXPECT_STR(rig_event_texts(next_event(sink)), "1\r2\r3");
+	EXPECT_STR(rig_event_texts(next_message(sink)), "1\r2\r3");
 	EXPECT_INT(test_count(rig_log(rig), "CR with no LF"), 1);
 }
 
