@@ -130,12 +130,25 @@ struct addition {
 	wse_feed *feed;
 };
 
+/*
+ * The interest's tally counts for a feed from `scanned` on. A feed that is behind at once, or soon
+ * after within one record, would take the matches before its start for events that wait.
+ */
+static void scan_to_start(wse_notifier *notifier, const wse_outset *outset)
+{
+	if (!outset->sync_at && !WSE_POSITION_INDEX(outset->start))
+		return;
+	while (notifier->scanned < outset->start && !notifier->read_failing)
+		wse_notifier_scan(notifier);
+}
+
 /* On the notifier's thread, so that retention cannot pass the start before the feed has joined. */
 static void add_feed(void *arg)
 {
 	struct addition *addition = arg;
 	wse_notifier *notifier = addition->notifier;
 	wse_outset *outset = addition->outset;
+	scan_to_start(notifier, outset);
 	wse_position oldest = WSE_MAX(notifier->floor, wse_pool_start(notifier->parts.pool));
 	if (outset->start < oldest && !addition->from_oldest)
 		return;

@@ -151,3 +151,21 @@ TEST(events_that_an_earlier_reply_acknowledges_take_up_no_room)
 	EXPECT_STR(json_data_of(json_at(second, "events")), "4 5 6 7");
 	EXPECT_JSON(shown(rig, sub), "waiting", "4");
 }
+
+TEST(events_from_before_its_start_take_up_no_room_however_late_they_are_looked_at)
+{
+	wse_rig *rig = rig_start("[limits]\nfilter_cost = 500000000\n");
+	const char *heavy = test_format("<N>%s</N>", test_repeat("<x/>", 200));
+	const char *cubic = "count(//*[count(//*[count(//*) > 0]) > 0]) = 0";
+	subscribe(rig, "app", .subject = "a", .filter = cubic);
+	subscribe(rig, "app", .subject = "b", .filter = cubic);
+	publish(rig, "app", NULL, heavy, .subject = "a");
+	publish(rig, "app", NULL, heavy, .subject = "b");
+	publish(rig, "app", NULL, rig_numbers(1, 5), .subject = "c");
+
+	json_t *sub = subscribe_json(rig, "{'capacity': 2, 'subject': 'c', 'since': '%s'}",
+	                             rig_date_time(rig, 1));
+	publish(rig, "app", NULL, rig_numbers(6, 7), .subject = "c");
+	EXPECT_JSON(shown(rig, sub), "dropped", "0");
+	EXPECT_JSON(shown(rig, sub), "waiting", "2");
+}
