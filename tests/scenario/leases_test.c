@@ -1,4 +1,4 @@
-#include "tests/rig/rig.h"
+#include "tests/scenario/distributors.h"
 
 TEST(renewal_extends_the_lease)
 {
@@ -127,4 +127,20 @@ TEST(deliveries_go_on_when_a_clock_that_ran_past_the_date_is_put_right)
 	rig_shift_clocks(rig, WSE_SECONDS(1), -WSE_HOURS(2));
 	publish_numbers(rig, "app", 2, 2);
 	EXPECT_NUMBERS(sink, 1, 2);
+}
+
+TEST(so_does_the_feeding_of_a_queue)
+{
+	wse_rig *rig = rig_start("");
+	distributor queue = create_queue(rig, (rig_caller){ 0 }, "");
+
+	subscribe(rig, "app", .notify_url = queue.write_end,
+	          .expires = rig_date_time(rig, WSE_HOURS(1)));
+	settle(rig);
+	rig_shift_clocks(rig, 0, WSE_HOURS(2));
+	publish_numbers(rig, "app", 1, 1);
+	settle(rig);
+
+	rig_shift_clocks(rig, WSE_SECONDS(1), -WSE_HOURS(2));
+	EXPECT_STR(rig_event_texts(pull(queue.own)), "1");
 }

@@ -1,5 +1,5 @@
 /* Whose a subscription is, and how many there may be. */
-#include "tests/rig/rig.h"
+#include "tests/scenario/json_support.h"
 
 static const rig_caller ann = { .user = "ann", .password = "secret" };
 static const rig_caller bob = { .user = "bob", .password = "secret" };
@@ -78,6 +78,48 @@ TEST(a_source_with_readers_is_for_them_and_for_admins)
 	EXPECT_STATUS(try_subscribe(rig, "app", .as = ann), 200);
 	EXPECT_STATUS(try_subscribe(rig, "app", .as = boss), 200);
 	EXPECT_FAULT(try_subscribe(rig, "app", .as = bob), "wsman:AccessDenied", "app");
+}
+
+static const wse_rig_message *ask(wse_rig *rig, rig_caller caller, const char *json)
+{
+	return rig_http(rig, "POST", "/subscriptions", .type = "application/json",
+	                .body = json_quoted(json), .as = caller);
+}
+
+TEST(readers_hold_for_every_way_to_ask_in_json)
+{
+	static const char *const requests[] = {
+		"{'source': 'vault'}",
+		"{'source': 'urn:example:vault'}",
+		"{'predicates': [{'targets': ['safe/a']}]}",
+	};
+	static const char *const listings[] = { "/sources", "/subjects", "/demand" };
+	wse_rig *rig = start_with_users("[source app]\nplugin = inbox\n"
+	                                "[source vault]\nplugin = inbox\nuri = urn:example:vault\n"
+	                                "readers = ann\ntargets = safe/**\n");
+
+	for (size_t i = 0; i < WSE_COUNT(requests); i++) {
+		EXPECT_STATUS(ask(rig, ann, requests[i]), 201);
+		EXPECT_REFUSAL(ask(rig, bob, requests[i]), 403, "readers");
+	}
+	EXPECT_REFUSAL(ask(rig, bob, "{'source': 'availability'}"), 403, "readers");
+	for (size_t i = 0; i < WSE_COUNT(listings); i++) {
+		EXPECT_CONTAINS(rig_http(rig, "GET", listings[i], .as = ann)->body, "vault");
+		EXPECT_LACKS(rig_http(rig, "GET", listings[i], .as = bob)->body, "vault");
+	}
+}
+
+TEST(a_subscriber_can_neither_publish_nor_speak_for_a_publisher)
+{
+	static const char *const paths[] = { "events", "publishers", "publishers/x/heartbeat" };
+	wse_rig *rig = start_with_users("");
+
+	for (size_t i = 0; i < WSE_COUNT(paths); i++)
+		EXPECT_REFUSAL(rig_http(rig, "POST", test_format("/sources/app/%s", paths[i]),
+		                        .type = "application/json", .body = "{}", .as = ann),
+		               403, "publish");
+	EXPECT_REFUSAL(rig_http(rig, "DELETE", "/sources/app/publishers/x", .as = ann), 403,
+	               "publish");
 }
 
 TEST(a_users_quota_is_their_own_and_is_freed_by_an_ending)
