@@ -121,13 +121,22 @@ void wse_feed_log_retention(wse_feed *feed)
 	               wse_feed_id(feed), dropped);
 }
 
-void wse_feed_release(wse_feed *feed)
+static void end_claim(wse_feed *feed)
 {
 	feed->claim = NULL;
-	if (!wse_feed_trouble(feed)->spared)
-		return;
-	feed->trouble->spared = 0;
-	wse_feed_log_retention(feed);
+	if (feed->trouble)
+		feed->trouble->spared = 0;
+	/* wse_feed_halt may be waiting. */
+	if (feed->paused)
+		pthread_cond_broadcast(&feed->notifier->changed);
+}
+
+void wse_feed_release(wse_feed *feed)
+{
+	bool is_lost = wse_feed_trouble(feed)->spared != 0;
+	end_claim(feed);
+	if (is_lost)
+		wse_feed_log_retention(feed);
 }
 
 static void count_batch(wse_feed *feed, const wse_feed_batch *batch)
@@ -178,9 +187,7 @@ void wse_feed_advance(wse_feed *feed)
 		feed->saved_as_following = false;
 	progress->position = WSE_MAX(progress->position, batch->to.position);
 	count_batch(feed, batch);
-	feed->claim = NULL;
-	if (feed->trouble)
-		feed->trouble->spared = 0;
+	end_claim(feed);
 
 	if (!feed->caught_up)
 		wse_cursors_touch(feed);

@@ -42,7 +42,7 @@ struct wse_notifier {
 	bool read_failing;
 
 	pthread_mutex_t lock;
-	pthread_cond_t changed; /* a pull, a sender or a scan has finished */
+	pthread_cond_t changed; /* a pull, a sender, a scan or a paused feed's claim has finished */
 	wse_position scanned;   /* lock: every feed that wants an earlier event has been woken */
 	wse_feed *behind;       /* lock */
 	wse_feed *unsaved;      /* lock: each holds a reference */

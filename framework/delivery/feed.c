@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/thread.h"
 #include "delivery/engine.h"
 #include "delivery/farewell.h"
 
@@ -171,11 +170,11 @@ wse_bookmark wse_feed_bookmark(wse_feed *feed)
 wse_position wse_feed_halt(wse_feed *feed, int64_t patience)
 {
 	wse_notifier *notifier = feed->notifier;
-	int64_t deadline = wse_stopwatch() + patience * 1000;
+	int64_t began = wse_stopwatch();
 	wse_engine_lock(notifier);
 	feed->paused = true;
-	while (feed->claim && wse_stopwatch() < deadline)
-		wse_cond_wait_for(&notifier->changed, &notifier->lock, 5);
+	while (feed->claim && wse_engine_wait(notifier, began, patience))
+		continue;
 	wse_position cursor = cursor_of(feed);
 	wse_engine_unlock(notifier);
 	return cursor;

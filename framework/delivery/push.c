@@ -192,33 +192,40 @@ static void log_outage(const wse_feed *feed, const char *why)
 	free(sink);
 }
 
-static void on_failed(struct wse_push *push, const wse_response *response, wse_outcome outcome,
-                      wse_error *why)
+/* Counts the failure, and returns the pause before the next attempt; or -1, with `why` amended. */
+static int64_t pause_after(struct wse_push *push, const wse_response *response, wse_error *why)
 {
-	wse_feed *feed = push->feed;
-	wse_notifier *notifier = feed->notifier;
-	wse_engine_lock(notifier);
-	wse_feed_release(feed);
-	wse_engine_unlock(notifier);
-
-	int64_t pause = wse_retry_pause(&push->failures, &wse_feed_terms(feed)->retry,
+	const wse_notifier *notifier = push->feed->notifier;
+	int64_t pause = wse_retry_pause(&push->failures, &wse_feed_terms(push->feed)->retry,
 	                                notifier->give_up, response->retry_after);
-	if (outcome == WSE_SINK_REFUSES) {
-		give_up(push, WSE_END_REFUSED, why->text);
-	} else if (pause < 0) {
+	if (pause < 0) {
 		wse_fail(why, WSE_FAILED, "gave up after %" PRId64 " attempts in %" PRId64 "s: %s",
 		         push->failures.count, (wse_now() - push->failures.since) / 1000,
 		         why->text);
-		give_up(push, WSE_END_DELIVERY_FAILED, why->text);
 	} else if (response->sent && !notifier->redeliver) {
 		wse_fail(why, WSE_FAILED, "%s; delivery.redeliver forbids sending it again",
 		         why->text);
-		give_up(push, WSE_END_DELIVERY_FAILED, why->text);
-	} else {
-		if (push->failures.count == 1)
-			log_outage(feed, why->text);
-		back_off(push, pause, why->text);
+		return -1;
 	}
+	return pause;
+}
+
+static void on_failed(struct wse_push *push, const wse_response *response, bool refused,
+                      wse_error *why)
+{
+	wse_feed *feed = push->feed;
+	wse_engine_lock(feed->notifier);
+	wse_feed_release(feed);
+	wse_engine_unlock(feed->notifier);
+
+	int64_t pause = refused ? -1 : pause_after(push, response, why);
+	if (pause < 0) {
+		give_up(push, refused ? WSE_END_REFUSED : WSE_END_DELIVERY_FAILED, why->text);
+		return;
+	}
+	if (push->failures.count == 1)
+		log_outage(feed, why->text);
+	back_off(push, pause, why->text);
 }
 
 static wse_outcome judge(const struct wse_push *push, const wse_response *response, wse_error *why)
@@ -246,7 +253,7 @@ static void on_response(void *arg, const wse_response *response)
 	if (outcome == WSE_DELIVERED)
 		on_delivered(push);
 	else
-		on_failed(push, response, outcome, &why);
+		on_failed(push, response, outcome == WSE_SINK_REFUSES, &why);
 }
 
 static bool is_costly(const wse_feed *feed)
