@@ -33,6 +33,7 @@ static void forget_oldest(wse_spent_tokens *spent)
 	spent_token *oldest = spent->all;
 	spent->forgotten_to = WSE_MAX(spent->forgotten_to, oldest->created);
 	HASH_DEL(spent->all, oldest);
+	WSE_ASSERT(spent->all != oldest);
 	free(oldest);
 }
 

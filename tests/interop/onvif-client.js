@@ -28,7 +28,10 @@ function printEvents(count) {
 		camera.on('event', ({ topic, message: { message } }) => {
 			const item = message.data.simpleItem.$;
 			console.log(`${topic._} ${message.$.PropertyOperation} ${item.Name}=${item.Value}`);
-			if (--count === 0) resolve();
+			if (--count > 0) return;
+			// With no listener left, it renews once more and then unsubscribes.
+			camera.removeAllListeners('event');
+			resolve();
 		});
 	});
 }
@@ -39,8 +42,6 @@ async function main() {
 	console.log('pull points', (await call('getEventServiceCapabilities')).WSPullPointSupport);
 	console.log('topics', Object.keys((await call('getEventProperties')).topicSet.ruleEngine).join());
 	await printEvents(2);
-	await call('unsubscribe');
-	process.exit(0);
 }
 
 main().catch(fail);

@@ -1,7 +1,10 @@
 """Drives the daemon through the contracts that it serves. Fails if an answer is wrong."""
 
+# mypy: disable-error-code="import, no-untyped-call"
+
 import datetime
 import os
+from typing import Any
 
 import requests
 import zeep
@@ -14,46 +17,43 @@ TOPIC = {"_value_1": "tns1:Disk/Low", "Dialect": CONCRETE}
 
 
 class Contract:
-    def __init__(self, name, binding):
+    def __init__(self, name: str, binding: str) -> None:
         self.client = zeep.Client(
             f"{URL}/wsman?wsdl={name}", wsse=UsernameToken("ann", "secret", use_digest=True)
         )
         self.binding = f"{{urn:wsevent:1/{name}}}{binding}"
         self.service = self.client.service
 
-    def at(self, reference):
+    def at(self, reference: Any) -> Any:
         return self.client.create_service(self.binding, reference.Address)
 
 
-def publish(text):
+def publish(text: str) -> None:
     url = f"{URL}/sources/app/events?subject=Disk/Low"
     event = f"<Low xmlns='urn:example'>{text}</Low>"
     requests.post(url, event, headers={"Content-Type": "application/xml"}).raise_for_status()
 
 
-def reason_for_refusing(operation, **arguments):
+def reason_for_refusing(operation: Any) -> str:
     try:
-        operation(**arguments)
+        operation()
     except zeep.exceptions.Fault as fault:
-        return fault.message
+        return str(fault.message)
     raise AssertionError("it was not refused")
 
 
-def eventing(contract, lease):
+def eventing(contract: Contract) -> Any:
     reply = contract.service.Subscribe(Delivery={"NotifyTo": {"Address": SINK}}, Expires="PT1M")
     manager = contract.at(reply.SubscriptionManager)
-    assert lease(manager.Renew(Expires="PT2M")) == "PT120S"
+    assert manager.Renew(Expires="PT2M") == "PT120S"
     manager.GetStatus()
     return manager
 
 
-def main():
+def main() -> None:
     management = Contract("ws-management", "ManagementBinding")
     assert management.service.Identify().ProductVendor == "wsevent"
-    managers = [
-        eventing(management, str),
-        eventing(Contract("w3c-eventing", "EventingBinding"), str),
-    ]
+    managers = [eventing(management), eventing(Contract("w3c-eventing", "EventingBinding"))]
 
     notification = Contract("ws-notification", "NotificationBinding")
     reply = notification.service.Subscribe(

@@ -23,7 +23,7 @@ struct topic_set {
 
 static xmlNode *add_child(xmlNode *parent, xmlNs *ns, const char *name)
 {
-	return xmlAddChild(parent, xmlNewDocNode(parent->doc, ns, BAD_CAST name, NULL));
+	return xmlAddChild(parent, xmlNewNode(ns, BAD_CAST name));
 }
 
 /* Only a root topic's element is in the namespace. `path` is cut in place. */
