@@ -94,7 +94,7 @@ void wse_feed_describe(wse_feed *feed, bool count_all, wse_feed_report *report_r
 	describe_deliveries(feed, report_r);
 	if (feed->interest)
 		describe_filter(feed, report_r);
-	if (!feed->caught_up)
+	if (feed->interest && !feed->caught_up)
 		describe_waiting(feed, report_r, &uncounted);
 	uint64_t dropped_before = wse_feed_trouble(feed)->dropped_before_start;
 	wse_engine_unlock(feed->notifier);
