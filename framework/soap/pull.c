@@ -2,44 +2,15 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "longpoll/longpoll.h"
 #include "soap/reply.h"
 
 typedef struct wse_puller {
 	wse_call *call;
-	wse_feed *feed;
+	wse_longpoll poll;
 	wse_soap_pull pull;
 	char *receipt;
-	int64_t deadline;
-	wse_waiter waiter;
 } wse_puller;
-
-static void wake(void *request)
-{
-	wse_request_wake(request);
-}
-
-void wse_call_pull(wse_call *call, wse_feed **feed, const wse_soap_pull *pull)
-{
-	call->puller = WSE_NEW(wse_puller);
-	*call->puller = (wse_puller){
-		.call = call,
-		.feed = *feed,
-		.pull = *pull,
-		.receipt = wse_strdup(pull->receipt),
-		.deadline = wse_now() + pull->wait,
-		.waiter = { .wake = wake, .arg = call->request },
-	};
-	*feed = NULL;
-}
-
-static void free_puller(wse_puller *puller)
-{
-	if (puller->call)
-		wse_call_free(&puller->call);
-	wse_feed_unref(&puller->feed);
-	free(puller->receipt);
-	free(puller);
-}
 
 static wse_batching batching_of(const wse_puller *puller)
 {
@@ -52,13 +23,6 @@ static wse_batching batching_of(const wse_puller *puller)
 		.oversize = call->max_size ? WSE_OVERSIZE_REFUSE : WSE_OVERSIZE_SEND,
 		.utf16 = call->utf16,
 	};
-}
-
-static void on_written(bool written, void *arg)
-{
-	wse_feed *feed = arg;
-	wse_pull_finish(feed, written);
-	wse_feed_unref(&feed);
 }
 
 /* Answers with the next batch, if there is one. */
@@ -74,62 +38,63 @@ static wse_status take(wse_puller *puller, bool even_empty, bool *taken_r)
 	};
 	wse_status status = WSE_OK;
 	if (puller->pull.answer_first)
-		status = puller->pull.answer_first(call, puller->feed, puller->pull.max_events,
+		status = puller->pull.answer_first(call, puller->poll.feed, puller->pull.max_events,
 		                                   taken_r);
 	if (*taken_r)
 		return WSE_OK;
 	if (status == WSE_OK)
-		status = wse_pull_take(puller->feed, &request, &call->body, taken_r, &call->err);
+		status = wse_pull_take(puller->poll.feed, &request, &call->body, taken_r,
+		                       &call->err);
 	if (status != WSE_OK)
 		return wse_call_blame(call, status, puller->pull.fault_for(call));
 	if (*taken_r)
-		wse_reply_then(call->request, 200, wse_call_content_type(call),
-		               wse_text_span(&call->body), on_written, wse_feed_ref(puller->feed));
+		wse_longpoll_reply(&puller->poll, wse_call_content_type(call),
+		                   wse_text_span(&call->body));
 	return WSE_OK;
 }
 
-static void note_waiting(const wse_puller *puller, bool waiting)
+static bool answer(void *arg, bool over, bool heartbeat_due)
 {
-	if (puller->pull.note_waiting)
-		puller->pull.note_waiting(puller->call, puller->feed, waiting);
-}
-
-static void resume(wse_request *request, wse_resume_cause cause, void *arg);
-
-static void attempt(wse_puller *puller, bool last_chance)
-{
-	int64_t now = wse_now();
-	int64_t heartbeat_due = wse_pull_heartbeat_due(puller->feed);
-	bool over = last_chance || now >= puller->deadline;
+	wse_puller *puller = arg;
+	bool even_empty = heartbeat_due || (over && puller->pull.empty_when_idle);
 	bool taken = false;
-	wse_status status = take(
-		puller, now >= heartbeat_due || (over && puller->pull.empty_when_idle), &taken);
-	if (status == WSE_OK && !taken && !over) {
-		wse_request_park(puller->call->request,
-		                 now < heartbeat_due ? WSE_MIN(puller->deadline, heartbeat_due)
-		                                     : puller->deadline,
-		                 resume, puller);
-		wse_pull_wait(puller->feed, &puller->waiter);
-		note_waiting(puller, true);
-		return;
-	}
-	if (status == WSE_OK && !taken)
+	wse_status status = take(puller, even_empty, &taken);
+	if (status == WSE_OK && !taken && over)
 		status = wse_fail(&puller->call->err, WSE_TIMED_OUT,
 		                  "no event came in time; the subscription goes on, so pull again");
 	if (status != WSE_OK)
 		wse_call_finish(&puller->call, status);
-	free_puller(puller);
+	return taken || status != WSE_OK;
 }
 
-static void resume(wse_request *request WSE_UNUSED, wse_resume_cause cause, void *arg)
+static void note_waiting(void *arg, bool waiting)
+{
+	const wse_puller *puller = arg;
+	if (puller->pull.note_waiting)
+		puller->pull.note_waiting(puller->call, puller->poll.feed, waiting);
+}
+
+static void release(void *arg)
 {
 	wse_puller *puller = arg;
-	wse_pull_stop_waiting(puller->feed, &puller->waiter);
-	note_waiting(puller, false);
-	if (cause == WSE_RESUME_HUNG_UP)
-		free_puller(puller);
-	else
-		attempt(puller, cause == WSE_RESUME_STOPPING);
+	if (puller->call)
+		wse_call_free(&puller->call);
+	wse_feed_unref(&puller->poll.feed);
+	free(puller->receipt);
+	free(puller);
+}
+
+void wse_call_pull(wse_call *call, wse_feed **feed, const wse_soap_pull *pull)
+{
+	call->puller = WSE_NEW(wse_puller);
+	*call->puller = (wse_puller){
+		.call = call,
+		.poll = { call->request, *feed, wse_now() + pull->wait, answer, note_waiting,
+		          release, .arg = call->puller },
+		.pull = *pull,
+		.receipt = wse_strdup(pull->receipt),
+	};
+	*feed = NULL;
 }
 
 void wse_call_start_pulling(wse_call **call)
@@ -139,5 +104,5 @@ void wse_call_start_pulling(wse_call **call)
 	(*call)->doc = NULL;
 	(*call)->envelope = (wse_envelope){ 0 };
 	*call = NULL;
-	attempt(puller, false);
+	wse_longpoll_start(&puller->poll);
 }

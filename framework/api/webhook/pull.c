@@ -1,6 +1,4 @@
-/* POST /subscriptions/UUID/pull. While it waits for events it is parked, and holds no thread. */
-#include "delivery/pull.h"
-
+/* POST /subscriptions/UUID/pull: the next batch, as CloudEvents. */
 #include "api/routes.h"
 #include "api/webhook/cloudevents.h"
 #include "api/webhook/terms.h"
@@ -8,17 +6,16 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "core/json/fields.h"
+#include "longpoll/longpoll.h"
 
 #define USUAL_EVENTS 100
 #define USUAL_BYTES (1 << 20)
 #define USUAL_WAIT WSE_SECONDS(30)
 
 struct puller {
-	wse_feed *feed;
+	wse_longpoll poll;
 	json_t *body; /* holds the receipt */
 	wse_pull_request pull;
-	int64_t deadline;
-	wse_waiter waiter;
 };
 
 static void wrap(const wse_message *message, wse_span items, wse_text *out)
@@ -39,7 +36,7 @@ static const wse_format format = {
 
 static wse_status read_pull(struct puller *puller, wse_span text, wse_error *err)
 {
-	const wse_terms *terms = wse_subscription_terms(wse_feed_subscription(puller->feed));
+	const wse_terms *terms = wse_subscription_terms(wse_feed_subscription(puller->poll.feed));
 	if (terms->dialect != &wse_webhook)
 		return wse_fail(err, WSE_INVALID,
 		                "this subscription was not made in JSON, and is not pulled here");
@@ -54,59 +51,35 @@ static wse_status read_pull(struct puller *puller, wse_span text, wse_error *err
 		                "receipt: this subscription was made without \"acknowledge\"");
 	int64_t wait = USUAL_WAIT;
 	WSE_TRY(wse_field_duration(body, "maxWait", 0, &wait, err));
-	puller->deadline = wse_now() + wait;
+	puller->poll.deadline = wse_now() + wait;
 	return WSE_OK;
 }
 
-static void free_puller(struct puller *puller)
+static void release(void *arg)
 {
-	wse_feed_unref(&puller->feed);
+	struct puller *puller = arg;
+	wse_feed_unref(&puller->poll.feed);
 	json_decref(puller->body);
 	free(puller);
 }
 
-static void on_written(bool written, void *arg)
+static bool answer(void *arg, bool over, bool heartbeat_due WSE_UNUSED)
 {
-	wse_feed *feed = arg;
-	wse_pull_finish(feed, written);
-	wse_feed_unref(&feed);
-}
-
-/* Answers with the next batch or a refusal. False if there is neither yet. */
-static bool answer(wse_request *request, struct puller *puller)
-{
+	struct puller *puller = arg;
+	puller->pull.even_empty = over;
 	wse_text batch = { 0 };
 	bool taken = false;
 	wse_error err;
-	wse_status status = wse_pull_take(puller->feed, &puller->pull, &batch, &taken, &err);
+	wse_status status = wse_pull_take(puller->poll.feed, &puller->pull, &batch, &taken, &err);
 	if (status == WSE_EXPIRED)
 		wse_fail(&err, status,
 		         "receipt: a later one has been used, or it was not given out here");
 	if (status != WSE_OK)
-		wse_reply_problem(request, &err);
+		wse_reply_problem(puller->poll.request, &err);
 	else if (taken)
-		wse_reply_then(request, 200, "application/json", wse_text_span(&batch), on_written,
-		               wse_feed_ref(puller->feed));
+		wse_longpoll_reply(&puller->poll, "application/json", wse_text_span(&batch));
 	wse_text_free(&batch);
 	return taken || status != WSE_OK;
-}
-
-static void attempt(wse_request *request, wse_resume_cause cause, void *arg)
-{
-	struct puller *puller = arg;
-	wse_pull_stop_waiting(puller->feed, &puller->waiter);
-	puller->pull.even_empty = cause == WSE_RESUME_STOPPING || wse_now() >= puller->deadline;
-	if (cause == WSE_RESUME_HUNG_UP || answer(request, puller)) {
-		free_puller(puller);
-		return;
-	}
-	wse_request_park(request, puller->deadline, attempt, puller);
-	wse_pull_wait(puller->feed, &puller->waiter);
-}
-
-static void wake(void *request)
-{
-	wse_request_wake(request);
 }
 
 void wse_api_pull(wse_request *request, void *context)
@@ -117,17 +90,16 @@ void wse_api_pull(wse_request *request, void *context)
 		return;
 	struct puller *puller = WSE_NEW(struct puller);
 	*puller = (struct puller){
-		.feed = feed,
+		.poll = { request, feed, .answer = answer, .release = release, .arg = puller },
 		.pull = { .format = &format,
 		          .receipt_optional = true,
 		          .batching = { .max_events = USUAL_EVENTS, .max_size = USUAL_BYTES } },
-		.waiter = { .wake = wake, .arg = request },
 	};
 	wse_error err;
 	if (read_pull(puller, wse_request_body(request), &err) == WSE_OK) {
-		attempt(request, WSE_RESUME_WOKEN, puller);
+		wse_longpoll_start(&puller->poll);
 		return;
 	}
 	wse_reply_problem(request, &err);
-	free_puller(puller);
+	release(puller);
 }

@@ -1,0 +1,62 @@
+#include "longpoll/longpoll.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+static void wake(void *request)
+{
+	wse_request_wake(request);
+}
+
+static void note_waiting(const wse_longpoll *longpoll, bool waiting)
+{
+	if (longpoll->note_waiting)
+		longpoll->note_waiting(longpoll->arg, waiting);
+}
+
+static void resume(wse_request *request, wse_resume_cause cause, void *arg);
+
+static void attempt(wse_longpoll *longpoll, bool last_chance)
+{
+	int64_t now = wse_now();
+	int64_t heartbeat_due = wse_pull_heartbeat_due(longpoll->feed);
+	bool over = last_chance || now >= longpoll->deadline;
+	if (longpoll->answer(longpoll->arg, over, now >= heartbeat_due)) {
+		longpoll->release(longpoll->arg);
+		return;
+	}
+	int64_t until = now < heartbeat_due ? heartbeat_due : INT64_MAX;
+	wse_request_park(longpoll->request, WSE_MIN(until, longpoll->deadline), resume, longpoll);
+	wse_pull_wait(longpoll->feed, &longpoll->waiter);
+	note_waiting(longpoll, true);
+}
+
+static void resume(wse_request *request WSE_UNUSED, wse_resume_cause cause, void *arg)
+{
+	wse_longpoll *longpoll = arg;
+	wse_pull_stop_waiting(longpoll->feed, &longpoll->waiter);
+	note_waiting(longpoll, false);
+	if (cause == WSE_RESUME_HUNG_UP)
+		longpoll->release(longpoll->arg);
+	else
+		attempt(longpoll, cause == WSE_RESUME_STOPPING);
+}
+
+void wse_longpoll_start(wse_longpoll *longpoll)
+{
+	longpoll->waiter = (wse_waiter){ .wake = wake, .arg = longpoll->request };
+	attempt(longpoll, false);
+}
+
+static void on_written(bool written, void *arg)
+{
+	wse_feed *feed = arg;
+	wse_pull_finish(feed, written);
+	wse_feed_unref(&feed);
+}
+
+void wse_longpoll_reply(const wse_longpoll *longpoll, const char *content_type, wse_span batch)
+{
+	wse_reply_then(longpoll->request, 200, content_type, batch, on_written,
+	               wse_feed_ref(longpoll->feed));
+}

@@ -1,0 +1,29 @@
+/* A request that waits for a feed's events. While it waits it is parked, and holds no thread. */
+#ifndef WSE_LONGPOLL_LONGPOLL_H
+#define WSE_LONGPOLL_LONGPOLL_H
+
+#include "delivery/pull.h"
+#include "server/request.h"
+
+/* Its owner sets all but `waiter`, and keeps it, and the feed, until `release`. */
+typedef struct {
+	wse_request *request;
+	wse_feed *feed;
+	int64_t deadline; /* by wse_now() */
+	/* Answers the request, or returns false to wait on, which it may not once that is `over`.
+	 */
+	bool (*answer)(void *arg, bool over, bool heartbeat_due);
+	/* Is told when the request is parked, and when it is resumed. May be NULL. */
+	void (*note_waiting)(void *arg, bool waiting);
+	/* Runs last: the request has been answered, or its client has gone. */
+	void (*release)(void *arg);
+	void *arg;
+	wse_waiter waiter;
+} wse_longpoll;
+
+/* A handler's last act. */
+void wse_longpoll_start(wse_longpoll *longpoll);
+/* Answers with a batch from wse_pull_take, and finishes that pull once it is written or lost. */
+void wse_longpoll_reply(const wse_longpoll *longpoll, const char *content_type, wse_span batch);
+
+#endif
