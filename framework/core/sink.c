@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "core/conceal.h"
 
 wse_sink *wse_sink_new(const char *url)
 {
@@ -32,5 +33,8 @@ char *wse_sink_label(const wse_sink *sink)
 	const char *authority = scheme_end ? scheme_end + 3 : url;
 	const char *at = memrchr(authority, '@', strcspn(authority, "/"));
 	const char *host = at ? at + 1 : authority;
-	return wse_strf("%.*s%.*s", (int)(authority - url), url, (int)strcspn(host, "?#"), host);
+	char *label =
+		wse_strf("%.*s%.*s", (int)(authority - url), url, (int)strcspn(host, "?#"), host);
+	wse_conceal(label);
+	return label;
 }

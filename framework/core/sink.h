@@ -25,7 +25,7 @@ typedef struct {
 /* Copies the URL. */
 wse_sink *wse_sink_new(const char *url);
 void wse_sink_free(wse_sink **sink);
-/* The URL for logs and listings: no user, password or query. The caller frees it. */
+/* The URL for logs and listings: no user, password, query or token. The caller frees it. */
 char *wse_sink_label(const wse_sink *sink);
 
 #endif

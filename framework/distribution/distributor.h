@@ -6,10 +6,8 @@
 #ifndef WSE_DISTRIBUTION_DISTRIBUTOR_H
 #define WSE_DISTRIBUTION_DISTRIBUTOR_H
 
+#include "core/conceal.h"
 #include "distribution/distribution.h"
-
-/* A write end's address is a base URL, this, and a token that cannot be guessed. */
-#define WSE_WRITE_END_PATH "/distributors/"
 
 typedef enum {
 	WSE_NO_DISTRIBUTOR, /* an ordinary subscription */

@@ -17,8 +17,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/xsd/xsd.h"
+#include "core/conceal.h"
 
-#define SIGNED_PATH "/signed/"
 #define HEX_DIGITS "0123456789ABCDEFabcdef"
 #define KEY_FILE "signing.key"
 #define KEY_DRAFT KEY_FILE ".new"
@@ -131,7 +131,7 @@ wse_status wse_signer_sign(wse_signer *signer, const char *base_url, const char 
 {
 	WSE_TRY(wse_signer_load(signer, err));
 	wse_text reference = { 0 };
-	wse_text_addf(&reference, "%s" SIGNED_PATH, base_url);
+	wse_text_addf(&reference, "%s" WSE_SIGNED_PATH, base_url);
 	add_hex(&reference, consumer, strlen(consumer));
 	wse_text_addf(&reference, "/%" PRId64 "/", expires);
 	add_signature(signer, wse_text_span(&reference), &reference);
@@ -161,8 +161,8 @@ static bool split(const char *address, struct parts *parts)
 	       parts->signature.size == SIGNATURE_DIGITS &&
 	       take_last(&rest, "0123456789", &parts->expiry) &&
 	       take_last(&rest, HEX_DIGITS, &parts->consumer) &&
-	       (size_t)(parts->consumer.data - address) >= strlen(SIGNED_PATH) &&
-	       wse_starts_with(parts->consumer.data - strlen(SIGNED_PATH), SIGNED_PATH);
+	       (size_t)(parts->consumer.data - address) >= strlen(WSE_SIGNED_PATH) &&
+	       wse_starts_with(parts->consumer.data - strlen(WSE_SIGNED_PATH), WSE_SIGNED_PATH);
 }
 
 static bool is_genuine(const wse_signer *signer, const char *address, const char *signature)

@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "base/memory.h"
+#include "core/conceal.h"
 #include "server/connection.h"
 
 wse_request *wse_request_new(wse_connection *connection)
@@ -111,10 +112,13 @@ void wse_request_log_refusal(const wse_request *request, const char *cause)
 {
 	const wse_head *head = &request->head;
 	const char *user = request->caller.user;
-	wse_log_line(request->routine_refusal ? WSE_DEBUG : WSE_INFO,
-	             "refused %.16s %.200s from %s%s%s: %s", head->path ? head->method : "a",
-	             head->path ? head->path : "request", user ? user : "", user ? " at " : "",
-	             wse_request_peer(request), cause);
+	char *line =
+		wse_strf("refused %.16s %.200s from %s%s%s: %s", head->path ? head->method : "a",
+	                 head->path ? head->path : "request", user ? user : "", user ? " at " : "",
+	                 wse_request_peer(request), cause);
+	wse_conceal(line);
+	wse_log_line(request->routine_refusal ? WSE_DEBUG : WSE_INFO, "%s", line);
+	free(line);
 }
 
 void wse_request_park(wse_request *request, int64_t deadline,

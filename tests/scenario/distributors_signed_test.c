@@ -211,3 +211,25 @@ TEST(nothing_is_signed_or_challenged_against_the_sink_policy)
 	EXPECT_FAULT(ask_to_sign(rig, admin, sink_url(sink)), "w:UnusableReference", "deny");
 	EXPECT_INT(sink_count(sink), 0);
 }
+
+TEST(the_log_and_the_listings_hold_no_token_and_no_signature)
+{
+	wse_rig *rig = rig_start("[server]\nlog_level = debug\n");
+	const char *write_end = create_queue(rig, anyone, "").write_end;
+	wse_rig_sub *feeder = subscribe(rig, "app", .notify_url = write_end);
+
+	for (const char *const *url = WORDS(write_end, sign(rig, rig_sink())); *url; url++) {
+		const char *path = *url + strlen(rig_url(rig));
+		const char *secret = strrchr(path, '/');
+		EXPECT(rig_soap(rig, path, "<broken")->status >= 400);
+		EXPECT(rig_http(rig, "GET", path)->status >= 400);
+		EXPECT_STATUS(rig_soap(rig, test_format("/elsewhere%s/more", path), ""), 404);
+		EXPECT_LACKS(rig_log(rig), secret);
+		EXPECT_LACKS(rig_http(rig, "GET", "/subscriptions")->body, secret);
+		EXPECT_LACKS(
+			rig_http(rig, "GET", test_format("/subscriptions/%s", feeder->id))->body,
+			secret);
+	}
+	EXPECT_CONTAINS(rig_log(rig), "refused POST /distributors/... from");
+	EXPECT_CONTAINS(rig_http(rig, "GET", "/subscriptions")->body, "/distributors/...");
+}

@@ -1,0 +1,25 @@
+#include "core/conceal.h"
+
+#include <string.h>
+
+#define MASK "..."
+/* Anything shorter is some other server's ordinary path. */
+#define SHORTEST_SECRET 24
+
+static void conceal_after(char *text, const char *path)
+{
+	while ((text = strcasestr(text, path))) {
+		text += strlen(path);
+		size_t size = strspn(text, "0123456789abcdefABCDEF-/");
+		if (size < SHORTEST_SECRET)
+			continue;
+		char *rest = mempcpy(text, MASK, strlen(MASK));
+		memmove(rest, text + size, strlen(text + size) + 1);
+	}
+}
+
+void wse_conceal(char *text)
+{
+	conceal_after(text, WSE_WRITE_END_PATH);
+	conceal_after(text, WSE_SIGNED_PATH);
+}
