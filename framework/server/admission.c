@@ -81,6 +81,16 @@ static bool may_hold_token(const wse_request *request)
 	       request->connection->site->keyring.token && !request->caller.user;
 }
 
+/* Where only a token could help, the handler says so in a SOAP fault, as for a wrong one. */
+static bool ask_for_token(wse_request *request, const wse_refusal *refusal)
+{
+	if (request->admission != WSE_ADMISSION_REPEATED || request->caller.user ||
+	    refusal->status != 403)
+		return false;
+	request->login.token_refusal = "this needs a UsernameToken in the Security header";
+	return true;
+}
+
 bool wse_admit(wse_request *request, wse_refusal *refusal)
 {
 	if (request->connection->peer.control) {
@@ -99,5 +109,7 @@ bool wse_admit(wse_request *request, wse_refusal *refusal)
 		request->caller.roles = 0;
 		return true;
 	}
-	return (open || check_role(request, needed, refusal)) && check_host(request, open, refusal);
+	if (!open && !check_role(request, needed, refusal))
+		return ask_for_token(request, refusal);
+	return check_host(request, open, refusal);
 }

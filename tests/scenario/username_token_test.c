@@ -127,6 +127,16 @@ TEST(without_a_token_http_asks_for_a_password_as_ever)
 	             "//s:Subcode", "wsse:FailedAuthentication");
 }
 
+TEST(where_only_tokens_will_do_a_client_gets_the_contract_and_is_asked_for_one)
+{
+	wse_rig *rig = start("");
+	EXPECT_STATUS(rig_http(rig, "GET", "/wsman?wsdl=onvif-events"), 200);
+	expect_not_authorized(create(rig, ""), "needs a UsernameToken");
+	EXPECT_VALUE(try_subscribe(rig, "app"), "//s:Subcode", "wsse:FailedAuthentication");
+	EXPECT_STATUS(rig_http(rig, "GET", "/subscriptions"), 403);
+	EXPECT_INT(json_array_size(rig_get_json(rig, "/subscriptions")), 0);
+}
+
 TEST(a_wrong_token_is_refused_even_where_anyone_may_subscribe)
 {
 	wse_rig *rig = start("anonymous = subscribe\n");
