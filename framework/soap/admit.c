@@ -171,6 +171,8 @@ static wse_status choose_operation(wse_call *call)
 	if (status == WSE_OK)
 		return refuse_action(call, call->dialect->wrong_action,
 		                     "does not go with the element in the Body");
+	if (status == WSE_NOT_FOUND && !call->action && call->dialect->not_offered)
+		return wse_call_blame(call, status, *call->dialect->not_offered);
 	return wse_call_blame_outline(call);
 }
 

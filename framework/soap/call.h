@@ -48,6 +48,7 @@ typedef struct wse_soap_dialect {
 	wse_fault (*fault_for)(wse_call *call);
 	const wse_fault *bad_outline;  /* for a body that the contract rules out; NULL: fault_for */
 	const wse_fault *wrong_action; /* for one that does not fit the Body; NULL: as if unknown */
+	const wse_fault *not_offered;  /* for an unknown Body with no action; NULL: bad_outline */
 	const wse_fault *not_anonymous; /* for a ReplyTo elsewhere; NULL: an invalid header */
 	bool ignores_reply_to;          /* such a ReplyTo is not refused at all */
 } wse_soap_dialect;

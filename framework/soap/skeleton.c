@@ -29,15 +29,13 @@ static wse_status explain(wse_call *call, struct soap *soap)
 	case SOAP_FAULT:
 		return WSE_INVALID;
 	case SOAP_NO_METHOD:
-		return wse_fail(&call->err, WSE_NOT_FOUND, "the Body holds %s, which is no request",
-		                name);
+		return wse_fail(&call->err, WSE_NOT_FOUND,
+		                "the Body holds %s, which is no request that is served here", name);
 	case SOAP_OCCURS:
 		return wse_fail(&call->err, WSE_INVALID,
-		                "%s lacks an element that the contract requires (see /wsman?wsdl)",
-		                name);
+		                "%s lacks an element that the contract requires", name);
 	default:
-		return wse_fail(&call->err, WSE_INVALID,
-		                "%s does not fit the contract at %s (see /wsman?wsdl)", name,
+		return wse_fail(&call->err, WSE_INVALID, "%s does not fit the contract at %s", name,
 		                local_name(soap->tag));
 	}
 }

@@ -144,6 +144,14 @@ TEST(a_pull_that_makes_no_sense_is_refused)
 	EXPECT_VALUE(reply, ACTION, WSA10 "/soap/fault");
 }
 
+TEST(a_call_that_is_not_offered_is_told_so)
+{
+	wse_rig *rig = rig_start("");
+	for (const char *const *name = WORDS("tds:GetScopes", "tev:Seek"); *name; name++)
+		EXPECT_VALUE(wsn_call(rig, ONVIF_EVENTS, *name, ""), "//s:Subcode",
+		             "ter:ActionNotSupported");
+}
+
 TEST(state_comes_first_and_again_at_a_synchronization_point)
 {
 	wse_rig *rig = rig_start(RETAINING_APP);

@@ -95,6 +95,8 @@ static const wse_operation *const operations[] = {
 	NULL,
 };
 
+static const wse_fault not_offered = { WSE_ONVIF_FAULT_FIELDS(WSE_RECEIVER, "ActionNotSupported") };
+
 const wse_wsn_dialect wse_onvif = {
 	.soap.core = {
 		.name = "onvif",
@@ -112,6 +114,7 @@ const wse_wsn_dialect wse_onvif = {
 	.soap.claims = claims,
 	.soap.read_terms = read_terms,
 	.soap.fault_for = fault_for,
+	.soap.not_offered = &not_offered,
 	/* Some clients name their consumer there, and still read the reply from the connection. */
 	.soap.ignores_reply_to = true,
 	.fault_action = WSE_WSA10_NS "/soap/fault",

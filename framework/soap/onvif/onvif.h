@@ -14,9 +14,10 @@
 #define WSE_ONVIF_OPERATION(port, name, handler) \
 	WSE_WSN_OPERATION(WSE_ONVIF_EVENTS_NS "/" port, WSE_ONVIF_EVENTS_NS, name, handler)
 
-#define WSE_ONVIF_FAULT(code, subcode)                                              \
-	((wse_fault){ (code), "ter", "http://www.onvif.org/ver10/error", (subcode), \
-	              WSE_WSA10_NS "/soap/fault", NULL })
+#define WSE_ONVIF_FAULT_FIELDS(code, subcode)                                                     \
+	(code), "ter", "http://www.onvif.org/ver10/error", (subcode), WSE_WSA10_NS "/soap/fault", \
+		NULL
+#define WSE_ONVIF_FAULT(code, subcode) ((wse_fault){ WSE_ONVIF_FAULT_FIELDS(code, subcode) })
 
 extern const wse_wsn_dialect wse_onvif;
 
