@@ -116,7 +116,7 @@ static wse_status add_member(wse_running_group *group, void *arg, wse_error *err
 
 static wse_status remove_member(wse_running_group *group, void *address, wse_error *err)
 {
-	size_t index = wse_members_find(&group->members, address);
+	size_t index = wse_members_find_shown(&group->members, address);
 	if (index == group->members.count)
 		return wse_fail(err, WSE_INVALID, "no member of the group has that address");
 	WSE_TRY(store(group, index, NULL, err));

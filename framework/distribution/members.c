@@ -28,6 +28,23 @@ size_t wse_members_find(const wse_members *members, const char *address)
 	return index;
 }
 
+size_t wse_members_find_shown(const wse_members *members, const char *address)
+{
+	size_t index = wse_members_find(members, address);
+	if (index < members->count)
+		return index;
+	size_t matches = 0;
+	for (size_t i = 0; i < members->count; i++) {
+		char *label = wse_sink_label(&members->all[i]->sink);
+		if (wse_same(label, address)) {
+			index = i;
+			matches++;
+		}
+		free(label);
+	}
+	return matches == 1 ? index : members->count;
+}
+
 void wse_member_unref(wse_member **member_p)
 {
 	wse_member *member = *member_p;

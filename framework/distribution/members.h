@@ -28,6 +28,8 @@ void wse_members_add(wse_members *members, const wse_recipient *recipient);
 void wse_members_remove(wse_members *members, size_t index);
 /* `count` if nobody has that address. */
 size_t wse_members_find(const wse_members *members, const char *address);
+/* The same, but the label under which just one member is shown will do too. */
+size_t wse_members_find_shown(const wse_members *members, const char *address);
 void wse_member_unref(wse_member **member);
 
 /* The lane's own member unless that is failing and not due for a trial; NULL if all are so. */

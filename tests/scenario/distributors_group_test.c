@@ -308,3 +308,18 @@ TEST(members_pass_the_sink_policy_and_the_groups_own_rules)
 		              i <= 16 ? 200 : 400);
 	}
 }
+
+TEST(a_member_can_be_removed_by_the_address_that_is_shown_unless_two_look_alike)
+{
+	wse_rig *rig = rig_start("");
+	wse_rig_sink *sink = rig_sink();
+	const char *first = reference_field("Member", test_format("%s?key=1", sink_url(sink)));
+	const char *second = test_replace(first, "key=1", "key=2");
+	distributor group = create_group(rig, test_format("%s%s", first, second));
+
+	EXPECT_STR(shown(&group, "//w:Member/w:Address"), sink_url(sink));
+	EXPECT_STATUS(change(&group, "RemoveMember", member(sink)), 400);
+	EXPECT_STATUS(change(&group, "RemoveMember", first), 200);
+	EXPECT_STATUS(change(&group, "RemoveMember", member(sink)), 200);
+	EXPECT_STR(shown(&group, "count(//w:Member)"), "0");
+}
