@@ -50,7 +50,23 @@ def eventing(contract: Contract) -> Any:
     return manager
 
 
+def distributors() -> None:
+    factory = Contract("distributors", "FactoryBinding").service
+    queue = factory.CreateQueue(Expires="PT1M", Capacity=3, Durable=False, Reader=["bob"])
+    assert factory.RenewDistributor(Id=queue.Id, Expires="PT1H").Expires > queue.Expires
+    assert factory.GetDistributor(Id=queue.Id).Capacity == 3
+
+    group = factory.CreateGroup(Member=[{"Address": f"{SINK}/leaving"}])
+    signed = factory.SignReference(Consumer={"Address": SINK}).Reference
+    factory.AddMember(Id=group.Id, Member={"Address": signed.Address})
+    changed = factory.RemoveMember(Id=group.Id, Member={"Address": f"{SINK}/leaving"})
+    assert [member.Address for member in changed.Member] == [SINK]
+    for each in queue, group:
+        factory.DestroyDistributor(Id=each.Id)
+
+
 def main() -> None:
+    distributors()
     management = Contract("ws-management", "ManagementBinding")
     assert management.service.Identify().ProductVendor == "wsevent"
     managers = [eventing(management), eventing(Contract("w3c-eventing", "EventingBinding"))]

@@ -6,7 +6,8 @@
 TEST(it_speaks_every_contract)
 {
 	REQUIRE(chmod(test_write(test_scratch("tokens"), "ann:secret\n"), 0600) == 0);
-	wse_rig *rig = rig_start("[server]\ntoken_users = tokens\nanonymous = subscribe, publish\n"
+	wse_rig *rig = rig_start("[server]\ntoken_users = tokens\nanonymous = publish\n"
+	                         "[delivery]\ntrusted_users = ann\n"
 	                         "[source app]\nplugin = inbox\nretain = yes\n"
 	                         "topic_namespace = http://www.onvif.org/ver10/topics\n");
 	wse_rig_sink *sink = rig_sink();
