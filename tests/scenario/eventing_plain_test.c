@@ -45,15 +45,16 @@ TEST(a_subscription_lives_by_its_lease_and_survives_a_restart)
 {
 	wse_rig *rig = rig_start("");
 	wse_rig_sink *sink = rig_sink();
-	const wse_rig_message *reply =
-		rig_soap(rig, "/wsman",
-	                 request_for(rig, sink,
-	                             "<wse:Expires>PT10M</wse:Expires><wse:Filter>s:Body/N &gt; 1 "
-	                             "and s:Header/ex:Tag</wse:Filter>"));
+	const char *request =
+		request_for(rig, sink,
+	                    "<wse:Expires>PT10M</wse:Expires><wse:Filter>s:Body/N &gt; 1 "
+	                    "and s:Header/ex:Tag</wse:Filter>");
+	const wse_rig_message *reply = rig_soap(rig, "/wsman", request);
 	wse_rig_sub *sub = rig_subscription(rig, reply);
 	EXPECT_VALID_BY(reply, SCHEMA);
 	EXPECT_GRANTED(reply, "PT600S");
-	EXPECT_XPATH(reply, "//wsa:RelatesTo");
+	EXPECT_CONTAINS(request,
+	                test_format(">%s</wsa:MessageID>", rig_xpath(reply, "//wsa:RelatesTo")));
 
 	advance(rig, WSE_MINUTES(9));
 	EXPECT_GRANTED(renew(sub, "PT10M"), "PT600S");
@@ -95,6 +96,8 @@ TEST(soap11_is_answered_and_notified_in_kind)
 	EXPECT_STATUS(fault, 500);
 	EXPECT_XPATH(post_soap11(rig, path, command(rig, "Unsubscribe", "")),
 	             "/*/s11:Body[not(*)]");
+	publish(rig, "app", NULL, "<E/>");
+	EXPECT_NO_EVENT(rig, sink);
 	EXPECT_FAULT(post_soap11(rig, path,
 	                         rig_envelope(rig, "urn:a", "<ex:Seal s:mustUnderstand='1'/>", "")),
 	             "s11:MustUnderstand", "Seal");
@@ -136,6 +139,10 @@ TEST(its_faults_are_its_own)
 	EXPECT_PLAIN_FAULT(
 		rig_soap(rig, "/wsman", request_for(rig, sink, "<wse:Expires>PT0S</wse:Expires>")),
 		"wse:InvalidExpirationTime", "zero");
+	EXPECT_PLAIN_FAULT(
+		rig_soap(rig, "/wsman",
+	                 request_for(rig, sink, "<wse:Expires>2001-01-01T00:00:00Z</wse:Expires>")),
+		"wse:InvalidExpirationTime", "past");
 	EXPECT_PLAIN_FAULT(
 		rig_soap(rig, "/wsman", request_for(rig, sink, "<wse:Filter>a[</wse:Filter>")),
 		"wse:FilteringRequestedUnavailable", "");
