@@ -144,6 +144,15 @@ TEST(a_pull_that_makes_no_sense_is_refused)
 	EXPECT_VALUE(reply, ACTION, WSA10 "/soap/fault");
 }
 
+TEST(a_condition_outside_the_filter_is_refused_and_not_ignored)
+{
+	wse_rig *rig = rig_start("");
+	for (const char *const *name = WORDS("TopicExpression", "MessageContent"); *name; name++)
+		EXPECT_WSN_FAULT(wsn_call(rig, ONVIF_EVENTS, "tev:CreatePullPointSubscription",
+		                          test_format("<wsnt:%s>a</wsnt:%s>", *name, *name)),
+		                 "InvalidFilterFault", "inside a Filter");
+}
+
 TEST(a_call_that_is_not_offered_is_told_so)
 {
 	wse_rig *rig = rig_start("");

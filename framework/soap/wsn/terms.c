@@ -129,6 +129,19 @@ static wse_status read_policies(wse_call *call, const xmlNode *policies, wse_wsn
 	return WSE_OK;
 }
 
+static bool is_condition(const xmlNode *element)
+{
+	return is_named(element, "TopicExpression") || is_named(element, "MessageContent") ||
+	       is_named(element, "ProducerProperties");
+}
+
+/* Where its namespace is not the request's, it would otherwise pass for an extension. */
+static wse_status refuse_stray(wse_call *call, const xmlNode *condition)
+{
+	wse_fail(&call->err, WSE_INVALID, "%s must be inside a Filter", condition->name);
+	return wse_wsn_refuse_element(call, "InvalidFilterFault", "UnknownFilter", condition);
+}
+
 static wse_status read_parts(wse_call *call, wse_wsn_style *style, struct conditions *conditions)
 {
 	WSE_EACH_ELEMENT(part, call->envelope.content) {
@@ -136,6 +149,8 @@ static wse_status read_parts(wse_call *call, wse_wsn_style *style, struct condit
 			WSE_TRY(read_filter(call, part, style->source, conditions));
 		else if (is_named(part, "SubscriptionPolicy"))
 			WSE_TRY(read_policies(call, part, style));
+		else if (is_condition(part))
+			return refuse_stray(call, part);
 	}
 	return WSE_OK;
 }
