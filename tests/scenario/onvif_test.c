@@ -159,6 +159,9 @@ TEST(a_call_that_is_not_offered_is_told_so)
 	for (const char *const *name = WORDS("tds:GetScopes", "tev:Seek"); *name; name++)
 		EXPECT_VALUE(wsn_call(rig, ONVIF_EVENTS, *name, ""), "//s:Subcode",
 		             "ter:ActionNotSupported");
+	const char *media = "<GetProfiles xmlns='http://www.onvif.org/ver10/media/wsdl'/>";
+	EXPECT_VALUE(rig_soap(rig, ONVIF_EVENTS, wsn_envelope("", media)), "//s:Subcode",
+	             "ter:ActionNotSupported");
 }
 
 TEST(state_comes_first_and_again_at_a_synchronization_point)

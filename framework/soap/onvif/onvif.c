@@ -9,6 +9,8 @@
 #include "soap/wsn/operations.h"
 #include "soap/wsn/terms.h"
 
+/* How the namespaces and actions of ONVIF's services start, offered here or not. */
+#define EVERY_SERVICE "http://www.onvif.org/"
 /* An attribute on a stored Envelope, since the path that it came to is not kept. */
 #define CAME_TO_ONVIF "cameToONVIF"
 
@@ -27,8 +29,8 @@ static bool came_to_onvif(const wse_call *call)
 
 static bool claims(const wse_call *call)
 {
-	return wse_call_speaks(call, WSE_ONVIF_EVENTS_NS) ||
-	       wse_call_speaks(call, WSE_ONVIF_DEVICE_NS) ||
+	const char *ns = call->envelope.content ? wse_xml_namespace(call->envelope.content) : NULL;
+	return (ns && wse_starts_with(ns, EVERY_SERVICE)) || wse_call_speaks(call, EVERY_SERVICE) ||
 	       (wse_wsn.soap.claims(call) && came_to_onvif(call));
 }
 
