@@ -1,6 +1,6 @@
 /* Groups: each event goes to one member. */
 #include "tests/scenario/distributors.h"
-#include "tests/scenario/soap_support.h"
+#include "tests/scenario/wsn_support.h"
 
 #define SUBJECTS 24
 #define MOST_ROUNDS 8
@@ -322,4 +322,18 @@ TEST(a_member_can_be_removed_by_the_address_that_is_shown_unless_two_look_alike)
 	EXPECT_STATUS(change(&group, "RemoveMember", first), 200);
 	EXPECT_STATUS(change(&group, "RemoveMember", member(sink)), 200);
 	EXPECT_STR(shown(&group, "count(//w:Member)"), "0");
+}
+
+TEST(another_producers_notify_reaches_a_member_as_a_notify)
+{
+	wse_rig *rig = rig_start("");
+	wse_rig_sink *sink = rig_sink();
+	const char *path = create_group(rig, member(sink)).write_end + strlen(rig_url(rig));
+
+	EXPECT_STATUS(
+		wsn_call(rig, path, "wsnt:Notify",
+	                 "<wsnt:NotificationMessage><wsnt:Message><ex:N>1</ex:N></wsnt:Message>"
+	                 "</wsnt:NotificationMessage>"),
+		202);
+	EXPECT_VALUE(next_message(sink), "/*/s:Body/wsnt:Notify/*/wsnt:Message/ex:N", "1");
 }

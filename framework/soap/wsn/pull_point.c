@@ -142,14 +142,18 @@ static wse_status destroy(wse_call *call, wse_feed **feed)
 }
 
 /* Its topic's text serves as the subject, by which a group keeps order. */
-static wse_status read_message(wse_call *call, const xmlNode *message, wse_event *event_r)
+static wse_status read_message(wse_call *call, const xmlNode *message, bool for_group,
+                               wse_event *event_r)
 {
 	if (xmlChildElementCount(wse_xml_child(message, WSE_WSN_NS, "Message")) != 1)
 		return wse_fail(&call->err, WSE_INVALID,
 		                "each NotificationMessage needs a Message that holds one element");
 	char *topic = wse_xml_text(wse_xml_child(message, WSE_WSN_NS, "Topic"));
 	wse_text xml = { 0 };
+	/* A member is sent the event as it is kept. */
+	wse_text_add(&xml, for_group ? "<wsnt:Notify xmlns:wsnt=\"" WSE_WSN_NS "\">" : "");
 	wse_xml_add_element(&xml, message);
+	wse_text_add(&xml, for_group ? "</wsnt:Notify>" : "");
 	*event_r = (wse_event){
 		.time = wse_wall(),
 		.source = FOREIGN_SOURCE,
@@ -166,14 +170,14 @@ static wse_status read_message(wse_call *call, const xmlNode *message, wse_event
 	return wse_subject_check(event_r->subject, &call->err);
 }
 
-static wse_status read_messages(wse_call *call, wse_event *events, size_t *count)
+static wse_status read_messages(wse_call *call, bool for_group, wse_event *events, size_t *count)
 {
 	size_t size = 0;
 	WSE_EACH_ELEMENT(message, call->envelope.content) {
 		if (!wse_xml_is(message, WSE_WSN_NS, "NotificationMessage"))
 			continue;
 		wse_event *event = &events[(*count)++];
-		WSE_TRY(read_message(call, message, event));
+		WSE_TRY(read_message(call, message, for_group, event));
 		size += event->xml.size;
 		if (size > call->reading->limits->batch)
 			return wse_fail(&call->err, WSE_TOO_LARGE,
@@ -189,7 +193,8 @@ static wse_status append(wse_call *call, wse_feed **feed)
 	size_t count = 0;
 	wse_event *events = wse_alloc(xmlChildElementCount((xmlNode *)call->envelope.content) *
 	                              sizeof(*events));
-	wse_status status = read_messages(call, events, &count);
+	wse_status status =
+		read_messages(call, wse_distributor_kind_of(*feed) == WSE_GROUP, events, &count);
 	if (status == WSE_OK)
 		status = wse_distributor_append(call->service->distribution, *feed, events, count,
 		                                &call->err);
