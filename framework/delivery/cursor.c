@@ -141,10 +141,14 @@ void wse_feed_release(wse_feed *feed)
 
 static void count_batch(wse_feed *feed, const wse_feed_batch *batch)
 {
-	feed->sent += batch->sent;
-	feed->passed += batch->tallied - WSE_MIN(batch->tallied, wse_feed_trouble(feed)->spared);
+	/* Retention has already taken the spared off those that wait, the oldest first. */
+	uint64_t spared = wse_feed_trouble(feed)->spared;
+	uint64_t spared_backlog = WSE_MIN(spared, batch->untallied.matched);
+	uint64_t from_backlog = batch->untallied.matched - spared_backlog;
+	feed->passed += batch->tallied - WSE_MIN(batch->tallied, spared - spared_backlog);
 	if (feed->trouble)
-		feed->trouble->backlog -= WSE_MIN(feed->trouble->backlog, batch->untallied.matched);
+		feed->trouble->backlog -= WSE_MIN(feed->trouble->backlog, from_backlog);
+	feed->sent += batch->sent;
 	/* The base is subtracted, so this adds to what the feed shows. */
 	feed->filtered_base -= batch->untallied.filtered_out;
 	feed->failures_base -= batch->untallied.failures;

@@ -169,3 +169,19 @@ TEST(events_from_before_its_start_take_up_no_room_however_late_they_are_looked_a
 	EXPECT_JSON(shown(rig, sub), "dropped", "0");
 	EXPECT_JSON(shown(rig, sub), "waiting", "2");
 }
+
+TEST(history_that_retention_took_from_a_batch_on_its_way_takes_up_no_room)
+{
+	wse_rig *rig = rig_start("[pool]\nmax_age = 1h\n");
+	publish_json(rig, "0");
+	advance(rig, WSE_MINUTES(50));
+	json_t *sub =
+		subscribe_json(rig, "{'capacity': 2, 'acknowledge': true, 'bookmark': 'earliest'}");
+	publish_json(rig, "1");
+	json_t *first = pull_json(rig, sub, "{}");
+	advance(rig, WSE_MINUTES(40));
+	publish_json(rig, "2\n3");
+
+	json_t *second = pull_json(rig, sub, "{'receipt': '%s'}", json_text_at(first, "receipt"));
+	EXPECT_STR(json_data_of(json_at(second, "events")), "2 3");
+}
