@@ -2,7 +2,14 @@
 
 const char *json_quoted(const char *text)
 {
-	return test_replace(test_replace(text, "'", "\""), "`", "'");
+	char *quoted = test_keep(wse_strdup(text));
+	for (char *c = quoted; *c; c++) {
+		if (*c == '\'')
+			*c = '"';
+		else if (*c == '`')
+			*c = '\'';
+	}
+	return quoted;
 }
 
 json_t *json_at(const json_t *value, const char *path)
