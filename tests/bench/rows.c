@@ -17,6 +17,8 @@ static workload tls_push = { "Push over TLS, 1 subscription", tls_push_rate, 1, 
 static workload metered_push = { "Push, CPU inside libcurl", push_inside_curl, 1, .rounds = 1 };
 static workload fan_out = { "Push, 1,000 subscriptions", push_rate, 1000, .rounds = 3 };
 static workload paced_push = { "publish to sink at 200/s", push_delay, 500, .rounds = 3 };
+static workload unsynced_push = { "the same, pool in memory", unsynced_push_delay, 500,
+	                          .rounds = 3 };
 static workload alone = { "10 sinks alone", rate_beside_stalled, 0, .rounds = 5 };
 static workload beside_stalled = { "10 sinks beside 1,000 stalled", rate_beside_stalled, 1000,
 	                           .rounds = 5 };
@@ -41,6 +43,7 @@ const row rows[] = {
 	{ "fan-out", &fan_out, &bare_hundred, RATE, AT_LEAST, 0.2 },
 	{ "latency-median", &paced_push, &paced_broker, MEDIAN_DELAY, AT_MOST, 2 },
 	{ "latency-p99", &paced_push, &paced_broker, TAIL_DELAY, AT_MOST, 5 },
+	{ "latency-unsynced", &unsynced_push, &paced_broker, MEDIAN_DELAY, REPORT_ONLY, 0 },
 	{ "latency-sync", &bare_sync, &paced_broker, MEDIAN_DELAY, REPORT_ONLY, 0 },
 	{ "stalled", &beside_stalled, &alone, RATE, AT_LEAST, 0.7 },
 	{ "ingest-filters", &filters, &one_filter, RATE, AT_LEAST, 0.8 },

@@ -105,14 +105,26 @@ static void publish_one(void *scene, size_t number)
 	stage_publish(scene, SUBJECT, number, 1);
 }
 
-figures push_delay(size_t events)
+static figures delay_with(const char *flags, size_t events)
 {
-	stage *scene = stage_open((stage_plan){ .streams = 1, .events = scaled(events) });
+	stage *scene =
+		stage_open((stage_plan){ .streams = 1, .events = scaled(events), .flags = flags });
 	stage_subscribe(scene, (crowd){ .count = 1 });
 	figures result =
 		measure_delay(scene->daemon, scene->book, scene->plan.events, publish_one, scene);
 	stage_close(&scene);
 	return result;
+}
+
+figures push_delay(size_t events)
+{
+	return delay_with(NULL, events);
+}
+
+/* The same path without its sync, to show what that costs. */
+figures unsynced_push_delay(size_t events)
+{
+	return delay_with("-o server.pool=memory", events);
 }
 
 /* They share the healthy sinks' host and port, and stall while those are being timed. */

@@ -35,7 +35,8 @@ trial bare_posts, bare_synced_files, bare_sync_delay;
 trial jetstream_rate, jetstream_delay;
 /* speed.c */
 trial events_rate, pull_rate, push_rate, tls_push_rate, push_inside_curl, push_delay,
-	rate_beside_stalled, ingest_past_filters, ingest_past_subjects, subscribe_rate;
+	unsynced_push_delay, rate_beside_stalled, ingest_past_filters, ingest_past_subjects,
+	subscribe_rate;
 /* footprint.c */
 trial many_subscriptions, long_backlog;
 /* mediator.c */

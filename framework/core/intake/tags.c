@@ -10,6 +10,12 @@ static const char *find(const char *at, const char *end, const char *what)
 	return found ? found : end;
 }
 
+static const char *next_tag(const char *at, const char *end)
+{
+	const char *found = memchr(at, '<', (size_t)(end - at));
+	return found ? found : end;
+}
+
 static bool begins(const char *at, const char *end, const char *what)
 {
 	return (size_t)(end - at) >= strlen(what) && memcmp(at, what, strlen(what)) == 0;
@@ -33,12 +39,12 @@ wse_status wse_tags_check(wse_span xml, wse_error *err)
 {
 	const size_t shortest = WSE_MOST_ATTRIBUTES * SHORTEST_ATTRIBUTE;
 	const char *end = xml.data + xml.size;
-	for (const char *at = find(xml.data, end, "<"); (size_t)(end - at) > shortest;) {
-		const char *next = find(at + 1, end, "<");
+	for (const char *at = next_tag(xml.data, end); (size_t)(end - at) > shortest;) {
+		const char *next = next_tag(at + 1, end);
 		if (begins(at, end, "<![CDATA["))
-			next = find(find(at, end, "]]>"), end, "<");
+			next = next_tag(find(at, end, "]]>"), end);
 		else if (begins(at, end, "<!--"))
-			next = find(find(at, end, "-->"), end, "<");
+			next = next_tag(find(at, end, "-->"), end);
 		else if ((size_t)(next - at) > shortest &&
 		         count_attributes(at, next) > WSE_MOST_ATTRIBUTES)
 			return wse_fail(err, WSE_TOO_LARGE,
