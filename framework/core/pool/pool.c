@@ -146,6 +146,20 @@ wse_pool_extent wse_pool_get_extent(wse_pool *pool)
 	return extent;
 }
 
+wse_status wse_pool_refresh(wse_pool *pool, wse_error *err)
+{
+	if (!pool->backend->refresh)
+		return WSE_OK;
+	wse_pool_extent extent;
+	WSE_TRY(pool->backend->refresh(pool->store, &extent, err));
+	pthread_mutex_lock(&pool->lock);
+	if (extent.next > pool->extent.next)
+		pool->extent = extent;
+	pthread_mutex_unlock(&pool->lock);
+	wse_pool_announce(pool);
+	return WSE_OK;
+}
+
 wse_position wse_pool_start(wse_pool *pool)
 {
 	return WSE_POSITION(wse_pool_get_extent(pool).first, 0);

@@ -57,6 +57,11 @@ const char *wse_pool_identity(const wse_pool *pool);
 wse_position wse_pool_start(wse_pool *pool);
 wse_position wse_pool_end(wse_pool *pool);
 uint64_t wse_pool_size(wse_pool *pool);
+/*
+ * After this, wse_pool_end covers all that was acknowledged, to any node, before the call. It
+ * takes a round trip in a cluster, and nothing on a single machine. Observers must not call it.
+ */
+wse_status wse_pool_refresh(wse_pool *pool, wse_error *err);
 /* A cursor before every event published at `time` or later. */
 wse_status wse_pool_seek(wse_pool *pool, int64_t time, wse_position *cursor_r, wse_error *err);
 /*

@@ -136,6 +136,11 @@ struct wse_pool_backend {
 	                            wse_retained_visitor *visit, void *arg, wse_error *err);
 	wse_status (*each_mark)(void *store, const char *from, wse_mark_visitor *visit, void *arg,
 	                        wse_error *err);
+
+	/* Only for a log that others write too; else NULL. */
+
+	/* The extent, with all that was acknowledged to anyone before the call. */
+	wse_status (*refresh)(void *store, wse_pool_extent *extent_r, wse_error *err);
 };
 
 #ifdef __cplusplus
