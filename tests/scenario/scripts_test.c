@@ -1,4 +1,6 @@
 /* The scripts that a newcomer runs first. */
+#include <signal.h>
+
 #include "tests/scenario/command.h"
 
 static const char *copy_script(const char *name)
@@ -8,13 +10,32 @@ static const char *copy_script(const char *name)
 }
 
 /* It installs nothing, and takes the build under test for its own. */
-static wse_rig_process *run_demo(const char *log)
+static wse_rig_process *start_demo(const char *const *arguments)
 {
 	test_append(
 		copy_script("common.sh"),
 		test_format("need_packages() { :; }\nbuild() { built='%s'; }\n", test_built("")));
 	const char *temporary = test_format("TMPDIR=%s", test_mkdir(test_scratch("tmp")));
-	return rig_run(WORDS("sh", copy_script("demo"), log), .env = WORDS(temporary));
+	return rig_spawn(arguments, .prefix = WORDS("sh", copy_script("demo")),
+	                 .env = WORDS(temporary));
+}
+
+static wse_rig_process *run_demo(const char *log)
+{
+	return rig_finished(start_demo(WORDS(log)));
+}
+
+static const char *address_in(const char *shown)
+{
+	const char *address = strstr(shown, "http://");
+	REQUIRE(address);
+	return test_format("%.*s", (int)strcspn(address, "\n"), address);
+}
+
+static void expect_nothing_left(const char *url)
+{
+	EXPECT_STR(test_glob(test_scratch("tmp/*"), NULL)[0], NULL);
+	EXPECT_EXIT(run_bare(WORDS("--url", url, "status")), 1, "connect");
 }
 
 TEST(the_demo_shows_a_log_and_the_load_and_leaves_nothing)
@@ -23,12 +44,22 @@ TEST(the_demo_shows_a_log_and_the_load_and_leaves_nothing)
 		EXPECT_DONE(run_demo(test_write(test_scratch("my app.log"), "a<b\r\nc\n")));
 	EXPECT_CONTAINS(shown, ">a&lt;b</Line>\n<Line xmlns=\"urn:wsevent:1\">c</Line>\n");
 	EXPECT_INT(test_count(shown, "</Load>"), 3);
-	EXPECT_STR(test_glob(test_scratch("tmp/*"), NULL)[0], NULL);
+	expect_nothing_left(address_in(shown));
+}
 
-	const char *address = strstr(shown, "http://");
-	REQUIRE(address);
-	const char *url = test_format("%.*s", (int)strcspn(address, "\n"), address);
-	EXPECT_EXIT(run_bare(WORDS("--url", url, "status")), 1, "connect");
+TEST(the_demo_stays_up_until_it_is_interrupted)
+{
+	wse_rig_process *demo =
+		start_demo(WORDS("--stay", test_write(test_scratch("app.log"), "a\n")));
+	const char *shown = rig_await_stdout(demo, "Ctrl-C");
+	const char *url = address_in(shown);
+	EXPECT_CONTAINS(shown, test_format("The status page is at %s/\n", url));
+	AWAIT(test_count(rig_stdout(run_bare(WORDS("--url", url, "subscriptions"))), "active") ==
+	      2);
+
+	rig_signal(demo, SIGINT);
+	EXPECT_INT(rig_exit_status(demo), 0);
+	expect_nothing_left(url);
 }
 
 TEST(the_demo_says_why_a_log_will_not_do)
