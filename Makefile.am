@@ -8,7 +8,7 @@ wseincludedir = $(includedir)/wse
 
 PUBLIC_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/framework/include
 AM_CPPFLAGS = $(PUBLIC_CPPFLAGS) -I$(top_srcdir)/framework -I$(top_srcdir) \
-	-DWSE_PLUGIN_DIR='"$(plugindir)"' $(DEPS_CFLAGS)
+	-DWSE_PLUGIN_DIR='"$(plugindir)"' $(GSOAP_CFLAGS) $(DEPS_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wformat=2 \
 	-Wstrict-prototypes -Wmissing-prototypes $(STRICT_CFLAGS) $(SANITIZER_CFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
@@ -18,12 +18,12 @@ AM_LDFLAGS = -Wl,--as-needed
 noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES =
 nodist_libinternal_la_SOURCES =
-libinternal_la_LIBADD = $(DEPS_LIBS) -lm
+libinternal_la_LIBADD = $(gsoap_libs) $(DEPS_LIBS) -lm
 
 lib_LTLIBRARIES = libwsevent.la
 libwsevent_la_SOURCES =
 libwsevent_la_LIBADD = libinternal.la
-libwsevent_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:0
+libwsevent_la_LDFLAGS = $(AM_LDFLAGS) -Wl,--exclude-libs,libgsoapssl.a -version-info 1:0:0
 
 wseinclude_HEADERS = framework/include/wse/status.h framework/include/wse/plugin.h \
 	framework/include/wse/server.h
@@ -38,7 +38,7 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = README.md docs scripts
 unit_tests =
-scenario_tests =
+scenario_tests = tests/scenario/exports_test.c
 
 include framework/base/module.am
 include framework/base/settings/module.am
@@ -66,6 +66,7 @@ include framework/cli/module.am
 include repository/module.am
 include plugins/module.am
 include wsdl/module.am
+include man/module.am
 include tests/bench/module.am
 include tests/fuzz/module.am
 include tests/interop/module.am

@@ -6,6 +6,7 @@ AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_PROG_AWK
 AM_PROG_AR
 LT_INIT([disable-static dlopen])
 
@@ -14,17 +15,34 @@ AC_PATH_PROG([SOAPCPP2], [soapcpp2])
 AS_IF([test -z "$WSDL2H" || test -z "$SOAPCPP2"],
       [AC_MSG_ERROR([wsdl2h and soapcpp2 are missing; they come with gSOAP])])
 
-PKG_CHECK_MODULES([DEPS], [gsoapssl libxml-2.0 openssl libcurl >= 7.85 libevent_core libevent_extra
+PKG_CHECK_MODULES([GSOAP], [gsoapssl])
+PKG_CHECK_MODULES([DEPS], [libxml-2.0 openssl libcurl >= 7.85 libevent_core libevent_extra
                            sqlite3 jansson inih uuid libcrypt])
 PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([CUnit is missing; make check needs it])])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd], [have_systemd=yes],
                   [AC_MSG_WARN([libsystemd is missing; the journal plugin will not be built])])
 AM_CONDITIONAL([HAVE_SYSTEMD], [test "$have_systemd" = yes])
-PKG_CHECK_VAR([GSOAP_PREFIX], [gsoapssl], [prefix])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing])])
 
 AC_ARG_ENABLE([strict], [AS_HELP_STRING([--enable-strict], [make every warning an error])])
 AS_IF([test "$enable_strict" = yes], [AC_SUBST([STRICT_CFLAGS], [-Werror])])
+
+# The shared libgsoapssl finds its bindings by name, so libwsevent would have to export them. The
+# static one can stay private, if the linker can make it part of a library without text relocations.
+AC_CACHE_CHECK([whether libgsoapssl.a can be part of a shared library], [wse_cv_private_gsoap], [
+  wse_saved_libs=$LIBS
+  LIBS="-fPIC -shared -Wl,-z,text -Wl,--exclude-libs,libgsoapssl.a -l:libgsoapssl.a"
+  AC_LINK_IFELSE([AC_LANG_SOURCE([[
+      __attribute__((visibility("hidden"))) void *namespaces[4] = { 0 };
+      void soap_done(void *), *soap_elt_new(void *, const char *, const char *);
+      void use(void) { soap_done(soap_elt_new(0, 0, 0)); }]])],
+    [wse_cv_private_gsoap=yes], [wse_cv_private_gsoap=no])
+  LIBS=$wse_saved_libs])
+AS_IF([test "$wse_cv_private_gsoap" = no], [
+  AS_IF([test "$enable_strict" = yes], [AC_MSG_ERROR([libgsoapssl.a is missing or unusable])])
+  AC_MSG_WARN([libwsevent will export the names that the shared libgsoapssl calls back])
+  AC_DEFINE([SHARED_GSOAP], [1], [libwsevent exports what the shared libgsoapssl calls back.])])
+AM_CONDITIONAL([SHARED_GSOAP], [test "$wse_cv_private_gsoap" = no])
 
 AC_ARG_ENABLE([sanitizers],
               [AS_HELP_STRING([--enable-sanitizers@<:@=LIST@:>@],

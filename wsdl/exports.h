@@ -1,6 +1,6 @@
 /*
- * Included before the generated code. libgsoapssl calls back into these few functions and reads
- * `namespaces`, so they are visible to it; the rest of the bindings stay hidden.
+ * Included before the generated code, where only the shared libgsoapssl can be used. That calls
+ * back into these few functions and reads `namespaces`; the rest of the bindings stay hidden.
  */
 #ifndef WSE_WSDL_EXPORTS_H
 #define WSE_WSDL_EXPORTS_H

@@ -23,6 +23,20 @@ static inline const char *expect_exit(test_place at, wse_rig_process *process, i
 	return rig_stdout(process);
 }
 
+/* The commands that --help lists, and then NULL. */
+static inline const char **command_names(void)
+{
+	const char *line = EXPECT_DONE(run_bare(WORDS("--help")));
+	const char **names = test_keep(wse_alloc(test_count(line, "\n") * sizeof(char *)));
+	size_t count = 0;
+
+	while ((line = strstr(line + 1, "\n  ")))
+		if (!strchr(" -", line[3]))
+			names[count++] = test_format("%.*s", (int)strcspn(line + 3, " "), line + 3);
+	names[count] = NULL;
+	return names;
+}
+
 /* The numbers, one to a line. */
 static inline const char *number_lines(long first, long last)
 {
