@@ -105,6 +105,21 @@ void wse_text_add_printable(wse_text *text, wse_span span)
 	}
 }
 
+bool wse_text_read_line(wse_text *text, FILE *file, size_t longest)
+{
+	text->size = 0;
+	for (int c = 0; c != '\n' && text->size <= longest;) {
+		int before = c;
+		c = getc(file);
+		if (c == EOF || (before == '\r' && c != '\n')) {
+			ungetc(c, file);
+			break;
+		}
+		wse_text_add_span(text, (wse_span){ &(char){ (char)c }, 1 });
+	}
+	return text->size > 0;
+}
+
 char *wse_text_take(wse_text *text)
 {
 	wse_text_reserve(text, 0);

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 typedef struct {
 	const char *data;
@@ -36,6 +37,11 @@ void wse_text_add_printable(wse_text *text, wse_span span);
 char *wse_text_reserve(wse_text *text, size_t size);
 /* Cuts the text, or takes in bytes written to reserved room. */
 void wse_text_resize(wse_text *text, size_t size);
+/*
+ * Replaces the text with the next line and its LF, CRLF or CR; false at the end of the file.
+ * It stops once it has more than `longest` bytes.
+ */
+bool wse_text_read_line(wse_text *text, FILE *file, size_t longest);
 /* The string, now the caller's to free. The text is empty again. */
 char *wse_text_take(wse_text *text);
 void wse_text_free(wse_text *text);

@@ -34,9 +34,9 @@ _wsevent_complete_from_daemon() {
 }
 
 _wsevent_complete_operand() {
-	local operands
-	read -ra operands < <(sed -n 's/^Usage:.*OPTION\]\.\.\.//p' <<<"$help")
-	local kind=${operands[$1]-}
+	local kinds
+	read -ra kinds < <(sed -n 's/^Usage:.*OPTION\]\.\.\.//p' <<<"$help")
+	local kind=${kinds[$1]-}
 	[[ $kind != *UUID* ]] || _wsevent_complete_from_daemon subscriptions
 	[[ $kind != *SOURCE* ]] || _wsevent_complete_from_daemon sources
 	[[ $kind != *FILE* ]] || _filedir

@@ -59,8 +59,10 @@ static wse_span first_line(const cli_input *input)
 	const char *held = wse_text_span(&input->held).data;
 	size_t mark = input->whole_lines && wse_starts_with(held, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
 	wse_span lines = wse_span_trim((wse_span){ held + mark, input->whole_lines - mark });
-	const char *newline = memchr(lines.data, '\n', lines.size);
-	return (wse_span){ lines.data, newline ? (size_t)(newline - lines.data) : lines.size };
+	size_t size = 0;
+	while (size < lines.size && lines.data[size] != '\n' && lines.data[size] != '\r')
+		size++;
+	return (wse_span){ lines.data, size };
 }
 
 /* NDJSON if the line is a whole value, JSON if it is the start of one, else TEXT. */
@@ -95,6 +97,14 @@ static bool is_utf16(const cli_input *input)
 	return wse_starts_with(held, "\xFF\xFE") || wse_starts_with(held, "\xFE\xFF");
 }
 
+/* Without a byte order mark, every other byte of ASCII in UTF-16 is a NUL. */
+static bool is_unmarked_utf16(const cli_input *input)
+{
+	const char *held = input->held.data;
+	return input->held.size >= 4 && !held[0] != !held[1] && !held[0] == !held[2] &&
+	       !held[1] == !held[3];
+}
+
 static cli_format format_of(kind found, bool utf16)
 {
 	static const char *const types[][2] = {
@@ -116,6 +126,10 @@ wse_status cli_format_choose(const char *name, cli_input *input, cli_format *for
 		WSE_TRY(cli_input_read(input, err));
 	while (needs_line && !input->ended && !first_line(input).size);
 
+	if (stated != XML && is_unmarked_utf16(input))
+		return wse_fail(err, WSE_INVALID,
+		                "%s looks like UTF-16 with no byte order mark; save it as UTF-8",
+		                input->name);
 	bool utf16 = is_utf16(input);
 	if (utf16 && stated == UNKNOWN)
 		return wse_fail(err, WSE_INVALID, "%s is UTF-16, so it needs --format",

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -29,16 +30,15 @@ static bool is_line_of(wse_span line, const char *user)
 
 static bool copy_other_lines(FILE *from, FILE *to, const char *user)
 {
-	char *line = NULL;
-	size_t room = 0;
-	for (ssize_t size = 0; (size = getline(&line, &room, from)) > 0;) {
-		if (is_line_of((wse_span){ line, (size_t)size }, user))
+	wse_text line = { 0 };
+	while (wse_text_read_line(&line, from, SIZE_MAX)) {
+		if (is_line_of(wse_text_span(&line), user))
 			continue;
-		fwrite(line, 1, (size_t)size, to);
-		if (line[size - 1] != '\n')
+		fwrite(line.data, 1, line.size, to);
+		if (line.data[line.size - 1] != '\n')
 			fputc('\n', to);
 	}
-	free(line);
+	wse_text_free(&line);
 	return !ferror(from);
 }
 

@@ -127,19 +127,17 @@ static wse_status add_line(wse_users *users, wse_span line, wse_error *err)
 
 static wse_status add_lines(wse_users *users, FILE *file, const char *path, wse_error *err)
 {
-	char *line = NULL;
-	size_t room = 0;
+	wse_text line = { 0 };
 	wse_status status = WSE_OK;
 	for (size_t number = 1; status == WSE_OK; number++) {
-		ssize_t size = getline(&line, &room, file);
-		if (size < 0)
+		if (!wse_text_read_line(&line, file, SIZE_MAX))
 			break;
-		if (add_line(users, (wse_span){ line, (size_t)size }, err) != WSE_OK)
+		if (add_line(users, wse_text_span(&line), err) != WSE_OK)
 			status = wse_fail(err, WSE_INVALID, "%s:%zu: %s", path, number, err->text);
 	}
 	if (ferror(file))
 		status = wse_fail_errno(err, "cannot read %s", path);
-	free(line);
+	wse_text_free(&line);
 	return status;
 }
 

@@ -17,6 +17,8 @@ TEST(the_first_line_tells_the_format_of_a_pipe)
 		{ "\xEF\xBB\xBF\r\n<Disk>sda</Disk>\r\n", "Disk", "sda" },
 		{ "{\"a\": 1}", "Json", "{\"a\": 1}" },
 		{ "[\n1]", "Json", "[\n1]" },
+		{ "{\r\n\"a\":\r\n1}\r\n", "Json", "{\n\"a\":\n1}" },
+		{ "{\r\"a\":\r1}\r", "Json", "{\n\"a\":\n1}" },
 		{ "a < b\r\n", "Line", "a < b" },
 		{ "<13>syslog\n", "Line", "<13>syslog" },
 		{ "[    0.000000] Linux\n", "Line", "[    0.000000] Linux" },
@@ -68,6 +70,21 @@ TEST(utf16_is_published_once_its_format_is_known)
 	EXPECT_EXIT(wsevent(rig, WORDS("publish", "app", file)), 1, "UTF-16");
 	EXPECT_DONE(wsevent(rig, WORDS("publish", "app", file, "--format", "text")));
 	EXPECT_NUMBERS(sink, 1, 2);
+}
+
+TEST(utf16_without_a_mark_is_refused_unless_it_is_xml)
+{
+	static const char little[] = "<\0?\0x\0m\0l\0 \0v\0e\0r\0s\0i\0o\0n\0=\0'\0001\0.\0000\0'\0"
+				     "?\0>\0<\0N\0>\0007\0<\0/\0N\0>\0";
+	wse_rig *rig = rig_start("");
+	wse_rig_sink *sink = watch(rig);
+	const char *file = test_write_bytes(test_scratch("big.txt"), (wse_span){ "\0a\0b", 4 });
+
+	EXPECT_EXIT(wsevent(rig, WORDS("publish", "app", file)), 1, "UTF-16 with no byte order");
+	file = test_write_bytes(test_scratch("little"), (wse_span){ little, sizeof(little) - 1 });
+	EXPECT_EXIT(wsevent(rig, WORDS("publish", "app", file)), 1, "UTF-16 with no byte order");
+	EXPECT_DONE(wsevent(rig, WORDS("publish", "app", file, "--format", "xml")));
+	EXPECT_NUMBERS(sink, 7, 7);
 }
 
 TEST(subject_and_action_arrive_as_they_were_typed)

@@ -122,6 +122,13 @@ TEST(a_mistake_names_its_line_and_the_choices)
 	EXPECT_REFUSED("[server]\nusers = \"a ; b\"\n", "w.conf:2: the quote is not closed");
 }
 
+TEST(latin_1_is_named_unless_it_is_in_a_comment)
+{
+	EXPECT_REFUSED("[server]\nusers = caf\xE9\n", "w.conf:2: the line is not UTF-8");
+	REQUIRE_OK(load("[server]\nusers = café ; caf\xE9\n", NULL));
+	EXPECT_STR(text("users"), "café");
+}
+
 TEST(a_space_that_cannot_be_seen_is_named_unless_it_is_in_a_comment)
 {
 	const char *lines[] = { "_users = a",      "users_= a",    "users =_a",  "users = a_",

@@ -72,6 +72,19 @@ TEST(a_file_is_read_as_people_save_it)
 	EXPECT_STR(wse_users_realm(read_users(path, WSE_HTDIGEST)), "Lab 2");
 }
 
+TEST(a_line_may_end_with_cr_alone)
+{
+	const char *path = test_write(test_scratch("users"), "ann:" DES "\rbob:" DES "\r");
+
+	REQUIRE_OK(wse_passwd_set(path, "ann", "new", &test_error));
+	EXPECT(can_log_in(path, "ann", "new"));
+	EXPECT(can_log_in(path, "bob", "secret"));
+
+	REQUIRE(chmod(test_write(path, "ann:one\rbob:two\r"), 0600) == 0);
+	EXPECT_STR(wse_users_hash(read_users(path, WSE_CLEAR_PASSWORDS), "ann"), "one");
+	EXPECT_STR(wse_users_hash(read_users(path, WSE_CLEAR_PASSWORDS), "bob"), "two");
+}
+
 TEST(a_bad_line_is_named_and_its_secret_is_not)
 {
 	const struct {

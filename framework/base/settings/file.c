@@ -3,6 +3,7 @@
  * Titles are read here: inih cuts long ones short, and says nothing of an empty section.
  */
 #include <ini.h>
+#include <libxml/xmlstring.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -100,6 +101,15 @@ static const char *check_unseen_spaces(const char *line)
 	return NULL;
 }
 
+static const char *check_encoding(const char *line)
+{
+	char *kept = wse_strndup(line, (size_t)(find_comment(line) - line));
+	bool is_utf8 = xmlCheckUTF8((const xmlChar *)kept);
+	free(kept);
+	return is_utf8 ? check_unseen_spaces(line)
+	               : "the line is not UTF-8; save the file as UTF-8";
+}
+
 /* What is wrong with the line, or NULL. */
 static const char *read_line(reader *self, const char *line, size_t size)
 {
@@ -110,22 +120,21 @@ static const char *read_line(reader *self, const char *line, size_t size)
 	if (wse_starts_with(line, UTF8_BOM))
 		line += strlen(UTF8_BOM);
 	line += strspn(line, " \t");
-	const char *problem = check_unseen_spaces(line);
+	const char *problem = check_encoding(line);
 	if (problem)
 		return problem;
 	return *line == '[' ? read_title(self, line) : read_pair(self, line);
 }
 
-/* Up to LF, CRLF or CR, which are dropped. Stops past the longest line. False at the end. */
+/* Without its end. */
 static bool next_line(FILE *file, wse_text *line)
 {
-	int c = EOF;
-	wse_text_resize(line, 0);
-	while (line->size <= LONGEST_LINE && (c = getc(file)) != EOF && c != '\n' && c != '\r')
-		wse_text_add_span(line, (wse_span){ &(char){ (char)c }, 1 });
-	if (c == '\r' && (c = getc(file)) != '\n')
-		ungetc(c, file);
-	return c != EOF || line->size > 0;
+	if (!wse_text_read_line(line, file, LONGEST_LINE + 1))
+		return false;
+	while (line->size &&
+	       (line->data[line->size - 1] == '\n' || line->data[line->size - 1] == '\r'))
+		wse_text_resize(line, line->size - 1);
+	return true;
 }
 
 static wse_status read_lines(wse_settings *settings, FILE *file, const char *path, wse_error *err)
@@ -133,7 +142,6 @@ static wse_status read_lines(wse_settings *settings, FILE *file, const char *pat
 	reader self = { .settings = settings };
 	wse_text line = { 0 };
 	wse_status status = WSE_OK;
-	wse_text_reserve(&line, LONGEST_LINE);
 	for (unsigned number = 1; status == WSE_OK && next_line(file, &line); number++) {
 		self.place = wse_strf("%s:%u", path, number);
 		const char *problem = read_line(&self, line.data, line.size);
