@@ -10,6 +10,7 @@ const wse_dialect *const wse_api_dialects[] = { &wse_webhook, &wse_job_dialect, 
 
 static const wse_route routes[] = {
 	{ "GET", "/health", 0, false, wse_api_health },
+	{ "GET", "/metrics", WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH, false, wse_api_metrics },
 	{ "GET", "/openapi.json", WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH, false, wse_api_describe },
 	{ "GET", "/sources", WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH, false, wse_api_list_sources },
 	{ "POST", "/sources/*/events", WSE_ROLE_PUBLISH, true, wse_api_publish },

@@ -1,26 +1,55 @@
 /* GET /health */
+#include "api/health.h"
+
 #include "api/mediator/mediator.h"
 #include "api/routes.h"
 #include "api/values.h"
 #include "host/host.h"
+#include "manager/census.h"
 #include "server/http.h"
 
-/* Returns whether the part is well. */
-static bool add_part(json_t *parts, const char *name, wse_status status, const wse_error *err)
+static const char *cause_of(wse_status status, const wse_error *err)
 {
-	bool is_ok = status == WSE_OK;
-	json_array_append_new(parts, json_pack("{s:s, s:b, s:o}", "name", name, "ok", is_ok,
-	                                       "cause", wse_api_text(is_ok ? NULL : err->text)));
-	return is_ok;
+	return status == WSE_OK ? NULL : err->text;
 }
 
-static json_t *failed_sources(const wse_service *service)
+void wse_api_check_parts(const wse_service *service,
+                         void (*visit)(const char *part, const char *cause, void *arg), void *arg)
+{
+	wse_error err;
+	visit("pool", cause_of(wse_pool_check_health(service->pool, &err), &err), arg);
+	visit("repository", cause_of(wse_repository_check_health(service->repository, &err), &err),
+	      arg);
+	visit("connections", cause_of(wse_http_check_health(service->http, &err), &err), arg);
+	if (service->mediator)
+		visit("mediator",
+		      cause_of(wse_mediator_check_health(service->mediator, &err), &err), arg);
+	visit("delivery", cause_of(wse_manager_check_health(service->manager, &err), &err), arg);
+}
+
+struct checkup {
+	json_t *parts;
+	bool tells_causes; /* they name files and servers */
+	bool is_failing;
+};
+
+static void add_part(const char *part, const char *cause, void *arg)
+{
+	struct checkup *checkup = arg;
+	checkup->is_failing |= cause != NULL;
+	json_array_append_new(checkup->parts,
+	                      json_pack("{s:s, s:b, s:o}", "name", part, "ok", !cause, "cause",
+	                                wse_api_text(checkup->tells_causes ? cause : NULL)));
+}
+
+static json_t *failed_sources(const wse_service *service, const wse_caller *caller)
 {
 	json_t *failed = json_array();
 	const wse_source *source = NULL;
 	for (size_t i = 0; (source = wse_catalog_at(service->reading.catalog, i)); i++) {
 		wse_error err;
-		if (wse_host_check_source(service->host, source, &err) != WSE_OK)
+		if (caller->roles && wse_api_shows_source(service, source, caller) &&
+		    wse_host_check_source(service->host, source, &err) != WSE_OK)
 			json_array_append_new(failed,
 			                      json_pack("{s:o, s:o}", "name",
 			                                wse_api_text(wse_source_name(source)),
@@ -33,17 +62,11 @@ static json_t *failed_sources(const wse_service *service)
 void wse_api_health(wse_request *request, void *context)
 {
 	const wse_service *service = context;
-	json_t *parts = json_array();
-	wse_error err;
-	bool is_ok = add_part(parts, "pool", wse_pool_check_health(service->pool, &err), &err);
-	is_ok &= add_part(parts, "repository",
-	                  wse_repository_check_health(service->repository, &err), &err);
-	is_ok &= add_part(parts, "connections", wse_http_check_health(service->http, &err), &err);
-	if (service->mediator)
-		is_ok &= add_part(parts, "mediator",
-		                  wse_mediator_check_health(service->mediator, &err), &err);
-
-	json_t *health = json_pack("{s:s, s:o, s:o}", "status", is_ok ? "ok" : "failing", "parts",
-	                           parts, "failedSources", failed_sources(service));
-	wse_reply_json(request, is_ok ? 200 : 503, &health);
+	const wse_caller *caller = wse_request_caller(request);
+	struct checkup checkup = { .parts = json_array(), .tells_causes = caller->roles != 0 };
+	wse_api_check_parts(service, add_part, &checkup);
+	json_t *health =
+		json_pack("{s:s, s:o, s:o}", "status", checkup.is_failing ? "failing" : "ok",
+	                  "parts", checkup.parts, "failedSources", failed_sources(service, caller));
+	wse_reply_json(request, checkup.is_failing ? 503 : 200, &health);
 }

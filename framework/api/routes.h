@@ -6,6 +6,7 @@
 #include "server/request.h"
 
 void wse_api_health(wse_request *request, void *context);
+void wse_api_metrics(wse_request *request, void *context);
 void wse_api_describe(wse_request *request, void *context);
 void wse_api_set_log_level(wse_request *request, void *context);
 
@@ -26,6 +27,9 @@ void wse_api_subscribe(wse_request *request, void *context);
 void wse_api_renew_subscription(wse_request *request, void *context);
 void wse_api_pull(wse_request *request, void *context);
 
+/* May the caller read the source, or publish to it? If not, it is not shown. */
+bool wse_api_shows_source(const wse_service *service, const wse_source *source,
+                          const wse_caller *caller);
 /* For handlers: a reference to the subscription in the path. With NULL, it has been answered. */
 wse_feed *wse_api_find_or_refuse(wse_request *request, wse_manager *manager);
 

@@ -31,11 +31,13 @@ static json_t *describe(wse_host *host, const wse_source *source)
 	return view;
 }
 
-static bool is_usable(wse_host *host, const wse_source *source, const wse_caller *caller)
+bool wse_api_shows_source(const wse_service *service, const wse_source *source,
+                          const wse_caller *caller)
 {
 	wse_error denial;
 	return wse_source_check_reader(source, caller, &denial) == WSE_OK ||
-	       ((caller->roles & WSE_ROLE_PUBLISH) && wse_host_takes_publications(host, source));
+	       ((caller->roles & WSE_ROLE_PUBLISH) &&
+	        wse_host_takes_publications(service->host, source));
 }
 
 void wse_api_list_sources(wse_request *request, void *context)
@@ -49,7 +51,7 @@ void wse_api_list_sources(wse_request *request, void *context)
 	json_t *list = json_array();
 	const wse_source *source = NULL;
 	for (size_t i = 0; (source = wse_catalog_at(service->reading.catalog, i)); i++)
-		if (is_usable(service->host, source, wse_request_caller(request)))
+		if (wse_api_shows_source(service, source, wse_request_caller(request)))
 			json_array_append_new(list, describe(service->host, source));
 	wse_reply_json(request, 200, &list);
 }

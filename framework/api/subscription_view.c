@@ -24,13 +24,6 @@ static json_t *scopes(const wse_selection *selection)
 	return list;
 }
 
-static const char *state(const wse_feed_report *report)
-{
-	if (report->paused)
-		return "paused";
-	return report->failing ? "failing" : "active";
-}
-
 static void set_count(json_t *view, const char *key, uint64_t count)
 {
 	json_object_set_new(view, key, json_integer((json_int_t)count));
@@ -83,7 +76,7 @@ static json_t *summary(wse_subscription *subscription, const wse_feed_report *re
 {
 	const wse_terms *terms = wse_subscription_terms(subscription);
 	json_t *view = identity(subscription);
-	json_object_set_new(view, "state", json_string(state(report)));
+	json_object_set_new(view, "state", json_string(wse_feed_state_name(report->state)));
 	json_object_set_new(view, "owner",
 	                    wse_api_text(wse_subscription_origin(subscription)->owner));
 	json_object_set_new(view, "scopes", scopes(terms->selection));

@@ -22,11 +22,12 @@ struct wse_loop {
 
 	pthread_mutex_t lock;
 	pthread_cond_t called;
-	wse_task *tasks;   /* guarded by .lock */
-	size_t task_count; /* guarded by .lock */
-	bool rung;         /* guarded by .lock: the bell has not been answered yet */
-	bool running;      /* guarded by .lock */
-	bool busy;         /* guarded by .lock: it has tasks or timers in hand */
+	wse_task *tasks;     /* guarded by .lock */
+	size_t task_count;   /* guarded by .lock */
+	bool rung;           /* guarded by .lock: the bell has not been answered yet */
+	bool running;        /* guarded by .lock */
+	bool busy;           /* guarded by .lock: it has tasks or timers in hand */
+	int64_t waits_since; /* guarded by .lock, by wse_stopwatch(): while it is rung or busy */
 
 	pthread_t thread; /* with `joinable`, for whoever starts and stops the loop */
 	bool joinable;
@@ -35,13 +36,15 @@ struct wse_loop {
 
 static _Thread_local const wse_loop *current;
 
-/* For wse_loop_settle_all. */
+/* For wse_loop_settle_all and wse_loops_check. */
 static pthread_mutex_t all_lock = PTHREAD_MUTEX_INITIALIZER;
 static wse_loop *all_loops;
 static atomic_ulong callbacks_run;
 
 static void ring(wse_loop *loop)
 {
+	if (!loop->rung && !loop->busy)
+		loop->waits_since = wse_stopwatch();
 	if (!loop->rung)
 		eventfd_write(event_get_fd(loop->bell), 1);
 	loop->rung = true;
@@ -102,6 +105,8 @@ static void set_busy(wse_loop *loop, bool busy)
 {
 	pthread_mutex_lock(&loop->lock);
 	loop->busy = busy;
+	if (busy || loop->rung)
+		loop->waits_since = wse_stopwatch();
 	pthread_mutex_unlock(&loop->lock);
 }
 
@@ -322,6 +327,35 @@ bool wse_timer_is_set(const wse_timer *timer)
 }
 
 /* Rings every loop, or tells whether any has yet to answer. */
+/* In milliseconds. */
+static int64_t probe(wse_loop *loop)
+{
+	int64_t waited = 0;
+	pthread_mutex_lock(&loop->lock);
+	if (loop->running) {
+		ring(loop);
+		waited = (wse_stopwatch() - loop->waits_since) / 1000;
+	}
+	pthread_mutex_unlock(&loop->lock);
+	return waited;
+}
+
+wse_status wse_loops_check(int64_t patience, wse_error *err)
+{
+	wse_status status = WSE_OK;
+	wse_loop *loop = NULL;
+	pthread_mutex_lock(&all_lock);
+	DL_FOREACH(all_loops, loop) {
+		int64_t waited = probe(loop);
+		if (waited >= patience)
+			status = wse_fail(err, WSE_TIMED_OUT,
+			                  "the thread \"%s\" has been stuck for %d s", loop->name,
+			                  (int)(waited / 1000));
+	}
+	pthread_mutex_unlock(&all_lock);
+	return status;
+}
+
 static bool poll_loops(bool wake)
 {
 	bool any_busy = false;

@@ -54,6 +54,14 @@ void wse_timer_set(wse_loop *loop, wse_timer *timer, int64_t deadline);
 void wse_timer_cancel(wse_loop *loop, wse_timer *timer);
 bool wse_timer_is_set(const wse_timer *timer);
 
+/* Milliseconds on one piece of work, past which a thread counts as stuck. */
+#define WSE_STUCK_AFTER 5000
+/*
+ * Fails, naming it, if a loop in the process has kept work waiting for `patience` ms of real time.
+ * It does not block. It gives each loop work, so that the next call finds one that had none.
+ */
+wse_status wse_loops_check(int64_t patience, wse_error *err);
+
 /* Returns once no loop in the process has a task or a due timer left. For tests of time. */
 void wse_loop_settle_all(void);
 

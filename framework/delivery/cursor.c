@@ -134,6 +134,7 @@ static void end_claim(wse_feed *feed)
 void wse_feed_release(wse_feed *feed)
 {
 	bool is_lost = wse_feed_trouble(feed)->spared != 0;
+	feed->notifier->totals.dropped += wse_feed_trouble(feed)->spared;
 	end_claim(feed);
 	if (is_lost)
 		wse_feed_log_retention(feed);
@@ -149,6 +150,8 @@ static void count_batch(wse_feed *feed, const wse_feed_batch *batch)
 	if (feed->trouble)
 		feed->trouble->backlog -= WSE_MIN(feed->trouble->backlog, from_backlog);
 	feed->sent += batch->sent;
+	feed->notifier->totals.sent += batch->sent;
+	feed->notifier->totals.dropped += batch->to.dropped - batch->from.dropped;
 	/* The base is subtracted, so this adds to what the feed shows. */
 	feed->filtered_base -= batch->untallied.filtered_out;
 	feed->failures_base -= batch->untallied.failures;

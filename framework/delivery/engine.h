@@ -15,6 +15,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "delivery/batch.h"
+#include "delivery/census.h"
 #include "delivery/notifier.h"
 #include "delivery/pull.h"
 #include "delivery/reader.h"
@@ -48,6 +49,7 @@ struct wse_notifier {
 	wse_feed *unsaved;      /* lock: each holds a reference */
 	size_t working;         /* lock: senders' tasks and posts that are not over */
 	bool stopping;          /* lock */
+	wse_totals totals;      /* lock */
 	struct wse_deferred_line *deferred_lines; /* lock */
 };
 

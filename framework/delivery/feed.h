@@ -16,6 +16,15 @@ bool wse_feed_has_ended(wse_feed *feed);
 /* Resumes where the feed stands now. */
 wse_bookmark wse_feed_bookmark(wse_feed *feed);
 
+typedef enum {
+	WSE_FEED_ACTIVE,
+	WSE_FEED_FAILING, /* the last attempt did not deliver */
+	WSE_FEED_PAUSED,
+	WSE_FEED_STATES,
+} wse_feed_state;
+
+const char *wse_feed_state_name(wse_feed_state state);
+
 /* How it is doing. `dropped` counts from its beginning, the rest from the daemon's start. */
 typedef struct {
 	uint64_t matched;
@@ -25,11 +34,14 @@ typedef struct {
 	uint64_t dropped;
 	uint64_t waiting;
 	bool more_waiting; /* older events, not counted yet, wait too */
-	bool paused;
-	bool failing;         /* the last attempt did not deliver */
+	wse_feed_state state;
+	int64_t unanswered;   /* ms for which its sink has had the message under way; else 0 */
 	int64_t next_attempt; /* by wse_wall(); 0 if none is planned */
 	char last_error[256]; /* of a delivery; "" if there was none */
 	char last_filter_error[256];
+	/* With `count_all`, while it has met no event: one of its source with another subject. */
+	bool has_near_miss;
+	char near_miss[256];
 } wse_feed_report;
 
 /* With `count_all` it reads the pool, if it must, to count every waiting event. */

@@ -216,6 +216,7 @@ static void on_failed(struct wse_push *push, const wse_response *response, bool 
 	wse_feed *feed = push->feed;
 	wse_engine_lock(feed->notifier);
 	wse_feed_release(feed);
+	feed->notifier->totals.failed_attempts++;
 	wse_engine_unlock(feed->notifier);
 
 	int64_t pause = refused ? -1 : pause_after(push, response, why);

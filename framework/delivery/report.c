@@ -1,14 +1,25 @@
 /* How a feed is doing, for people. */
-#include "base/clock.h"
-#include "delivery/engine.h"
+#include "delivery/report.h"
 
 /* Microseconds to spend on counting; what is left then shows as `more_waiting`. */
 #define COUNT_TIME 2000000
 
-/* Spans of the pool whose waiting events the notifier has not counted. */
-struct uncounted {
-	wse_position from[2], to[2];
-};
+const char *wse_feed_state_name(wse_feed_state state)
+{
+	static const char *const names[] = {
+		[WSE_FEED_ACTIVE] = "active",
+		[WSE_FEED_FAILING] = "failing",
+		[WSE_FEED_PAUSED] = "paused",
+	};
+	return names[state];
+}
+
+wse_feed_state wse_feed_state_of(const wse_feed *feed)
+{
+	if (feed->paused)
+		return WSE_FEED_PAUSED;
+	return wse_feed_trouble(feed)->next_attempt ? WSE_FEED_FAILING : WSE_FEED_ACTIVE;
+}
 
 static void describe_deliveries(const wse_feed *feed, wse_feed_report *report_r)
 {
@@ -16,10 +27,11 @@ static void describe_deliveries(const wse_feed *feed, wse_feed_report *report_r)
 	*report_r = (wse_feed_report){
 		.sent = feed->sent,
 		.dropped = feed->progress.dropped - trouble->spared,
-		.paused = feed->paused,
-		.failing = trouble->next_attempt != 0,
+		.state = wse_feed_state_of(feed),
 	};
-	if (report_r->failing)
+	if (feed->claim && wse_feed_is_pushed(feed))
+		report_r->unanswered = wse_now() - feed->last_contact;
+	if (trouble->next_attempt)
 		report_r->next_attempt = trouble->next_attempt - wse_now() + wse_wall();
 	if (trouble->last_error)
 		wse_copy_cut(report_r->last_error, sizeof(report_r->last_error),
@@ -37,33 +49,56 @@ static void describe_filter(const wse_feed *feed, wse_feed_report *report)
 		wse_copy_cut(report->last_filter_error, sizeof(report->last_filter_error), error);
 }
 
-static void describe_waiting(const wse_feed *feed, wse_feed_report *report,
-                             struct uncounted *uncounted_r)
+wse_backlog wse_feed_backlog(const wse_feed *feed)
 {
+	if (!feed->interest || feed->caught_up)
+		return (wse_backlog){ 0 };
 	const wse_trouble *trouble = wse_feed_trouble(feed);
 	wse_position cursor = feed->progress.position;
-	report->waiting = wse_feed_waiting(feed) + trouble->spared;
-	*uncounted_r = (struct uncounted){
+	return (wse_backlog){
+		.cursor = cursor,
+		.counted = wse_feed_waiting(feed) + trouble->spared,
 		.from = { WSE_MAX(cursor, trouble->backlog_counted_to),
 		          WSE_MAX(WSE_MAX(cursor, feed->joined_at), feed->interest->costly_from) },
 		.to = { feed->joined_at, feed->notifier->scanned },
 	};
 }
 
-static void count_rest(wse_feed *feed, bool count_all, const struct uncounted *uncounted,
-                       wse_feed_report *report)
+bool wse_backlog_has_more(const wse_backlog *backlog)
 {
-	for (size_t i = 0; i < WSE_COUNT(uncounted->from); i++) {
-		if (uncounted->from[i] >= uncounted->to[i])
+	return backlog->from[0] < backlog->to[0] || backlog->from[1] < backlog->to[1];
+}
+
+void wse_backlog_count(wse_backlog *backlog, const wse_feed *feed, int64_t microseconds)
+{
+	for (size_t i = 0; i < WSE_COUNT(backlog->from); i++) {
+		if (backlog->from[i] >= backlog->to[i])
 			continue;
-		wse_reader reader = wse_feed_reader(feed, uncounted->from[i], uncounted->to[i]);
+		wse_reader reader = wse_feed_reader(feed, backlog->from[i], backlog->to[i]);
 		uint64_t count = 0;
 		wse_error err;
-		if (!count_all || wse_reader_count(&reader, COUNT_TIME, &count, &err) != WSE_OK)
-			report->more_waiting = true;
-		report->waiting += count;
+		wse_reader_count(&reader, microseconds, &count, &err);
+		backlog->counted += count;
+		backlog->from[i] = reader.position;
 		wse_reader_close(&reader);
 	}
+}
+
+static void find_near_miss(wse_feed *feed, wse_position since, wse_feed_report *report)
+{
+	const wse_selection *selection = wse_feed_terms(feed)->selection;
+	const char *source = wse_selection_only_source(selection);
+	wse_record *record = NULL;
+	wse_error err;
+	if (!source ||
+	    wse_pool_read(feed->notifier->parts.pool, WSE_POSITION_RECORD(since), source, &record,
+	                  &err) != WSE_OK ||
+	    !record)
+		return;
+	wse_event event = wse_record_event(record, 0);
+	report->has_near_miss = !wse_selection_covers(selection, &event);
+	wse_copy_cut(report->near_miss, sizeof(report->near_miss), event.subject);
+	wse_record_unref(&record);
 }
 
 /* They go when it is next read, but are as good as gone. */
@@ -87,19 +122,23 @@ static void await_latest(wse_feed *feed)
 
 void wse_feed_describe(wse_feed *feed, bool count_all, wse_feed_report *report_r)
 {
-	struct uncounted uncounted = { 0 };
 	wse_engine_lock(feed->notifier);
 	if (count_all)
 		await_latest(feed);
 	describe_deliveries(feed, report_r);
 	if (feed->interest)
 		describe_filter(feed, report_r);
-	if (feed->interest && !feed->caught_up)
-		describe_waiting(feed, report_r, &uncounted);
+	wse_backlog backlog = wse_feed_backlog(feed);
+	wse_position joined_at = feed->joined_at;
 	uint64_t dropped_before = wse_feed_trouble(feed)->dropped_before_start;
 	wse_engine_unlock(feed->notifier);
 
-	count_rest(feed, count_all, &uncounted, report_r);
+	if (count_all)
+		wse_backlog_count(&backlog, feed, COUNT_TIME);
+	report_r->waiting = backlog.counted;
+	report_r->more_waiting = wse_backlog_has_more(&backlog);
 	count_past_capacity(feed, report_r);
 	report_r->matched = report_r->sent + report_r->waiting + report_r->dropped - dropped_before;
+	if (count_all && !report_r->matched && !report_r->filtered_out)
+		find_near_miss(feed, joined_at, report_r);
 }

@@ -33,9 +33,11 @@ static void overtake(wse_feed *feed, const struct doomed *doomed)
 	uint64_t lost = count_matches(doomed, progress->position, doomed->end);
 	if (!lost)
 		return;
-	if (feed->claim)
-		wse_feed_troubled(feed)->spared +=
-			count_matches(doomed, progress->position, feed->claim->to.position);
+	uint64_t spared =
+		feed->claim ? count_matches(doomed, progress->position, feed->claim->to.position)
+			    : 0;
+	wse_feed_troubled(feed)->spared += spared;
+	feed->notifier->totals.dropped += lost - spared;
 	if (doomed->end > feed->joined_at)
 		feed->passed += lost;
 	else if (feed->trouble)

@@ -157,6 +157,15 @@ wse_sender *wse_senders_choose(wse_senders *senders, bool costly)
 	return &senders->all[senders->turn++ % ordinary];
 }
 
+bool wse_senders_lack_thread(const wse_senders *senders)
+{
+	for (size_t i = 0; i < senders->count; i++) {
+		if (senders->all[i].lacks_thread)
+			return true;
+	}
+	return false;
+}
+
 void wse_sender_hand(wse_sender *sender, wse_task *task)
 {
 	sender->tasks++;

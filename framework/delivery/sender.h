@@ -25,6 +25,8 @@ void wse_senders_free(wse_senders **senders);
 
 /* Feeds with costly filters have a sender of their own, where they delay only one another. */
 wse_sender *wse_senders_choose(wse_senders *senders, bool costly);
+/* Has one of them work, but no thread? */
+bool wse_senders_lack_thread(const wse_senders *senders);
 /* Runs the task on the sender, spawning it if need be. The task calls wse_sender_task_done. */
 void wse_sender_hand(wse_sender *sender, wse_task *task);
 void wse_sender_task_done(wse_sender *sender);

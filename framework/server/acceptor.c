@@ -116,10 +116,13 @@ static void on_client(evutil_socket_t listening, short what WSE_UNUSED, void *ar
 	size_t limit = peer.control ? SIZE_MAX - MOST_TURNED_AWAY : site->limits.connections;
 	if (site->connection_count >= limit)
 		wse_refuse(&refusal, 503, "limits.connections (%zu) is reached", limit);
-	if (site->connection_count >= limit + MOST_TURNED_AWAY)
-		close(fd);
-	else
+	if (site->connection_count < limit + MOST_TURNED_AWAY) {
 		wse_connection_open(site, fd, &peer, self->tls, refusal.status ? &refusal : NULL);
+		return;
+	}
+	wse_log_line(WSE_INFO, "refused a connection from %s: %s", peer.host, refusal.problem.text);
+	site->refusals++;
+	close(fd);
 }
 
 wse_acceptor *wse_acceptor_new(wse_site *site)

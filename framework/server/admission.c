@@ -6,10 +6,7 @@
 /* 401 where a password could help, and 403 where none can. */
 static int ask_for_password(wse_request *request)
 {
-	if (!wse_login_challenge(request->connection->site->logins, request))
-		return 403;
-	request->routine_refusal = request->login.stage != WSE_LOGIN_FAILED;
-	return 401;
+	return wse_login_challenge(request->connection->site->logins, request) ? 401 : 403;
 }
 
 static bool check_login(wse_request *request, wse_refusal *refusal)

@@ -99,12 +99,20 @@ static void run_hasher(void *arg)
 	give_back(connection, WSE_WITH_LOOP, true);
 }
 
+static void log_tls_failure(const wse_connection *connection)
+{
+	/* One that was refused already has had its line. */
+	if (!connection->stream.tls_failure || connection->hurried)
+		return;
+	wse_log_line(WSE_INFO, "refused a connection from %s: TLS failed: %s",
+	             connection->peer.host, connection->stream.tls_failure);
+	connection->site->refusals++;
+}
+
 static void close_connection(wse_connection *connection)
 {
 	wse_site *site = connection->site;
-	if (connection->stream.tls_failure)
-		wse_log_line(WSE_INFO, "TLS with %s failed: %s", connection->peer.host,
-		             connection->stream.tls_failure);
+	log_tls_failure(connection);
 	wse_connection_drop_request(connection);
 	wse_timer_cancel(site->loop, &connection->timer);
 	event_free(connection->event);

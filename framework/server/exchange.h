@@ -36,7 +36,6 @@ struct wse_request {
 	wse_text reply_headers;
 	bool last; /* the connection ends after the reply */
 	bool answered;
-	bool routine_refusal; /* many clients first ask without credentials: no news for the log */
 	void (*done)(bool written, void *arg);
 	void *done_arg;
 };

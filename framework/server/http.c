@@ -206,6 +206,11 @@ const char *wse_http_profile(const wse_http *http, size_t index)
 	return NULL;
 }
 
+uint64_t wse_http_refusals(const wse_http *http)
+{
+	return http->site.refusals;
+}
+
 wse_status wse_http_check_health(wse_http *http, wse_error *err)
 {
 	return wse_acceptor_check_health(http->acceptor, err);

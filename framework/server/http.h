@@ -42,6 +42,8 @@ void wse_http_free(wse_http **http);
 const char *wse_http_url(const wse_http *http, size_t index);
 /* The security profiles that work here, as "http/basic" or "https/mutual"; NULL past the last. */
 const char *wse_http_profile(const wse_http *http, size_t index);
+/* How many requests and handshakes it has refused. */
+uint64_t wse_http_refusals(const wse_http *http);
 /* Fails, with the cause, while connections cannot be accepted. */
 wse_status wse_http_check_health(wse_http *http, wse_error *err);
 

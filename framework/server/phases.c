@@ -249,15 +249,32 @@ static wse_need take_step(wse_connection *connection)
 	}
 }
 
+static bool is_in_request(const wse_connection *connection)
+{
+	return connection->phase == WSE_PHASE_BODY ||
+	       (connection->phase == WSE_PHASE_HEAD && connection->seen > 0);
+}
+
+/* A client that states too great a length, and gives up, would otherwise leave no trace. */
+static void note_hang_up(wse_connection *connection)
+{
+	if (!is_in_request(connection) || connection->stream.tls_failure)
+		return;
+	if (!connection->request)
+		connection->request = wse_request_new(connection);
+	wse_request_log_refusal(connection->request, "the client hung up before its end");
+}
+
 static wse_need time_out(wse_connection *connection)
 {
+	SSL *tls = connection->stream.tls;
+	if (tls && !SSL_is_init_finished(tls))
+		connection->stream.tls_failure = "no handshake within limits.transfer_time";
 	if (connection->phase == WSE_PHASE_REPLY && !connection->hurried)
 		wse_log_line(WSE_INFO,
 		             "cut off %s: it did not read its reply in limits.transfer_time",
 		             connection->peer.host);
-	bool begun = connection->phase == WSE_PHASE_BODY ||
-	             (connection->phase == WSE_PHASE_HEAD && connection->seen > 0);
-	if (!begun)
+	if (!is_in_request(connection))
 		return WSE_NEEDS_CLOSING;
 	wse_refusal refusal;
 	wse_refuse(&refusal, 408, "the request took longer than limits.transfer_time (%g s)",
@@ -281,6 +298,8 @@ wse_need wse_connection_advance(wse_connection *connection)
 	wse_need need = WSE_NEEDS_NOTHING;
 	while (need == WSE_NEEDS_NOTHING) {
 		need = take_step(connection);
+		if (need == WSE_NEEDS_CLOSING)
+			note_hang_up(connection);
 		if ((need == WSE_NEEDS_INPUT || need == WSE_NEEDS_ROOM) &&
 		    wse_now() >= connection->deadline)
 			need = time_out(connection);

@@ -117,7 +117,8 @@ void wse_request_log_refusal(const wse_request *request, const char *cause)
 	                 head->path ? head->path : "request", user ? user : "", user ? " at " : "",
 	                 wse_request_peer(request), cause);
 	wse_conceal(line);
-	wse_log_line(request->routine_refusal ? WSE_DEBUG : WSE_INFO, "%s", line);
+	wse_log_line(WSE_INFO, "%s", line);
+	request->connection->site->refusals++;
 	free(line);
 }
 

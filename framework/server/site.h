@@ -29,6 +29,7 @@ typedef struct {
 	struct wse_connection *connections;
 	size_t connection_count;
 	atomic_size_t buffered; /* for limits.buffers */
+	_Atomic uint64_t refusals;
 	atomic_bool stopping;
 	sem_t emptied; /* posted once it is stopping and has no connection left */
 } wse_site;

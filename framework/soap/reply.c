@@ -75,7 +75,7 @@ static void send_fault(wse_call *call)
 	wse_envelope_close_body(&out);
 
 	/* An idle Pull ends in a fault too, but nothing was refused. */
-	if (call->err.status != WSE_TIMED_OUT)
+	if (call->err.status != WSE_TIMED_OUT || !call->puller)
 		wse_request_log_refusal(call->request, call->err.text);
 	send_envelope(call, wse_fault_http_status(&fault, call->form.soap), &out);
 }

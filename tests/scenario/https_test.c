@@ -61,7 +61,7 @@ TEST(https_is_tls_1_2_or_later)
 	EXPECT_STATUS(ask_health(connect_up_to(rig, TLS1_3_VERSION)), 200);
 	EXPECT_STATUS(ask_health(connect_up_to(rig, TLS1_2_VERSION)), 200);
 	EXPECT(!connect_up_to(rig, TLS1_1_VERSION));
-	await_log(rig, "TLS with 127.0.0.1 failed: unsupported protocol");
+	await_log(rig, "from 127.0.0.1: TLS failed: unsupported protocol");
 }
 
 TEST(large_bodies_and_refusals_pass_through_tls)
@@ -121,7 +121,7 @@ TEST(a_certificate_from_another_authority_is_refused)
 
 	EXPECT_STATUS(administer(rig, (rig_caller){ .trust = authority, .certificate = forged }),
 	              0);
-	await_log(rig, "TLS with 127.0.0.1 failed: unable to get local issuer certificate");
+	await_log(rig, "from 127.0.0.1: TLS failed: unable to get local issuer certificate");
 }
 
 TEST(with_both_the_password_names_the_user)

@@ -121,12 +121,45 @@ bool wse_pool_has_room(wse_pool *pool)
 	return has_room;
 }
 
+uint64_t wse_pool_published(wse_pool *pool)
+{
+	pthread_mutex_lock(&pool->lock);
+	uint64_t published = pool->writer.published;
+	pthread_mutex_unlock(&pool->lock);
+	return published;
+}
+
+static wse_status check_progress(const struct wse_writer *writer, wse_error *err)
+{
+	int64_t taken = (wse_stopwatch() - writer->turn_began) / 1000;
+	if (!writer->is_busy || taken < WSE_STUCK_AFTER)
+		return WSE_OK;
+	return wse_fail(err, WSE_TIMED_OUT, "a write to the event pool has been stuck for %d s",
+	                (int)(taken / 1000));
+}
+
+/* Tries the read that failed once more, since its reader may have gone. */
+static wse_status check_reading(wse_pool *pool, wse_error *err)
+{
+	uint64_t unreadable = pool->unreadable;
+	wse_record *record = NULL;
+	if (!unreadable)
+		return WSE_OK;
+	if (wse_pool_read(pool, unreadable - 1, NULL, &record, err) != WSE_OK)
+		return wse_fail(err, err->status, "the event pool cannot be read: %s", err->text);
+	wse_record_unref(&record);
+	atomic_compare_exchange_strong(&pool->unreadable, &unreadable, 0);
+	return WSE_OK;
+}
+
 wse_status wse_pool_check_health(wse_pool *pool, wse_error *err)
 {
 	pthread_mutex_lock(&pool->lock);
 	wse_status status = wse_outage_check(&pool->writer.failure, err);
 	if (status == WSE_OK)
 		status = wse_outage_check(&pool->writer.full, err);
+	if (status == WSE_OK)
+		status = check_progress(&pool->writer, err);
 	pthread_mutex_unlock(&pool->lock);
-	return status;
+	return status == WSE_OK ? check_reading(pool, err) : status;
 }

@@ -21,7 +21,8 @@ wse_status wse_pool_open(const struct wse_pool_backend *backend, const char *loc
                          const wse_settings *settings, wse_pool **pool_r, wse_error *err);
 /* Commits what waits, first. */
 void wse_pool_close(wse_pool **pool);
-/* Fails, with the cause, while the pool cannot take events. It notices recovery by itself. */
+/* Fails, with the cause, while the pool cannot take or give events. It notices recovery by itself.
+ */
 wse_status wse_pool_check_health(wse_pool *pool, wse_error *err);
 
 /*
@@ -57,6 +58,8 @@ const char *wse_pool_identity(const wse_pool *pool);
 wse_position wse_pool_start(wse_pool *pool);
 wse_position wse_pool_end(wse_pool *pool);
 uint64_t wse_pool_size(wse_pool *pool);
+/* How many events this process has committed, not counting the copies in queues. */
+uint64_t wse_pool_published(wse_pool *pool);
 /*
  * After this, wse_pool_end covers all that was acknowledged, to any node, before the call. It
  * takes a round trip in a cluster, and nothing on a single machine. Observers must not call it.

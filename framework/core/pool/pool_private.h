@@ -20,8 +20,10 @@ struct wse_writer {
 	pthread_cond_t wake;    /* for the thread */
 	pthread_cond_t settled; /* for callers that wait for their drafts */
 	bool has_work;
-	bool is_busy; /* the thread, or a caller in its place, is at the store */
+	bool is_busy;       /* the thread, or a caller in its place, is at the store */
+	int64_t turn_began; /* by wse_stopwatch() */
 	bool is_closing;
+	uint64_t published;
 
 	struct wse_entry *queue;
 	size_t backlog;   /* bytes in the queue and on their way to the store */
@@ -62,6 +64,7 @@ struct wse_pool {
 	size_t max_retained;
 	bool spare_unread;
 	wse_cache *cache;
+	_Atomic uint64_t unreadable; /* 1 + the record that a read last failed at; or 0 */
 
 	pthread_mutex_t observers_lock;
 	struct wse_observer *observers; /* changed under both locks, so read under either */

@@ -45,8 +45,12 @@ wse_status wse_pool_read(wse_pool *pool, uint64_t number, const char *source, ws
 		wse_record_unref(record_r);
 	while (!*record_r && number < extent.next) {
 		struct fetch fetch = { .end = extent.next, .number = extent.next };
-		WSE_TRY(pool->backend->read(pool->store, number, source, decode_record, &fetch,
-		                            err));
+		wse_status status = pool->backend->read(pool->store, number, source, decode_record,
+		                                        &fetch, err);
+		if (status != WSE_OK) {
+			pool->unreadable = number + 1;
+			return status;
+		}
 		if (fetch.record)
 			wse_cache_share(pool->cache, &fetch.record);
 		*record_r = fetch.record;

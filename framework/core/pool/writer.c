@@ -38,6 +38,8 @@ static void settle(struct wse_writer *writer, struct wse_entry **list, struct ws
 	DL_DELETE(*list, entry);
 	if (entry->receipt)
 		fill_receipt(entry->receipt, entry->draft, failure);
+	if (!failure && !entry->draft->is_copy)
+		writer->published += entry->draft->count;
 	writer->backlog -= wse_draft_weight(entry->draft);
 	wse_draft_free(&entry->draft);
 	free(entry);
@@ -188,6 +190,7 @@ void wse_writer_take_turn(wse_pool *pool)
 {
 	struct wse_writer *writer = &pool->writer;
 	writer->is_busy = true;
+	writer->turn_began = wse_stopwatch();
 	writer->has_work = false;
 	write_group(pool);
 	writer->is_busy = false;
@@ -206,6 +209,7 @@ static void probe(wse_pool *pool)
 	size_t size = WSE_MIN(writer->failed_size, MAX_PROBE);
 	wse_error err;
 	writer->is_busy = true;
+	writer->turn_began = wse_stopwatch();
 	pthread_mutex_unlock(&pool->lock);
 	wse_status status = pool->backend->probe(pool->store, size, &err);
 	pthread_mutex_lock(&pool->lock);

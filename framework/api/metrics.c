@@ -1,0 +1,145 @@
+/* GET /metrics, in Prometheus's text format. No label's value comes from a subscriber. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/health.h"
+#include "api/routes.h"
+#include "base/memory.h"
+#include "config.h"
+#include "host/host.h"
+#include "manager/census.h"
+#include "server/http.h"
+
+typedef struct {
+	wse_text text;
+	const char *name; /* of the family that is being written */
+} exposition;
+
+/* A name that ends in "_total" is a counter's. */
+static void begin(exposition *out, const char *name, const char *help)
+{
+	out->name = name;
+	wse_text_addf(&out->text, "# HELP wsevent_%s %s\n# TYPE wsevent_%s %s\n", name, help, name,
+	              strstr(name, "_total") ? "counter" : "gauge");
+}
+
+static void add_plain(exposition *out, const char *name, const char *help, uint64_t value)
+{
+	begin(out, name, help);
+	wse_text_addf(&out->text, "wsevent_%s %" PRIu64 "\n", name, value);
+}
+
+/* The label's value is ours, or a source's name, so it needs no escaping. */
+static void add_labelled(exposition *out, const char *label, const char *text, uint64_t value)
+{
+	wse_text_addf(&out->text, "wsevent_%s{%s=\"%s\"} %" PRIu64 "\n", out->name, label, text,
+	              value);
+}
+
+static void write_feeds(wse_text *out, const wse_cohort *cohort)
+{
+	wse_text_addf(out, "%" PRIu64 "\n", cohort->feeds);
+}
+
+static void write_waiting(wse_text *out, const wse_cohort *cohort)
+{
+	wse_text_addf(out, "%" PRIu64 "\n", cohort->waiting);
+}
+
+/* %f would follow the locale of a program that embeds us. */
+static void write_lag(wse_text *out, const wse_cohort *cohort)
+{
+	wse_text_addf(out, "%" PRId64 ".%03" PRId64 "\n", cohort->lag / 1000, cohort->lag % 1000);
+}
+
+static void add_cohorts(exposition *out, const wse_census *census,
+                        void (*write_value)(wse_text *out, const wse_cohort *cohort))
+{
+	for (size_t is_pushed = 0; is_pushed < WSE_COUNT(census->cohorts); is_pushed++) {
+		for (wse_feed_state state = 0; state < WSE_FEED_STATES; state++) {
+			wse_text_addf(&out->text, "wsevent_%s{mode=\"%s\",state=\"%s\"} ",
+			              out->name, is_pushed ? "push" : "pull",
+			              wse_feed_state_name(state));
+			write_value(&out->text, &census->cohorts[is_pushed][state]);
+		}
+	}
+}
+
+static void add_delivery(exposition *out, wse_manager *manager)
+{
+	wse_census census;
+	wse_manager_take_census(manager, &census);
+	add_plain(out, "events_delivered_total", "Events that a sink took or a subscriber pulled.",
+	          census.totals.sent);
+	add_plain(out, "events_dropped_total", "Events that a subscription lost.",
+	          census.totals.dropped);
+	add_plain(out, "delivery_failures_total", "Posts to a sink that did not deliver.",
+	          census.totals.failed_attempts);
+	begin(out, "subscriptions", "Subscriptions.");
+	add_cohorts(out, &census, write_feeds);
+	begin(out, "waiting_events", "Events that wait, summed over subscriptions.");
+	add_cohorts(out, &census, write_waiting);
+	begin(out, "lag_seconds", "Age of the oldest event that waits.");
+	add_cohorts(out, &census, write_lag);
+	add_plain(out, "uncounted_subscriptions",
+	          "Subscriptions for which more events wait than were counted.", census.uncounted);
+}
+
+static void add_pool(exposition *out, const wse_service *service)
+{
+	add_plain(out, "events_published_total", "Events that were committed to the pool.",
+	          wse_pool_published(service->pool));
+	add_plain(out, "pool_bytes", "Size of the events in the pool.",
+	          wse_pool_size(service->pool));
+	add_plain(out, "pool_max_bytes", "The setting pool.max_size.",
+	          (uint64_t)wse_setting_number(service->settings, "pool", "max_size"));
+}
+
+static uint64_t is_available(const wse_host *host, const wse_source *source)
+{
+	wse_error err;
+	return wse_host_check_source(host, source, &err) == WSE_OK;
+}
+
+static uint64_t bad_input(const wse_host *host, const wse_source *source)
+{
+	return wse_host_complaints(host, source);
+}
+
+static void add_sources(exposition *out, const wse_service *service, const wse_caller *caller,
+                        uint64_t (*measure)(const wse_host *host, const wse_source *source))
+{
+	const wse_source *source = NULL;
+	for (size_t i = 0; (source = wse_catalog_at(service->reading.catalog, i)); i++) {
+		if (wse_api_shows_source(service, source, caller))
+			add_labelled(out, "source", wse_source_name(source),
+			             measure(service->host, source));
+	}
+}
+
+static void add_part(const char *part, const char *cause, void *out)
+{
+	add_labelled(out, "part", part, !cause);
+}
+
+void wse_api_metrics(wse_request *request, void *context)
+{
+	const wse_service *service = context;
+	exposition out = { 0 };
+	begin(&out, "build_info", "Always 1.");
+	add_labelled(&out, "version", PACKAGE_VERSION, 1);
+	begin(&out, "healthy", "Whether that part of /health is well.");
+	wse_api_check_parts(service, add_part, &out);
+	add_pool(&out, service);
+	add_delivery(&out, service->manager);
+	add_plain(&out, "requests_refused_total", "Requests that were refused.",
+	          wse_http_refusals(service->http));
+	begin(&out, "source_available", "Whether the source is available.");
+	add_sources(&out, service, wse_request_caller(request), is_available);
+	begin(&out, "source_bad_input_total", "Times that the source skipped or refused input.");
+	add_sources(&out, service, wse_request_caller(request), bad_input);
+
+	wse_reply(request, 200, "text/plain; version=0.0.4; charset=utf-8",
+	          wse_text_span(&out.text));
+	wse_text_free(&out.text);
+}

@@ -1,0 +1,13 @@
+/* The subscriptions as a whole, for whoever watches the daemon. Any thread may call. */
+#ifndef WSE_MANAGER_CENSUS_H
+#define WSE_MANAGER_CENSUS_H
+
+#include "delivery/census.h"
+#include "manager/manager.h"
+
+/* It visits every subscription, but reads the pool for some milliseconds at most. */
+void wse_manager_take_census(wse_manager *manager, wse_census *census_r);
+/* Fails, with the cause, while deliveries cannot go out, whatever the sinks. */
+wse_status wse_manager_check_health(wse_manager *manager, wse_error *err);
+
+#endif
