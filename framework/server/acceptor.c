@@ -114,9 +114,10 @@ static void on_client(evutil_socket_t listening, short what WSE_UNUSED, void *ar
 		return;
 
 	size_t limit = peer.control ? SIZE_MAX - MOST_TURNED_AWAY : site->limits.connections;
-	if (site->connection_count >= limit)
+	size_t sockets = site->connection_count - site->guest_count;
+	if (sockets >= limit)
 		wse_refuse(&refusal, 503, "limits.connections (%zu) is reached", limit);
-	if (site->connection_count < limit + MOST_TURNED_AWAY) {
+	if (sockets < limit + MOST_TURNED_AWAY) {
 		wse_connection_open(site, fd, &peer, self->tls, refusal.status ? &refusal : NULL);
 		return;
 	}

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "server/guest.h"
 
 /* Tells of each arrival once, so input that cannot be read yet does not keep the loop busy. */
 #define GLANCE (EV_READ | EV_ET)
@@ -14,7 +15,7 @@ static void on_socket(evutil_socket_t fd, short what, void *arg);
 
 static void watch(wse_connection *connection, short events)
 {
-	if (connection->watched == events)
+	if (connection->watched == events || connection->stay)
 		return;
 	connection->watched = events;
 	event_del(connection->event);
@@ -32,7 +33,7 @@ static void set_alarm(wse_connection *connection)
 	}
 }
 
-static void post(wse_connection *connection)
+void wse_connection_post(wse_connection *connection)
 {
 	if (!connection->posted)
 		wse_loop_post(connection->site->loop, &connection->task);
@@ -65,7 +66,7 @@ static void give_back(wse_connection *connection, wse_holder holder, bool has_wo
 		resume(connection, WSE_RESUME_WOKEN);
 	else if (has_work || connection->stirred || connection->deadline < connection->alarm ||
 	         connection->site->stopping)
-		post(connection);
+		wse_connection_post(connection);
 	pthread_mutex_unlock(&connection->lock);
 }
 
@@ -79,6 +80,7 @@ static void run_handler(void *arg)
 		request->resume(request, request->resume_cause, request->resume_arg);
 	else
 		request->binding.route->handle(request, request->binding.context);
+	wse_request_take_detours(request);
 
 	if (request->parked) {
 		give_back(connection, WSE_PARKED, false);
@@ -115,8 +117,12 @@ static void close_connection(wse_connection *connection)
 	log_tls_failure(connection);
 	wse_connection_drop_request(connection);
 	wse_timer_cancel(site->loop, &connection->timer);
-	event_free(connection->event);
-	wse_stream_close(&connection->stream);
+	if (connection->stay) {
+		wse_guest_leave(connection);
+	} else {
+		event_free(connection->event);
+		wse_stream_close(&connection->stream);
+	}
 	DL_DELETE(site->connections, connection);
 	pthread_mutex_destroy(&connection->lock);
 	free(connection);
@@ -139,7 +145,8 @@ static void wait_for(wse_connection *connection, short events)
 static void go_on(wse_connection *connection)
 {
 	connection->stirred = false;
-	switch (wse_connection_advance(connection)) {
+	switch (connection->stay ? wse_guest_advance(connection)
+	                         : wse_connection_advance(connection)) {
 	case WSE_NEEDS_INPUT:
 		wait_for(connection, EV_READ);
 		break;
@@ -162,12 +169,17 @@ static void go_on(wse_connection *connection)
 	}
 }
 
+static bool has_hung_up(wse_connection *connection)
+{
+	return connection->stay ? connection->stay->dismissed
+	                        : wse_stream_hung_up(&connection->stream);
+}
+
 static void check_parked(wse_connection *connection)
 {
 	if (connection->site->stopping)
 		resume(connection, WSE_RESUME_STOPPING);
-	else if (connection->stirred && !connection->request->hung_up &&
-	         wse_stream_hung_up(&connection->stream))
+	else if (connection->stirred && !connection->request->hung_up && has_hung_up(connection))
 		resume(connection, WSE_RESUME_HUNG_UP);
 	else if (wse_now() >= connection->deadline)
 		resume(connection, WSE_RESUME_DEADLINE);
@@ -186,14 +198,18 @@ static void visit(wse_connection *connection)
 		go_on(connection);
 }
 
-static void on_socket(evutil_socket_t fd WSE_UNUSED, short what WSE_UNUSED, void *arg)
+void wse_connection_stir(wse_connection *connection)
 {
-	wse_connection *connection = arg;
 	pthread_mutex_lock(&connection->lock);
 	connection->stirred = true;
 	if (connection->holder != WSE_WITH_LOOP)
 		watch(connection, GLANCE);
 	visit(connection);
+}
+
+static void on_socket(evutil_socket_t fd WSE_UNUSED, short what WSE_UNUSED, void *connection)
+{
+	wse_connection_stir(connection);
 }
 
 static void on_alarm(void *arg)
@@ -212,25 +228,31 @@ static void on_post(void *arg)
 	visit(connection);
 }
 
-void wse_connection_open(wse_site *site, int fd, const wse_peer *peer, bool tls,
-                         const wse_refusal *refusal)
+wse_connection *wse_connection_new(wse_site *site)
 {
 	wse_connection *connection = WSE_NEW(wse_connection);
 	*connection = (wse_connection){
 		.site = site,
-		.peer = *peer,
-		.stream = wse_stream_open(fd, tls ? site->keyring.tls : NULL),
-		.deadline = wse_now() + site->limits.transfer_time,
-		.hurried = refusal != NULL,
-		.event = event_new(wse_loop_events(site->loop), fd, 0, on_socket, connection),
 		.timer = { .run = on_alarm, .arg = connection },
 		.task = { .run = on_post, .arg = connection },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.alarm = INT64_MAX,
 	};
-	WSE_ASSERT(connection->event);
 	DL_APPEND(site->connections, connection);
 	site->connection_count++;
+	return connection;
+}
+
+void wse_connection_open(wse_site *site, int fd, const wse_peer *peer, bool tls,
+                         const wse_refusal *refusal)
+{
+	wse_connection *connection = wse_connection_new(site);
+	connection->peer = *peer;
+	connection->stream = wse_stream_open(fd, tls ? site->keyring.tls : NULL);
+	connection->deadline = wse_now() + site->limits.transfer_time;
+	connection->hurried = refusal != NULL;
+	connection->event = event_new(wse_loop_events(site->loop), fd, 0, on_socket, connection);
+	WSE_ASSERT(connection->event);
 	if (refusal)
 		wse_connection_refuse(connection, refusal);
 	go_on(connection);

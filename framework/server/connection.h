@@ -41,6 +41,7 @@ typedef enum {
 struct wse_connection {
 	wse_site *site;
 	wse_peer peer;
+	struct wse_stay *stay; /* NULL, unless it is a guest */
 
 	/* For the thread that holds the connection. */
 	wse_stream stream;
@@ -69,10 +70,16 @@ struct wse_connection {
 	bool woken;
 };
 
+/* One that has no socket yet. */
+wse_connection *wse_connection_new(wse_site *site);
 /* Takes the socket, and serves it; or, given a `refusal`, answers only with that. */
 void wse_connection_open(wse_site *site, int fd, const wse_peer *peer, bool tls,
                          const wse_refusal *refusal);
 void wse_connection_wake(wse_connection *connection);
+/* From the loop: lets it go on soon. */
+void wse_connection_post(wse_connection *connection);
+/* From the loop: its client has spoken, or gone. */
+void wse_connection_stir(wse_connection *connection);
 /* Ends every connection as soon as its request is answered; then posts site->emptied. */
 void wse_connections_stop(wse_site *site);
 

@@ -4,6 +4,7 @@
 
 #include "server/body.h"
 #include "server/login.h"
+#include "server/relay.h"
 #include "server/router.h"
 
 typedef struct wse_connection wse_connection;
@@ -33,6 +34,11 @@ struct wse_request {
 	wse_resume_cause resume_cause;
 	bool parked, hung_up;
 
+	wse_detour detour;
+	bool diverted;
+	int64_t waited;
+	char *note;
+
 	wse_text reply_headers;
 	bool last; /* the connection ends after the reply */
 	bool answered;
@@ -44,5 +50,10 @@ wse_request *wse_request_new(wse_connection *connection);
 /* Tells wse_reply_then's callback, unless it has been told. */
 void wse_request_report(wse_request *request, bool written);
 void wse_request_free(wse_request **request);
+
+/* Is it to take its detour rather than be refused? */
+bool wse_request_escapes_refusal(const wse_request *request);
+/* After its handler has returned. */
+void wse_request_take_detours(wse_request *request);
 
 #endif

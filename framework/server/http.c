@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "server/connection.h"
+#include "server/guest.h"
 #include "server/listeners.h"
 
 enum {
@@ -75,6 +75,27 @@ const wse_route *wse_http_route(const wse_http *http, size_t index)
 	return index < router->count ? router->bindings[index].route : NULL;
 }
 
+void wse_http_set_relay(wse_http *http, wse_relay relay)
+{
+	WSE_ASSERT(!http->started);
+	http->site.relay = relay;
+}
+
+wse_loop *wse_http_loop(const wse_http *http)
+{
+	return http->site.loop;
+}
+
+const char *wse_http_section(const wse_http *http)
+{
+	return http->site.section;
+}
+
+wse_guest *wse_guest_open(wse_http *http, wse_span parcel, wse_guest_watcher watcher)
+{
+	return wse_guest_new(&http->site, parcel, watcher);
+}
+
 wse_status wse_http_bind(wse_http *http, const char *state, wse_error *err)
 {
 	WSE_TRY(wse_listeners_bind(&http->listeners, http->acceptor, err));
@@ -134,12 +155,24 @@ static void stop_serving(void *arg)
 	wse_connections_stop(&http->site);
 }
 
-static void stop(wse_http *http)
+static void drain(wse_http *http)
 {
 	wse_loop_call(http->site.loop, stop_serving, http);
 	while (sem_wait(&http->site.emptied) != 0)
 		continue; /* a signal came */
-	wse_loop_stop(http->site.loop);
+}
+
+static void stop(wse_http *http)
+{
+	const wse_relay *relay = &http->site.relay;
+	if (http->started)
+		drain(http);
+	if (relay->arg)
+		relay->silence(relay->arg);
+	if (http->started)
+		wse_loop_stop(http->site.loop);
+	if (relay->arg)
+		relay->free(relay->arg);
 }
 
 static void free_site(wse_site *site)
@@ -163,8 +196,7 @@ void wse_http_free(wse_http **http_p)
 		return;
 	if (http->control_path)
 		unlink(http->control_path);
-	if (http->started)
-		stop(http);
+	stop(http);
 	wse_acceptor_free(&http->acceptor);
 	free_site(&http->site);
 	wse_listeners_free(&http->listeners);

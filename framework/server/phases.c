@@ -67,6 +67,11 @@ static void finish_request(wse_connection *connection)
 
 void wse_connection_conclude(wse_connection *connection)
 {
+	if (connection->stay) {
+		connection->phase = WSE_PHASE_REPLY;
+		connection->deadline = INT64_MAX;
+		return;
+	}
 	if (connection->request->admission == WSE_ADMISSION_SENT_BACK) {
 		connection->request->admission = WSE_ADMISSION_REPEATED;
 		enter(connection, WSE_PHASE_ADMISSION);

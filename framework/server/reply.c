@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "server/connection.h"
+#include "server/guest.h"
 
 #define PROBLEM_TYPE "application/problem+json"
 
@@ -92,18 +92,17 @@ static void add_date(wse_text *out)
 	              now.tm_hour, now.tm_min, now.tm_sec);
 }
 
-static void add_head(wse_text *out, const wse_request *request, int status,
-                     const char *content_type, size_t length)
+static void add_head(wse_text *out, const wse_request *request, const wse_answer *answer)
 {
-	wse_text_addf(out, "HTTP/1.1 %d %s\r\n", status, phrase_for(status));
+	wse_text_addf(out, "HTTP/1.1 %d %s\r\n", answer->status, phrase_for(answer->status));
 	add_date(out);
-	if (content_type)
-		add_header(out, "Content-Type", content_type);
-	if (status != 204)
-		wse_text_addf(out, "Content-Length: %zu\r\n", length);
+	if (answer->content_type)
+		add_header(out, "Content-Type", answer->content_type);
+	if (answer->status != 204)
+		wse_text_addf(out, "Content-Length: %zu\r\n", answer->body.size);
 	if (request->last || request->head.http_1_0)
 		add_header(out, "Connection", request->last ? "close" : "keep-alive");
-	wse_text_add_span(out, wse_text_span(&request->reply_headers));
+	wse_text_add(out, answer->headers);
 	wse_text_add(out, "\r\n");
 }
 
@@ -112,22 +111,39 @@ void wse_reply_header(wse_request *request, const char *name, const char *value)
 	add_header(&request->reply_headers, name, value);
 }
 
-void wse_reply_then(wse_request *request, int status, const char *content_type, wse_span body,
+static void write_answer(wse_request *request, const wse_answer *answer)
+{
+	request->last |= !request->head.keep_alive || request->connection->site->stopping;
+	wse_stream *stream = &request->connection->stream;
+	wse_text_reserve(&stream->output, answer->body.size + 256);
+	add_head(&stream->output, request, answer);
+	if (!wse_same(request->head.method, "HEAD"))
+		wse_text_add_span(&stream->output, answer->body);
+	if (wse_stream_flush(stream) == WSE_IO_DONE)
+		wse_request_report(request, true);
+}
+
+void wse_reply_with(wse_request *request, const wse_answer *answer,
                     void (*done)(bool written, void *arg), void *arg)
 {
 	WSE_ASSERT(!request->answered);
-	request->answered = true;
 	request->done = done;
 	request->done_arg = arg;
-	request->last |= !request->head.keep_alive || request->connection->site->stopping;
+	request->diverted |= answer->status >= 400 && wse_request_escapes_refusal(request);
+	request->answered = !request->diverted;
+	if (request->diverted)
+		wse_request_report(request, false);
+	else if (wse_request_is_forwarded(request))
+		wse_guest_answer(request->connection, answer);
+	else
+		write_answer(request, answer);
+}
 
-	wse_stream *stream = &request->connection->stream;
-	wse_text_reserve(&stream->output, body.size + 256);
-	add_head(&stream->output, request, status, content_type, body.size);
-	if (!wse_same(request->head.method, "HEAD"))
-		wse_text_add_span(&stream->output, body);
-	if (wse_stream_flush(stream) == WSE_IO_DONE)
-		wse_request_report(request, true);
+void wse_reply_then(wse_request *request, int status, const char *content_type, wse_span body,
+                    void (*done)(bool written, void *arg), void *arg)
+{
+	const char *headers = wse_text_span(&request->reply_headers).data;
+	wse_reply_with(request, &(wse_answer){ status, content_type, headers, body }, done, arg);
 }
 
 void wse_reply(wse_request *request, int status, const char *content_type, wse_span body)

@@ -24,6 +24,9 @@ void wse_request_free(wse_request **request_p)
 	if (!request)
 		return;
 	wse_request_report(request, false);
+	if (request->detour.arg)
+		request->detour.free(request->detour.arg);
+	free(request->note);
 	wse_head_free(&request->head);
 	wse_fields_free(&request->segments);
 	wse_login_free(&request->login);
@@ -33,6 +36,11 @@ void wse_request_free(wse_request **request_p)
 	free(request->base_url);
 	free(request);
 	*request_p = NULL;
+}
+
+bool wse_request_only_reads(const wse_request *request)
+{
+	return wse_same(request->binding.route->method, "GET");
 }
 
 const char *wse_request_path(const wse_request *request)
@@ -110,6 +118,8 @@ const char *wse_request_base_url(const wse_request *request)
 
 void wse_request_log_refusal(const wse_request *request, const char *cause)
 {
+	if (wse_request_escapes_refusal(request))
+		return;
 	const wse_head *head = &request->head;
 	const char *user = request->caller.user;
 	char *line =

@@ -11,6 +11,8 @@
 
 typedef struct wse_request wse_request;
 
+/* Is it a GET or a HEAD? */
+bool wse_request_only_reads(const wse_request *request);
 const char *wse_request_path(const wse_request *request);
 /* What stood for the route's `index`th "*", decoded; NULL if it has none. */
 const char *wse_request_segment(const wse_request *request, size_t index);
@@ -96,5 +98,19 @@ void wse_request_park(wse_request *request, int64_t deadline,
  * returned. A wake that comes before the handler has returned is not lost.
  */
 void wse_request_wake(wse_request *request);
+
+/* In a cluster, a request may be run more than once, and on more than one node. */
+
+/* Did another node take it in? */
+bool wse_request_is_forwarded(const wse_request *request);
+/* Milliseconds that it spent before this run, which count against any wait that it asks for. */
+int64_t wse_request_waited(const wse_request *request);
+/* What one run leaves for the next, or NULL. It is copied. No client can set it. */
+const char *wse_request_note(const wse_request *request);
+void wse_request_set_note(wse_request *request, const char *note);
+/* Takes the text, which later runs get as the body. */
+void wse_request_replace_body(wse_request *request, wse_text *body);
+/* For one that wse_forward_reach has seen: drops this run's answer, if any, and tries anew. */
+void wse_request_divert(wse_request *request);
 
 #endif

@@ -8,6 +8,7 @@
 #include "server/hosts.h"
 #include "server/login.h"
 #include "server/options.h"
+#include "server/relay.h"
 #include "server/roles.h"
 #include "server/router.h"
 #include "server/workers.h"
@@ -21,6 +22,7 @@ typedef struct {
 	wse_keyring keyring;
 	wse_logins *logins;
 	struct soap *parser;
+	wse_relay relay;
 
 	wse_loop *loop;
 	wse_workers *handlers;
@@ -28,6 +30,7 @@ typedef struct {
 
 	struct wse_connection *connections;
 	size_t connection_count;
+	size_t guest_count;     /* among them */
 	atomic_size_t buffered; /* for limits.buffers */
 	_Atomic uint64_t refusals;
 	atomic_bool stopping;

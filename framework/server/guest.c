@@ -1,0 +1,135 @@
+#include "server/guest.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "server/parcel.h"
+
+/* How long a server that is stopping waits to hear whether an answer was written. */
+#define PARTING_MS 2000
+
+/* The rest are about the client's connection, or may hold its credentials. */
+static const char *const passed_on[] = { "Content-Type", "SOAPAction", "Accept" };
+
+static void pack_head(const wse_head *head, wse_text *parcel)
+{
+	wse_text_addf(parcel, "%s %s HTTP/1.1\r\n", head->method, head->target);
+	for (size_t i = 0; i < WSE_COUNT(passed_on); i++) {
+		const char *value = wse_fields_get(&head->headers, passed_on[i]);
+		if (value)
+			wse_text_addf(parcel, "%s: %s\r\n", passed_on[i], value);
+	}
+	wse_parcel_add(parcel, "\r\n");
+}
+
+void wse_request_pack(const wse_request *request, wse_text *parcel)
+{
+	pack_head(&request->head, parcel);
+	wse_parcel_add(parcel, wse_request_peer(request));
+	wse_parcel_add(parcel, request->base_url);
+	wse_parcel_add_optional(parcel, request->caller.user);
+	wse_parcel_add_number(parcel, request->caller.roles);
+	wse_parcel_add_number(parcel, request->caller.local);
+	wse_parcel_add_number(parcel, request->waited);
+	wse_parcel_add_optional(parcel, request->note);
+	wse_text_add_span(parcel, wse_request_body(request));
+}
+
+static void unpack(wse_guest *guest, wse_span parcel)
+{
+	wse_site *site = guest->site;
+	wse_request *request = guest->request = wse_request_new(guest);
+	wse_span head = wse_span_of(wse_parcel_take(&parcel));
+	wse_copy_cut(guest->peer.host, sizeof(guest->peer.host), wse_parcel_take(&parcel));
+	request->base_url = wse_strdup(wse_parcel_take(&parcel));
+	request->certified_user = wse_strdup(wse_parcel_take_optional(&parcel));
+	request->caller.user = request->certified_user;
+	request->caller.roles = (unsigned)wse_parcel_take_number(&parcel);
+	request->caller.local = wse_parcel_take_number(&parcel);
+	request->waited = wse_parcel_take_number(&parcel);
+	request->note = wse_strdup(wse_parcel_take_optional(&parcel));
+	wse_text_add_span(&request->body.text, parcel);
+
+	wse_refusal refusal;
+	if (!wse_head_parse(site->parser, head, &request->head, &refusal) ||
+	    !wse_router_find(&site->router, request, &refusal))
+		wse_reply_problem_as(request, refusal.status, &refusal.problem);
+}
+
+wse_guest *wse_guest_new(wse_site *site, wse_span parcel, wse_guest_watcher watcher)
+{
+	if (site->stopping)
+		return NULL;
+	wse_guest *guest = wse_connection_new(site);
+	guest->stay = WSE_NEW(struct wse_stay);
+	guest->stay->watcher = watcher;
+	guest->phase = WSE_PHASE_BODY;
+	guest->deadline = INT64_MAX;
+	site->guest_count++;
+	unpack(guest, parcel);
+	wse_connection_post(guest);
+	return guest;
+}
+
+void wse_guest_answer(wse_guest *guest, const wse_answer *answer)
+{
+	wse_text *parcel = &guest->stay->answer;
+	wse_parcel_add_number(parcel, answer->status);
+	wse_parcel_add_optional(parcel, answer->content_type);
+	wse_parcel_add(parcel, answer->headers);
+	wse_text_add_span(parcel, answer->body);
+}
+
+wse_answer wse_answer_unpack(wse_span parcel)
+{
+	wse_answer answer = { .status = (int)wse_parcel_take_number(&parcel) };
+	answer.content_type = wse_parcel_take_optional(&parcel);
+	answer.headers = wse_parcel_take(&parcel);
+	answer.body = parcel;
+	return answer;
+}
+
+static void hand_over(struct wse_stay *stay)
+{
+	if (stay->answer.size)
+		stay->watcher.answered(wse_text_span(&stay->answer), stay->watcher.arg);
+	wse_text_free(&stay->answer);
+}
+
+/* It stays only while a handler waits to hear whether the answer was written. */
+static wse_need await_word(wse_guest *guest)
+{
+	if (!guest->request->done || wse_now() >= guest->deadline)
+		return WSE_NEEDS_CLOSING;
+	if (guest->site->stopping)
+		guest->deadline = WSE_MIN(guest->deadline, wse_now() + PARTING_MS);
+	return WSE_NEEDS_TIME;
+}
+
+wse_need wse_guest_advance(wse_guest *guest)
+{
+	if (guest->stay->dismissed) {
+		wse_request_report(guest->request, guest->stay->written);
+		return WSE_NEEDS_CLOSING;
+	}
+	if (guest->phase == WSE_PHASE_BODY && !guest->request->answered)
+		return guest->site->stopping ? WSE_NEEDS_CLOSING : WSE_NEEDS_HANDLER;
+	hand_over(guest->stay);
+	return await_word(guest);
+}
+
+void wse_guest_dismiss(wse_guest *guest, bool written)
+{
+	if (guest->stay->dismissed)
+		return;
+	guest->stay->dismissed = true;
+	guest->stay->written = written;
+	wse_connection_stir(guest);
+}
+
+void wse_guest_leave(wse_guest *guest)
+{
+	guest->stay->watcher.left(guest->stay->watcher.arg);
+	guest->site->guest_count--;
+	wse_text_free(&guest->stay->answer);
+	free(guest->stay);
+}

@@ -1,0 +1,77 @@
+/*
+ * How a request that came to one server is answered by another. The first takes it on a detour; the
+ * second runs it as a guest, which has no socket. Carrying it there is left to a layer above.
+ */
+#ifndef WSE_SERVER_RELAY_H
+#define WSE_SERVER_RELAY_H
+
+#include "base/loop.h"
+#include "server/http.h"
+
+/* That layer. The server ends it. */
+typedef struct {
+	wse_callback
+		*silence;   /* no request is left: nothing may be posted to the loop after this */
+	wse_callback *free; /* the loop has stopped */
+	void *arg;
+} wse_relay;
+
+/* Before wse_http_start. */
+void wse_http_set_relay(wse_http *http, wse_relay relay);
+wse_loop *wse_http_loop(const wse_http *http);
+const char *wse_http_section(const wse_http *http);
+/* The `arg` of its server's relay; NULL if that has none. */
+void *wse_request_relay(const wse_request *request);
+
+typedef struct {
+	/* Is asked when the handler refuses the request. True drops that answer, and diverts it. */
+	bool (*is_due)(void *arg);
+	/* Follows a handler that diverted the request, and acts as a handler does. */
+	wse_callback *take;
+	wse_callback *free; /* with the request */
+	void *arg;
+} wse_detour;
+
+/* Once for each request. */
+void wse_request_set_detour(wse_request *request, wse_detour detour);
+/* That `arg`, or NULL. */
+void *wse_request_detour(const wse_request *request);
+void wse_request_add_waited(wse_request *request, int64_t ms);
+/* In place of an answer: runs its route's handler from the start. */
+void wse_request_run_again(wse_request *request);
+/* Has its server begun to stop? Then it should not be parked. */
+bool wse_request_must_end(const wse_request *request);
+
+/* Adds the request to a parcel, with who sent it, and without their credentials. */
+void wse_request_pack(const wse_request *request, wse_text *parcel);
+
+/* A guest's answer. It borrows from its parcel. */
+typedef struct {
+	int status;
+	const char *content_type;
+	const char *headers; /* whole lines */
+	wse_span body;
+} wse_answer;
+
+wse_answer wse_answer_unpack(wse_span parcel);
+/* As wse_reply_then. */
+void wse_reply_with(wse_request *request, const wse_answer *answer,
+                    void (*done)(bool written, void *arg), void *arg);
+
+/* All that follows happens on the server's loop. */
+
+typedef struct wse_connection wse_guest;
+
+typedef struct {
+	void (*answered)(wse_span parcel, void *arg);
+	/* Comes last. A guest that was diverted, or whose server stops, may leave unanswered. */
+	wse_callback *left;
+	void *arg;
+} wse_guest_watcher;
+
+/* Runs a packed request, and calls no watcher before it returns. NULL if the server is stopping. */
+wse_guest *wse_guest_open(wse_http *http, wse_span parcel, wse_guest_watcher watcher);
+/* Its client has been given the answer, or never will be. It may leave before this returns. */
+void wse_guest_dismiss(wse_guest *guest, bool written);
+
+#endif
