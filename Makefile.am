@@ -65,6 +65,7 @@ include framework/daemon/module.am
 include framework/cli/module.am
 include repository/module.am
 include plugins/module.am
+include repository/nats/module.am
 include wsdl/module.am
 include man/module.am
 include tests/bench/module.am

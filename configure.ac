@@ -22,6 +22,9 @@ PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([CUnit is missing; make che
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd], [have_systemd=yes],
                   [AC_MSG_WARN([libsystemd is missing; the journal plugin will not be built])])
 AM_CONDITIONAL([HAVE_SYSTEMD], [test "$have_systemd" = yes])
+PKG_CHECK_MODULES([NATS], [libnats >= 3.4], [have_nats=yes],
+                  [AC_MSG_WARN([libnats is missing; the module for clusters will not be built])])
+AM_CONDITIONAL([HAVE_NATS], [test "$have_nats" = yes])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is missing])])
 
 AC_ARG_ENABLE([strict], [AS_HELP_STRING([--enable-strict], [make every warning an error])])

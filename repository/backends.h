@@ -4,6 +4,7 @@
 
 #include <wse/store.h>
 
+#include "core/board.h"
 #include "core/pool/pool.h"
 #include "core/repository.h"
 
@@ -14,14 +15,19 @@ extern const struct wse_repository_backend wse_repository_in_memory;
 /* The location is a file, or NULL for a pool in memory. */
 extern const struct wse_pool_backend wse_pool_in_sqlite;
 
-/* server.repository and server.pool. wse_pool_declare has [pool]. */
+/* server.repository, server.pool and [nats]. wse_pool_declare has [pool]. */
 void wse_backends_declare(wse_settings *settings);
-/* Checks the settings of both, and touches nothing. */
+/* Checks the settings of both, and touches neither the state folder nor the network. */
 wse_status wse_backends_check(const wse_settings *settings, wse_error *err);
 /* By default both live in the `state` folder, which exists and is locked. */
 wse_status wse_backends_open_repository(const wse_settings *settings, const char *state,
                                         wse_repository **repository_r, wse_error *err);
 wse_status wse_backends_open_pool(const wse_settings *settings, const char *state,
                                   wse_pool **pool_r, wse_error *err);
+
+/* Do the settings name NATS? Only then is there a board. */
+bool wse_backends_is_cluster(const wse_settings *settings);
+wse_status wse_backends_open_board(const wse_settings *settings, wse_board **board_r,
+                                   wse_error *err);
 
 #endif

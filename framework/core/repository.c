@@ -14,6 +14,8 @@ struct wse_repository {
 	void *store;
 	pthread_mutex_t lock;
 	wse_outage outage; /* guarded by .lock */
+	wse_repository_follower *changed;
+	void *changed_arg;
 };
 
 wse_status wse_repository_open(const struct wse_repository_backend *backend, const char *location,
@@ -93,8 +95,7 @@ static wse_status read_document(const char *id, wse_bytes bytes, wse_stored_docu
 
 struct loading {
 	wse_repository *repository;
-	wse_status (*visit)(const wse_stored *stored, const xmlNode *request, void *arg,
-	                    wse_error *err);
+	wse_stored_visitor *visit;
 	void *arg;
 };
 
@@ -117,13 +118,47 @@ static wse_status load_one(const char *id, wse_bytes bytes, void *arg, wse_error
 	return WSE_OK;
 }
 
-wse_status wse_repository_load(wse_repository *repository,
-                               wse_status (*visit)(const wse_stored *stored, const xmlNode *request,
-                                                   void *arg, wse_error *err),
-                               void *arg, wse_error *err)
+wse_status wse_repository_load(wse_repository *repository, wse_stored_visitor *visit, void *arg,
+                               wse_error *err)
 {
 	struct loading loading = { repository, visit, arg };
 	return repository->backend->each(repository->store, load_one, &loading, err);
+}
+
+wse_status wse_repository_get(wse_repository *repository, const wse_uuid *id,
+                              wse_stored_visitor *visit, void *arg, wse_error *err)
+{
+	struct loading loading = { repository, visit, arg };
+	return repository->backend->get(repository->store, id->text, load_one, &loading, err);
+}
+
+static wse_status tell_follower(const char *text, void *arg, wse_error *err)
+{
+	const wse_repository *repository = arg;
+	wse_uuid id;
+	if (!wse_uuid_parse(wse_span_of(text), &id))
+		return WSE_OK;
+	return repository->changed(&id, repository->changed_arg, err);
+}
+
+void wse_repository_follow(wse_repository *repository, wse_repository_follower *changed, void *arg)
+{
+	repository->changed = changed;
+	repository->changed_arg = arg;
+	if (repository->backend->follow)
+		repository->backend->follow(repository->store, tell_follower, repository);
+}
+
+void wse_repository_unfollow(wse_repository *repository)
+{
+	if (repository->backend->follow)
+		repository->backend->follow(repository->store, NULL, NULL);
+}
+
+wse_status wse_repository_sync(wse_repository *repository, wse_error *err)
+{
+	const struct wse_repository_backend *backend = repository->backend;
+	return backend->sync ? backend->sync(repository->store, err) : WSE_OK;
 }
 
 static wse_status put(wse_repository *repository, const wse_uuid *id, const wse_text *text,

@@ -21,7 +21,8 @@ typedef struct {
 	wse_position start;
 	wse_position sync_at; /* where history ends and SyncDone is due; 0: none was asked for */
 	bool paused;
-	bool in_process; /* as in its terms */
+	bool in_process;  /* as in its terms */
+	uint32_t edition; /* tells documents of one id apart; an update keeps it */
 } wse_stored;
 
 /* Any thread may call these. Callers do not change one subscription from two threads at once. */
@@ -33,15 +34,33 @@ bool wse_repository_is_durable(const wse_repository *repository);
 /* Fails, with the cause, while it cannot be written. It notices recovery by itself. */
 wse_status wse_repository_check_health(wse_repository *repository, wse_error *err);
 
+typedef wse_status wse_stored_visitor(const wse_stored *stored, const xmlNode *request, void *arg,
+                                      wse_error *err);
+
 /*
  * Visits every subscription. `request` is the element whose content was given to save. A document
  * that is damaged or foreign, or that `visit` calls WSE_INVALID, is set aside and logged; with any
  * other failure of `visit` it is logged and stays. One of a newer format fails the whole load.
  */
-wse_status wse_repository_load(wse_repository *repository,
-                               wse_status (*visit)(const wse_stored *stored, const xmlNode *request,
-                                                   void *arg, wse_error *err),
-                               void *arg, wse_error *err);
+wse_status wse_repository_load(wse_repository *repository, wse_stored_visitor *visit, void *arg,
+                               wse_error *err);
+/* As loading, for one subscription as it now stands. WSE_NOT_FOUND if there is none. */
+wse_status wse_repository_get(wse_repository *repository, const wse_uuid *id,
+                              wse_stored_visitor *visit, void *arg, wse_error *err);
+
+/* It may block briefly, and call the repository, but not to sync or unfollow. */
+typedef wse_status wse_repository_follower(const wse_uuid *id, void *arg, wse_error *err);
+
+/*
+ * Before loading. From now on `changed` runs, on one thread of the back end's, for every id that
+ * any node saves, updates or deletes, this node included; several changes may make one call. After
+ * a failure it is tried again later. With a back end that no other node shares, it never runs.
+ */
+void wse_repository_follow(wse_repository *repository, wse_repository_follower *changed, void *arg);
+/* Once this returns, `changed` is not running. */
+void wse_repository_unfollow(wse_repository *repository);
+/* Waits until `changed` has succeeded for all that was acknowledged, to any node, by now. */
+wse_status wse_repository_sync(wse_repository *repository, wse_error *err);
 
 /* Each of these is durable when it returns. `request` is XML: an element, or escaped text. */
 wse_status wse_repository_save(wse_repository *repository, const wse_stored *stored,

@@ -48,6 +48,8 @@ void wse_stored_write(const wse_stored *stored, wse_span request, wse_text *out)
 	add_attribute(out, "id", stored->origin.id.text);
 	add_attribute(out, "paused", flag_name(stored->paused));
 	add_attribute(out, "inProcess", stored->in_process ? flag_name(true) : NULL);
+	if (stored->edition)
+		wse_text_addf(out, " edition=\"%" PRIu32 "\"", stored->edition);
 	wse_text_add(out, ">\n  <stored:Subscriber");
 	add_attribute(out, "owner", stored->origin.owner);
 	add_attribute(out, "baseUrl", stored->origin.base_url);
@@ -181,6 +183,15 @@ static wse_status read_start(const xmlNode *root, wse_stored *stored, wse_error 
 	return read_number(start, "position", &stored->start, err);
 }
 
+static wse_status read_edition(const xmlNode *root, uint32_t *edition_r, wse_error *err)
+{
+	uint64_t edition = 0;
+	if (attribute(root, "edition"))
+		WSE_TRY(read_number(root, "edition", &edition, err));
+	*edition_r = (uint32_t)edition;
+	return edition == *edition_r ? WSE_OK : refuse(root, "edition", "a number of 32 bits", err);
+}
+
 static wse_status read_tree(wse_stored_document *document, wse_error *err)
 {
 	const xmlNode *root = xmlDocGetRootElement(document->tree);
@@ -189,6 +200,7 @@ static wse_status read_tree(wse_stored_document *document, wse_error *err)
 	WSE_TRY(read_flag(root, "paused", &stored->paused, err));
 	if (attribute(root, "inProcess"))
 		WSE_TRY(read_flag(root, "inProcess", &stored->in_process, err));
+	WSE_TRY(read_edition(root, &stored->edition, err));
 	WSE_TRY(read_origin(root, &stored->origin, err));
 	WSE_TRY(read_lease(root, stored, err));
 	WSE_TRY(read_start(root, stored, err));

@@ -12,9 +12,11 @@
 
 #define SUFFIX ".so"
 
+/* The modules that keep subscriptions and events lie in the same folder. */
 static int is_plugin(const struct dirent *file)
 {
-	return fnmatch("*" SUFFIX, file->d_name, 0) == 0;
+	return fnmatch("*" SUFFIX, file->d_name, 0) == 0 &&
+	       fnmatch("*.store" SUFFIX, file->d_name, 0) != 0;
 }
 
 static wse_status refuse_missing(const char *folder, const char *plugin, wse_error *err)

@@ -293,10 +293,8 @@ TEST(a_pool_in_memory_leaves_no_file_and_is_new_each_time)
 
 TEST(wrong_storage_settings_name_what_is_allowed)
 {
-	EXPECT_ERROR(wse_settings_check(SETTINGS("server.pool=redis://x"), &test_error),
-	             WSE_INVALID, "sqlite");
-	EXPECT_ERROR(wse_settings_check(SETTINGS("server.repository=disk"), &test_error),
-	             WSE_INVALID, "files");
+	EXPECT_ERROR(check_storage(SETTINGS("server.pool=redis://x")), WSE_INVALID, "sqlite");
+	EXPECT_ERROR(check_storage(SETTINGS("server.repository=disk")), WSE_INVALID, "files");
 	wse_settings *settings = SETTINGS("pool.max_size=0");
 	REQUIRE_OK(wse_settings_check(settings, &test_error));
 	EXPECT_ERROR(wse_backends_check(settings, &test_error), WSE_INVALID, "at least 1KiB");

@@ -16,9 +16,19 @@ wse_settings *storage_settings(const char *const *assignments)
 	test_defer(free_settings, settings);
 	wse_backends_declare(settings);
 	wse_pool_declare(settings);
+	static const wse_option folder = { "plugin_dir", WSE_PATH, "", "Holds the NATS module" };
+	wse_settings_declare(settings, "server", &folder, 1);
+	wse_settings_supply(settings, "server", folder.name, test_built("plugins/.libs"),
+	                    "the test");
 	for (; *assignments; assignments++)
 		REQUIRE_OK(wse_settings_override(settings, *assignments, &test_error));
 	return settings;
+}
+
+wse_status check_storage(wse_settings *settings)
+{
+	WSE_TRY(wse_settings_check(settings, &test_error));
+	return wse_backends_check(settings, &test_error);
 }
 
 wse_pool *storage_open_pool(wse_settings *settings)

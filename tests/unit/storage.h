@@ -24,6 +24,7 @@
 /* Unchecked settings, from assignments that end with NULL. */
 wse_settings *storage_settings(const char *const *assignments);
 #define SETTINGS(...) storage_settings((const char *const[]){ __VA_ARGS__, NULL })
+wse_status check_storage(wse_settings *settings);
 
 /* The scratch folder is the state folder. */
 wse_pool *storage_open_pool(wse_settings *settings);

@@ -30,6 +30,9 @@ typedef struct {
 typedef wse_status wse_document_visitor(const char *id, wse_bytes document, void *arg,
                                         wse_error *err);
 
+/* After a failure it is called again, later. It may call the store, but not `follow` or `sync`. */
+typedef wse_status wse_document_follower(const char *id, void *arg, wse_error *err);
+
 struct wse_repository_backend {
 	unsigned version; /* WSE_STORE_VERSION */
 	bool durable;     /* documents outlive the process */
@@ -49,6 +52,14 @@ struct wse_repository_backend {
 	wse_status (*remove)(void *store, const char *id, wse_error *err);
 	/* Keeps a document that cannot be used where `each` and `get` do not look, and logs why. */
 	void (*set_aside)(void *store, const char *id, const char *why);
+
+	/*
+	 * Both are NULL unless other processes share the store. From `follow` on, a thread of the
+	 * store's calls `changed` for each id that anyone puts or removes. Following NULL waits
+	 * for that to end. `sync` waits until it has succeeded for all that is acknowledged by now.
+	 */
+	void (*follow)(void *store, wse_document_follower *changed, void *arg);
+	wse_status (*sync)(void *store, wse_error *err);
 };
 
 /* The event pool: a log of numbered records and, beside it, values that trimming leaves alone. */

@@ -1,0 +1,257 @@
+#include <utlist.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/thread.h"
+#include "base/uuid.h"
+#include "repository/nats/connection_private.h"
+#include "repository/nats/dial.h"
+
+#define REDIAL_MS 100
+/* A server that refuses us logs each attempt. */
+#define REDIAL_REFUSED_MS 1000
+/* NATS may be starting at the same moment. */
+#define FIRST_CONNECTION_MS 3000
+
+static pthread_mutex_t all_lock = PTHREAD_MUTEX_INITIALIZER;
+static wse_nats *all;
+
+const char *wse_nats_name(const wse_nats *nats)
+{
+	return json_string_value(json_object_get(nats->settings, "name"));
+}
+
+int wse_nats_replicas(const wse_nats *nats)
+{
+	return (int)json_integer_value(json_object_get(nats->settings, "replicas"));
+}
+
+size_t wse_nats_max_payload(const wse_nats *nats)
+{
+	return nats->max_payload;
+}
+
+static const wse_error *trouble(const wse_nats *nats)
+{
+	return nats->lost.status != WSE_OK ? &nats->lost : &nats->silence;
+}
+
+wse_status wse_nats_check(wse_nats *nats, wse_error *err)
+{
+	pthread_mutex_lock(&nats->lock);
+	wse_status status = trouble(nats)->status;
+	if (status != WSE_OK)
+		*err = *trouble(nats);
+	pthread_mutex_unlock(&nats->lock);
+	return status;
+}
+
+static void report(wse_nats *nats)
+{
+	bool is_away = trouble(nats)->status != WSE_OK;
+	if (!nats->has_connected || nats->is_ending || is_away == nats->is_reported_away)
+		return;
+	nats->is_reported_away = is_away;
+	if (is_away)
+		wse_log_line(WSE_ERROR, "%s", trouble(nats)->text);
+	else
+		wse_log_line(WSE_INFO, "NATS is back");
+}
+
+void wse_nats_note_silence(wse_nats *nats, const wse_error *cause)
+{
+	pthread_mutex_lock(&nats->lock);
+	if (cause)
+		nats->silence = *cause;
+	else
+		nats->silence.status = WSE_OK;
+	report(nats);
+	pthread_mutex_unlock(&nats->lock);
+}
+
+static void note_loss(wse_nats *nats, const char *cause)
+{
+	pthread_mutex_lock(&nats->lock);
+	wse_fail(&nats->lost, WSE_UNAVAILABLE, "NATS is away: %s", cause);
+	wse_nats_fail_calls(nats);
+	report(nats);
+	pthread_mutex_unlock(&nats->lock);
+}
+
+static void set_link(wse_nats *nats, natsConnection *link)
+{
+	pthread_mutex_lock(&nats->wiring);
+	if (link)
+		wse_nats_attach_all(nats, link);
+	else
+		wse_nats_detach_all(nats);
+	pthread_rwlock_wrlock(&nats->link_lock);
+	nats->link = link;
+	pthread_rwlock_unlock(&nats->link_lock);
+	pthread_mutex_unlock(&nats->wiring);
+}
+
+/* Returns when the link is lost, or no longer wanted. */
+static void use_link(wse_nats *nats, natsConnection *link, const char *server)
+{
+	nats->max_payload = (size_t)natsConnection_GetMaxPayload(link);
+	set_link(nats, link);
+	pthread_mutex_lock(&nats->lock);
+	nats->lost.status = WSE_OK;
+	nats->has_connected = true;
+	report(nats);
+	pthread_cond_broadcast(&nats->changed);
+	while (!nats->is_ending && wse_nats_is_attached(nats->answers))
+		pthread_cond_wait(&nats->changed, &nats->lock);
+	pthread_mutex_unlock(&nats->lock);
+
+	char *cause = wse_strf("the connection to %s was lost", server);
+	note_loss(nats, cause);
+	free(cause);
+	natsConnection_Close(link);
+	set_link(nats, NULL);
+	natsConnection_Destroy(link);
+}
+
+static bool is_ending(wse_nats *nats)
+{
+	pthread_mutex_lock(&nats->lock);
+	bool ending = nats->is_ending;
+	pthread_mutex_unlock(&nats->lock);
+	return ending;
+}
+
+/* Tries each server once. It is true if one refused us, which waiting is unlikely to cure. */
+static bool make_round(wse_nats *nats)
+{
+	const json_t *servers = json_object_get(nats->settings, "servers");
+	size_t count = json_array_size(servers);
+	wse_text causes = { 0 };
+	bool is_refused = false;
+	for (size_t i = 0; i < count && !is_ending(nats); i++) {
+		const char *server =
+			json_string_value(json_array_get(servers, nats->turn++ % count));
+		natsConnection *link = NULL;
+		wse_error err;
+		if (wse_nats_dial(nats->settings, server, &link, &err) == WSE_OK) {
+			use_link(nats, link, server);
+			wse_text_free(&causes);
+			return false;
+		}
+		is_refused |= err.status != WSE_UNAVAILABLE;
+		wse_text_addf(&causes, "%s%s", i ? "; " : "", err.text);
+	}
+	note_loss(nats, wse_text_span(&causes).data);
+	wse_text_free(&causes);
+	return is_refused;
+}
+
+static void *keep(void *arg)
+{
+	wse_nats *nats = arg;
+	int64_t began = wse_nats_ms();
+	while (!is_ending(nats)) {
+		bool is_refused = make_round(nats);
+		pthread_mutex_lock(&nats->lock);
+		if (!nats->has_connected &&
+		    (is_refused || wse_nats_ms() - began > FIRST_CONNECTION_MS))
+			nats->is_ending = true;
+		pthread_cond_broadcast(&nats->changed);
+		if (!nats->is_ending)
+			wse_cond_wait_for(&nats->changed, &nats->lock,
+			                  is_refused ? REDIAL_REFUSED_MS : REDIAL_MS);
+		pthread_mutex_unlock(&nats->lock);
+	}
+	return NULL;
+}
+
+static wse_nats *new_connection(const char *location)
+{
+	wse_nats *nats = WSE_NEW(wse_nats);
+	wse_uuid id = wse_uuid_new();
+	*nats = (wse_nats){
+		.location = wse_strdup(location),
+		.settings = json_loads(location, 0, NULL),
+		.inbox = wse_strf("_INBOX.%s", id.text),
+		.turn = strtoul(id.text, NULL, 16), /* so that nodes spread over the servers */
+		.wiring = PTHREAD_MUTEX_INITIALIZER,
+		.link_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+	};
+	char *subject = wse_strf("%s.*", nats->inbox);
+	nats->answers = wse_nats_subscribe(nats, subject, wse_nats_take_answer, nats);
+	free(subject);
+	return nats;
+}
+
+static void free_connection(wse_nats *nats)
+{
+	wse_nats_unsubscribe(&nats->answers);
+	json_decref(nats->settings);
+	free(nats->inbox);
+	free(nats->location);
+	free(nats);
+}
+
+static wse_status start(wse_nats *nats, wse_error *err)
+{
+	WSE_TRY(wse_thread_start(&nats->keeper, "nats", keep, nats, err));
+	pthread_mutex_lock(&nats->lock);
+	while (!nats->has_connected && !nats->is_ending)
+		pthread_cond_wait(&nats->changed, &nats->lock);
+	bool has_connected = nats->has_connected;
+	pthread_mutex_unlock(&nats->lock);
+	if (has_connected)
+		return WSE_OK;
+	pthread_join(nats->keeper, NULL);
+	*err = nats->lost;
+	return err->status;
+}
+
+static wse_status find_or_start(const char *location, wse_nats **nats_r, wse_error *err)
+{
+	for (*nats_r = all; *nats_r; *nats_r = (*nats_r)->next)
+		if (wse_same((*nats_r)->location, location))
+			return WSE_OK;
+	wse_nats *nats = new_connection(location);
+	if (start(nats, err) != WSE_OK) {
+		free_connection(nats);
+		return err->status;
+	}
+	LL_PREPEND(all, nats);
+	*nats_r = nats;
+	return WSE_OK;
+}
+
+wse_status wse_nats_open(const char *location, wse_nats **nats_r, wse_error *err)
+{
+	pthread_mutex_lock(&all_lock);
+	wse_status status = find_or_start(location, nats_r, err);
+	if (*nats_r)
+		(*nats_r)->users++;
+	pthread_mutex_unlock(&all_lock);
+	return status;
+}
+
+void wse_nats_close(wse_nats **nats_p)
+{
+	wse_nats *nats = *nats_p;
+	*nats_p = NULL;
+	if (!nats)
+		return;
+	pthread_mutex_lock(&all_lock);
+	bool was_last = --nats->users == 0;
+	if (was_last)
+		LL_DELETE(all, nats);
+	pthread_mutex_unlock(&all_lock);
+	if (!was_last)
+		return;
+
+	pthread_mutex_lock(&nats->lock);
+	nats->is_ending = true;
+	pthread_cond_broadcast(&nats->changed);
+	pthread_mutex_unlock(&nats->lock);
+	pthread_join(nats->keeper, NULL);
+	free_connection(nats);
+}

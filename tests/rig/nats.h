@@ -1,0 +1,46 @@
+/* Real NATS servers with JetStream, on free loopback ports. They are killed when the test ends. */
+#ifndef TESTS_RIG_NATS_H
+#define TESTS_RIG_NATS_H
+
+#include "tests/rig/process.h"
+
+typedef struct wse_rig_nats wse_rig_nats;
+
+/* The name in rig_nats_url, and the streams of a cluster of that name. */
+#define RIG_NATS_NAME "test"
+#define RIG_NATS_BOARD "KV_wsevent-" RIG_NATS_NAME "-board"
+#define RIG_NATS_SUBSCRIPTIONS "KV_wsevent-" RIG_NATS_NAME "-subscriptions"
+
+/* Servers are counted from 0. This stands for each of them. */
+#define RIG_NATS_ALL (-1)
+
+/*
+ * 1 or 3 servers, each with `config` added to its file unless that is NULL. Returns once they take
+ * connections; three have no leader yet. Skips the test if there is no nats-server or no module.
+ */
+wse_rig_nats *rig_nats_start(int count, const char *config);
+
+/* "nats://127.0.0.1:PORT,.../test" */
+const char *rig_nats_url(const wse_rig_nats *nats);
+/* The lines of a settings file that make a daemon a node. They leave [server] open. */
+const char *rig_nats_settings(const wse_rig_nats *nats);
+int rig_nats_port(const wse_rig_nats *nats, int server);
+
+/* SIGKILL and SIGTERM. Both wait for the end. */
+void rig_nats_kill(wse_rig_nats *nats, int server);
+void rig_nats_stop(wse_rig_nats *nats, int server);
+/* Stops it if it runs, and starts it on the same ports and files. */
+void rig_nats_restart(wse_rig_nats *nats, int server);
+/* Replaces `config`, from the next restart on. */
+void rig_nats_configure(wse_rig_nats *nats, const char *config);
+/* Such as SIGSTOP and SIGCONT. */
+void rig_nats_signal(wse_rig_nats *nats, int server, int signal_number);
+
+/* These need servers that ask for neither credentials nor TLS, and of which none is frozen. */
+
+/* The answer to a request, or "" if none comes in a second. */
+const char *rig_nats_request(wse_rig_nats *nats, const char *subject, const char *data);
+/* Waits until the stream has a leader. */
+int rig_nats_leader(wse_rig_nats *nats, const char *stream);
+
+#endif
