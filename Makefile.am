@@ -60,6 +60,7 @@ include framework/soap/factory/module.am
 include framework/soap/onvif/module.am
 include framework/soap/wsn/module.am
 include framework/api/module.am
+include framework/api/page/module.am
 include framework/embed/module.am
 include framework/daemon/module.am
 include framework/cli/module.am

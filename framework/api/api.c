@@ -9,6 +9,9 @@
 const wse_dialect *const wse_api_dialects[] = { &wse_webhook, &wse_job_dialect, NULL };
 
 static const wse_route routes[] = {
+	{ "GET", "/", WSE_ROLE_SUBSCRIBE, false, wse_api_serve_page },
+	{ "GET", "/page/*", WSE_ROLE_SUBSCRIBE, false, wse_api_serve_page },
+	{ "GET", "/status", WSE_ROLE_SUBSCRIBE, false, wse_api_status },
 	{ "GET", "/health", 0, false, wse_api_health },
 	{ "GET", "/metrics", WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH, false, wse_api_metrics },
 	{ "GET", "/openapi.json", WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH, false, wse_api_describe },

@@ -10,6 +10,9 @@ void wse_api_metrics(wse_request *request, void *context);
 void wse_api_describe(wse_request *request, void *context);
 void wse_api_set_log_level(wse_request *request, void *context);
 
+void wse_api_serve_page(wse_request *request, void *context);
+void wse_api_status(wse_request *request, void *context);
+
 void wse_api_list_sources(wse_request *request, void *context);
 void wse_api_list_subjects(wse_request *request, void *context);
 void wse_api_publish(wse_request *request, void *context);

@@ -1,5 +1,7 @@
 #include "api/subscription_view.h"
 
+#include <string.h>
+
 #include "api/values.h"
 #include "api/webhook/webhook.h"
 #include "base/memory.h"
@@ -72,7 +74,7 @@ static json_t *plugins(const wse_service *service, const wse_feed *feed)
 	return answers.list;
 }
 
-static json_t *summary(wse_subscription *subscription, const wse_feed_report *report)
+json_t *wse_api_subscription_summary(wse_subscription *subscription, const wse_feed_report *report)
 {
 	const wse_terms *terms = wse_subscription_terms(subscription);
 	json_t *view = identity(subscription);
@@ -85,14 +87,44 @@ static json_t *summary(wse_subscription *subscription, const wse_feed_report *re
 	set_count(view, "dropped", report->dropped);
 	set_count(view, "waiting", report->waiting);
 	json_object_set_new(view, "moreWaiting", json_boolean(report->more_waiting));
+	json_object_set_new(view, "lastError", wse_api_text(report->last_error));
 	return view;
 }
 
-json_t *wse_api_subscription_summary(wse_feed *feed)
+static bool has_part(const char *text, const char *part)
 {
-	wse_feed_report report;
-	wse_feed_describe(feed, false, &report);
-	return summary(wse_feed_subscription(feed), &report);
+	return text && strcasestr(text, part);
+}
+
+/* Only its label is searched, or a secret in the URL could be guessed letter by letter. */
+static bool sink_mentions(const wse_sink *sink, const char *part)
+{
+	char *label = sink ? wse_sink_label(sink) : NULL;
+	bool found = has_part(label, part);
+	free(label);
+	return found;
+}
+
+static bool scopes_mention(const wse_selection *selection, const char *part)
+{
+	const wse_scope *scope = NULL;
+	for (size_t i = 0; (scope = wse_selection_scope(selection, i)); i++) {
+		if (has_part(scope->source, part) || has_part(scope->pattern, part))
+			return true;
+	}
+	return false;
+}
+
+bool wse_api_subscription_mentions(wse_subscription *subscription, const wse_feed_report *report,
+                                   const char *part)
+{
+	const wse_terms *terms = wse_subscription_terms(subscription);
+	return has_part(wse_subscription_id(subscription), part) ||
+	       has_part(wse_webhook_label(subscription), part) ||
+	       has_part(wse_subscription_origin(subscription)->owner, part) ||
+	       has_part(wse_feed_state_name(report->state), part) ||
+	       has_part(report->last_error, part) || scopes_mention(terms->selection, part) ||
+	       sink_mentions(terms->notify_to, part);
 }
 
 json_t *wse_api_subscription_detail(const wse_service *service, wse_feed *feed)
@@ -103,7 +135,7 @@ json_t *wse_api_subscription_detail(const wse_service *service, wse_feed *feed)
 	const wse_terms *terms = wse_subscription_terms(subscription);
 	const wse_filter *filter = wse_selection_filter(terms->selection);
 
-	json_t *view = summary(subscription, &report);
+	json_t *view = wse_api_subscription_summary(subscription, &report);
 	json_object_set_new(view, "endTo", sink_label(terms->end_to));
 	json_object_set_new(view, "filter", wse_api_text(filter ? wse_filter_label(filter) : NULL));
 	json_object_set_new(view, "plugins", plugins(service, feed));
@@ -114,7 +146,6 @@ json_t *wse_api_subscription_detail(const wse_service *service, wse_feed *feed)
 	set_count(view, "filteredOut", report.filtered_out);
 	set_count(view, "filterFailures", report.filter_failures);
 	json_object_set_new(view, "lastFilterError", wse_api_text(report.last_filter_error));
-	json_object_set_new(view, "lastError", wse_api_text(report.last_error));
 	json_object_set_new(view, "nextAttempt", wse_api_time(report.next_attempt));
 	return view;
 }

@@ -1,29 +1,7 @@
-/* GET /subscriptions, and GET and DELETE /subscriptions/UUID */
-#include "api/listing.h"
+/* GET and DELETE /subscriptions/UUID */
 #include "api/routes.h"
 #include "api/subscription_view.h"
 #include "api/values.h"
-
-static void add_entry(wse_feed *feed, void *listing)
-{
-	if (wse_listing_wants_next(listing)) {
-		json_t *entry = wse_api_subscription_summary(feed);
-		wse_listing_add(listing, &entry);
-	}
-}
-
-void wse_api_list_subscriptions(wse_request *request, void *context)
-{
-	const wse_service *service = context;
-	wse_listing listing;
-	wse_error err;
-	if (wse_listing_begin(&listing, request, &err) != WSE_OK) {
-		wse_reply_problem(request, &err);
-		return;
-	}
-	wse_manager_each(service->manager, wse_request_caller(request), add_entry, &listing);
-	wse_listing_reply(&listing, request);
-}
 
 /* The usual 404, with members that a program can read. */
 static void reply_ended(wse_request *request, const wse_error *problem, const wse_ending *ending)

@@ -157,6 +157,7 @@ TEST(the_description_has_every_member_of_the_replies)
 	expect_described(schemas, json_at(rig_get_json(rig, "/sources"), "0"), "Source", NULL);
 	expect_described(schemas, json_at(rig_get_json(rig, "/demand"), "0"), "DemandRow", NULL);
 	expect_described(schemas, json_at(rig_get_json(rig, "/subjects"), "0"), "Subject", NULL);
+	expect_described(schemas, rig_get_json(rig, "/status"), "Status", NULL);
 	expect_described(schemas, rig_get_json(rig, "/health"), "Health", NULL);
 	expect_described(schemas, rig_get_json(rig, json_sub_path(sub, "")), "Subscription",
 	                 "SubscriptionDetail.allOf.1");

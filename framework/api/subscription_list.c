@@ -1,0 +1,101 @@
+/* GET /subscriptions: found, put in order, and only then written, as far as they were asked for. */
+#include "api/listing.h"
+#include "api/routes.h"
+#include "api/subscription_view.h"
+#include "api/values.h"
+#include "base/memory.h"
+
+struct row {
+	wse_feed *feed;
+	size_t seniority; /* the oldest has 0 */
+	bool is_failing;
+	uint64_t waiting;
+	uint64_t dropped;
+};
+
+struct table {
+	const char *search; /* NULL: all */
+	bool trouble_first;
+	struct row *rows;
+	size_t count;
+	size_t room;
+};
+
+static wse_status read_query(const wse_request *request, wse_listing *listing_r,
+                             struct table *table_r, wse_error *err)
+{
+	WSE_TRY(wse_listing_begin_with(listing_r, request,
+	                               WSE_PARAMETERS("offset", "limit", "search", "order"), err));
+	const char *order = wse_request_query(request, "order");
+	*table_r = (struct table){ .search = wse_request_query(request, "search"),
+		                   .trouble_first = wse_same(order, "trouble") };
+	if (order && !table_r->trouble_first && !wse_same(order, "oldest"))
+		return wse_fail(err, WSE_INVALID, "order is \"%.100s\", not oldest or trouble",
+		                order);
+	return WSE_OK;
+}
+
+static void add_row(wse_feed *feed, void *arg)
+{
+	struct table *table = arg;
+	wse_feed_report report;
+	wse_feed_describe(feed, false, &report);
+	if (table->search &&
+	    !wse_api_subscription_mentions(wse_feed_subscription(feed), &report, table->search))
+		return;
+	if (table->count == table->room) {
+		table->room = 2 * table->room + 64;
+		table->rows = wse_resize(table->rows, table->room, sizeof(struct row));
+	}
+	table->rows[table->count] = (struct row){
+		.feed = wse_feed_ref(feed),
+		.seniority = table->count,
+		.is_failing = report.state == WSE_FEED_FAILING,
+		.waiting = report.waiting + report.more_waiting,
+		.dropped = report.dropped,
+	};
+	table->count++;
+}
+
+static int compare_trouble(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+	if (a->is_failing != b->is_failing)
+		return a->is_failing ? -1 : 1;
+	if (a->waiting != b->waiting)
+		return a->waiting > b->waiting ? -1 : 1;
+	if (a->dropped != b->dropped)
+		return a->dropped > b->dropped ? -1 : 1;
+	return a->seniority < b->seniority ? -1 : 1;
+}
+
+/* Reports are too large to keep one in each row, so those that are shown are made again. */
+static void add_entry(wse_listing *listing, wse_feed *feed)
+{
+	wse_feed_report report;
+	wse_feed_describe(feed, false, &report);
+	json_t *entry = wse_api_subscription_summary(wse_feed_subscription(feed), &report);
+	wse_listing_add(listing, &entry);
+}
+
+void wse_api_list_subscriptions(wse_request *request, void *context)
+{
+	const wse_service *service = context;
+	wse_listing listing;
+	struct table table;
+	wse_error err;
+	if (read_query(request, &listing, &table, &err) != WSE_OK) {
+		wse_reply_problem(request, &err);
+		return;
+	}
+	wse_manager_each(service->manager, wse_request_caller(request), add_row, &table);
+	if (table.trouble_first && table.count)
+		qsort(table.rows, table.count, sizeof(struct row), compare_trouble);
+	for (size_t i = 0; i < table.count; i++) {
+		if (wse_listing_wants_next(&listing))
+			add_entry(&listing, table.rows[i].feed);
+		wse_feed_unref(&table.rows[i].feed);
+	}
+	free(table.rows);
+	wse_listing_reply(&listing, request);
+}

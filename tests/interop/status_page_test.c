@@ -1,0 +1,148 @@
+/* The status page, in chromium. */
+#include "tests/interop/peers.h"
+#include "tests/scenario/json_support.h"
+
+#define MARKUP "<img src=x onerror=alert(1)>"
+
+static wse_rig_process *browser;
+static unsigned commands;
+
+/* The commands are those of browser.js. */
+#define tell(...) tell_browser(HERE, WORDS(__VA_ARGS__))
+#define AWAIT_TEXT(selector, text) tell("await", (selector), (text))
+
+static const char *tell_browser(test_place at, const char *const *words)
+{
+	json_t *command = json_array();
+	for (const char *const *word = words; *word; word++)
+		json_array_append_new(command, json_string(*word));
+	size_t seen = strlen(rig_stdout(browser));
+	rig_feed(browser, test_format("%s\n", (char *)test_keep(json_dumps(command, 0))));
+	json_decref(command);
+
+	const char *answer =
+		rig_await_stdout(browser, test_format("#%u done\n", ++commands)) + seen;
+	if (!wse_starts_with(answer, "ok "))
+		test_fail(at, "%s %s: %s", words[0], words[1] ? words[1] : "", answer);
+	test_pass(at);
+	return test_format("%.*s", (int)strcspn(answer + 3, "\n"), answer + 3);
+}
+
+static void open_page(const char *url)
+{
+	rig_need_program("chromium");
+	browser = spawn_node("browser.js",
+	                     WORDS(test_format("PAGE=%s", url),
+	                           test_format("XDG_CONFIG_HOME=%s", test_scratch(""))));
+}
+
+static void close_page(void)
+{
+	EXPECT_STR(tell("mishaps"), "");
+	rig_feed(browser, NULL);
+	EXPECT_INT(rig_exit_status(browser), 0);
+}
+
+static void expect_overview(void)
+{
+	AWAIT_TEXT("#health", "healthy");
+	EXPECT_STR(tell("text", "#figures"),
+	           "Subscriptions 2 Failing 1 Published 3 Delivered 2 Waiting 2 Dropped 0");
+	EXPECT_CONTAINS(tell("text", "#sources"), "available app inbox " RIG_APP_URI);
+	EXPECT_CONTAINS(tell("text", "#sources"), "unavailable broken exec");
+	const char *first = tell("text", "#subscriptions tbody tr");
+	EXPECT_CONTAINS(first, "failing " MARKUP " app: <b>* http://127.0.0.1:");
+	EXPECT_CONTAINS(first, "/in 0 2 0 ");
+	EXPECT_CONTAINS(first, "503");
+	EXPECT_CONTAINS(tell("text", "#events"), "app <b>1 <script>alert(2)</script>");
+	EXPECT_STR(tell("count", "#cluster:visible"), "0");
+}
+
+static void expect_detail(wse_rig *rig, const json_t *sub)
+{
+	tell("click", "#subscriptions a");
+	AWAIT_TEXT("#verdict", "503");
+	EXPECT_STR(tell("text", "#detail-title"), MARKUP);
+	EXPECT_CONTAINS(tell("text", "#facts"), "not(. = '</dd><i>')");
+	EXPECT_LACKS(tell("text", "body"), "hush");
+	EXPECT_STR(tell("count", ":is(main, dialog) :is(img, script, b, i)"), "0");
+
+	rig_http(rig, "DELETE", json_sub_path(sub, ""));
+	AWAIT_TEXT("#verdict", "cancelled on request");
+	tell("click", "#close");
+}
+
+TEST(the_page_shows_what_is_wrong_and_keeps_markup_as_text)
+{
+	wse_rig *rig = rig_start("[source app]\nplugin = inbox\nuri = " RIG_APP_URI "\n"
+	                         "[source broken]\nplugin = exec\nuri = urn:b\ncommand = false\n");
+	wse_rig_sink *well = rig_sink(), *ill = rig_sink();
+	sink_answer(ill, .status = 503, .headers = "Retry-After: 3600\r\n");
+	subscribe_json(rig, "{'source': 'app', 'notifyTo': ['%s']}", sink_url(well));
+	json_t *sub = subscribe_json(rig,
+	                             "{'subscriptionId': '" MARKUP "', 'source': 'app', "
+	                             "'subject': '<b>*', 'notifyTo': ['%s?key=hush'], "
+	                             "'filter': {'xpath': 'not(. = `</dd><i>`)'}}",
+	                             sink_url(ill));
+	publish(rig, "app", NULL, "<script>alert(2)</script>", .subject = "<b>1");
+	publish(rig, "app", NULL, test_format("<A>%s</A>", test_repeat("é", 5000)),
+	        .subject = "<b>2");
+	/* The third tells of the broken source. */
+	AWAIT(strstr(rig_http(rig, "GET", "/metrics")->body, "published_total 3"));
+	settle(rig);
+
+	open_page(rig_url(rig));
+	expect_overview();
+	publish_numbers(rig, "app", 1, 50);
+	AWAIT_TEXT("#events tbody tr", "<N>50</N>");
+	tell("resize", "360");
+	EXPECT_STR(tell("width"), "360");
+	expect_detail(rig, sub);
+	EXPECT_STR(tell("count", ".plot path[d*=L]"), "4");
+
+	rig_stop(rig);
+	AWAIT_TEXT("#problems", "The daemon cannot be reached. What you see is from");
+	rig_restart(rig, NULL);
+	AWAIT_TEXT("#health", "healthy");
+	EXPECT_STR(tell("count", "#problems:visible"), "0");
+	close_page();
+}
+
+static void subscribe_many(wse_rig *rig, int count)
+{
+	wse_rig_wire *wire = rig_connect(rig_port(rig));
+	for (int i = 1; i <= count; i++) {
+		const char *body = QUOTED("{'subscriptionId': 'n%05d', 'subject': 'idle'}", i);
+		rig_send(wire, test_format("POST /subscriptions HTTP/1.1\r\nHost: localhost\r\n"
+		                           "Content-Type: application/json\r\n"
+		                           "Content-Length: %zu\r\n\r\n%s",
+		                           strlen(body), body));
+		const wse_rig_message *reply = rig_receive(wire);
+		REQUIRE(reply && reply->status == 201);
+	}
+}
+
+TEST(the_page_turns_and_searches_through_ten_thousand_subscriptions)
+{
+	wse_rig *rig = rig_start("[server]\nrepository = memory\n");
+	subscribe_many(rig, 9999);
+	subscribe_json(rig, "{'subscriptionId': 'behind & newest'}");
+	publish_numbers(rig, "app", 1, 3);
+	settle(rig);
+
+	open_page(rig_url(rig));
+	AWAIT_TEXT("#range", "1–15 of 10,000");
+	EXPECT_STR(tell("count", "#subscriptions tbody tr"), "15");
+	EXPECT_STR(tell("text", "#subscriptions a"), "behind & newest");
+	tell("click", "#next");
+	AWAIT_TEXT("#range", "16–30 of 10,000");
+	EXPECT_STR(tell("text", "#subscriptions a"), "n00015");
+
+	tell("fill", "#search", "N077");
+	AWAIT_TEXT("#range", "1–15 of 100");
+	EXPECT_STR(tell("text", "#subscriptions a"), "n07700");
+	tell("fill", "#search", "d & N+");
+	AWAIT_TEXT("#subscriptions", "No subscription mentions “d & N+”.");
+	EXPECT(strtol(tell("longestReply"), NULL, 10) < 20000);
+	close_page();
+}
