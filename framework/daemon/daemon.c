@@ -7,13 +7,18 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "config.h"
+#include "daemon/supervisor.h"
 
 #define EXIT_USAGE 2
 #define GO_ON (-1)
+/* In each of the watchdog's periods. */
+#define FEEDINGS 3
 
 static const char usage[] =
 	"usage: wseventd [-c FILE] [-o section.key=value]... [--check]\n"
@@ -126,7 +131,51 @@ static void stop_in_failure(void *exit_status)
 	kill(getpid(), SIGTERM);
 }
 
-static int serve(wse_server *server, void (*running)(wse_server *server))
+static void reload(wse_server *server, const wse_supervisor *supervisor)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	wse_supervisor_tell(supervisor, "RELOADING=1\nMONOTONIC_USEC=%lld",
+	                    now.tv_sec * 1000000LL + now.tv_nsec / 1000);
+	/* It logs its own outcome. */
+	wse_error err;
+	if (wse_server_reload(server, &err) == WSE_OK)
+		wse_supervisor_tell(supervisor, "READY=1\nSTATUS=");
+	else
+		wse_supervisor_tell(supervisor, "READY=1\nSTATUS=The last reload failed: %.*s",
+		                    (int)strcspn(err.text, "\n"), err.text);
+}
+
+static void feed_watchdog(wse_server *server, const wse_supervisor *supervisor)
+{
+	wse_error err;
+	if (!supervisor->watchdog_ms)
+		return;
+	if (wse_server_probe(server, supervisor->watchdog_ms / 2, &err) == WSE_OK)
+		wse_supervisor_tell(supervisor, "WATCHDOG=1");
+	else
+		fprintf(stderr, "error: the watchdog is not fed: %s\n", err.text);
+}
+
+/* Without a watchdog, nothing but a signal wakes this thread. */
+static void run_until_stopped(wse_server *server, const wse_supervisor *supervisor,
+                              const sigset_t *awaited)
+{
+	int64_t ms = supervisor->watchdog_ms / FEEDINGS + 1;
+	struct timespec pause = { .tv_sec = ms / 1000, .tv_nsec = ms % 1000 * 1000000 };
+
+	wse_supervisor_tell(supervisor, "READY=1");
+	for (int caught = 0; caught != SIGTERM && caught != SIGINT;) {
+		if (caught == SIGHUP)
+			reload(server, supervisor);
+		feed_watchdog(server, supervisor);
+		caught = sigtimedwait(awaited, NULL, supervisor->watchdog_ms ? &pause : NULL);
+	}
+	wse_supervisor_tell(supervisor, "STOPPING=1");
+}
+
+static int serve(wse_server *server, const wse_supervisor *supervisor,
+                 void (*running)(wse_server *server))
 {
 	static atomic_int exit_status = EXIT_SUCCESS;
 	wse_server_on_fatal(server, stop_in_failure, &exit_status);
@@ -137,10 +186,7 @@ static int serve(wse_server *server, void (*running)(wse_server *server))
 		return fail(&err);
 	if (running)
 		running(server);
-
-	/* A reload logs its own outcome. */
-	for (int caught = 0; sigwait(&awaited, &caught) == 0 && caught == SIGHUP;)
-		wse_server_reload(server, &err);
+	run_until_stopped(server, supervisor, &awaited);
 	if (running)
 		running(NULL);
 	return exit_status;
@@ -159,11 +205,13 @@ int wse_daemon_main(int argc, char **argv, void (*running)(wse_server *server))
 {
 	/* Buffers pass from thread to thread, and each arena would keep megabytes of them. */
 	mallopt(M_ARENA_MAX, 1);
+	wse_supervisor supervisor = wse_supervisor_take();
 	wse_server *server = wse_server_new();
 	struct arguments arguments = { 0 };
 	int status = configure(argc, argv, server, &arguments);
 	if (status == GO_ON)
-		status = arguments.only_check ? check(server) : serve(server, running);
+		status = arguments.only_check ? check(server) : serve(server, &supervisor, running);
 	wse_server_free(&server);
+	wse_supervisor_close(&supervisor);
 	return status;
 }

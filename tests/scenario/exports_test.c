@@ -76,6 +76,8 @@ TEST(the_library_takes_nothing_from_a_programs_own_gsoap)
 TEST(a_plugin_exports_only_its_entry)
 {
 	for (const char **path = test_glob(test_built("plugins/.libs/*.so"), NULL); *path; path++) {
+		if (strstr(*path, ".store.so"))
+			continue; /* a back end, which only lies among the plugins */
 		const char *exported = symbols_of(*path, "--defined-only");
 		/* AddressSanitizer adds a mark for each exported variable. */
 		EXPECT_STR(test_replace(exported, "\n__odr_asan.wse_plugin_entry", ""),

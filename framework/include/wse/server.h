@@ -43,6 +43,12 @@ wse_status wse_server_reload(wse_server *server, wse_error *err);
 
 /* While it runs, from any thread. */
 
+/*
+ * For a watchdog, which calls it at intervals; it does not block. WSE_TIMED_OUT names a thread, of
+ * any server in the process, that has kept work waiting for that long.
+ */
+wse_status wse_server_probe(wse_server *server, int64_t patience_ms, wse_error *err);
+
 /* As wse_publish, to a source that takes publications. It returns once the event is committed. */
 wse_status wse_server_publish(wse_server *server, const char *source, const char *subject,
                               const char *action, wse_content content, const char *data,
