@@ -36,9 +36,13 @@ plugin_LTLIBRARIES =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README.md docs scripts
+EXTRA_DIST = README.md debian docs scripts
 unit_tests =
 scenario_tests = tests/scenario/exports_test.c
+
+# All of docs/ is distributed, but not what a build has left there.
+dist-hook:
+	cd $(distdir)/docs/examples && chmod -R u+w . && rm -rf embed *.o .deps .dirstamp .libs
 
 include framework/base/module.am
 include framework/base/settings/module.am

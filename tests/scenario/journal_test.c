@@ -36,6 +36,9 @@ static const char *journal_file(const char *name)
 static void write_entries(const char *name)
 {
 	need_plugin();
+	if (!test_exists("/lib/systemd/systemd-journal-remote") &&
+	    !test_exists(test_source("build/unpacked/systemd-journal-remote")))
+		SKIP("needs systemd-journal-remote; scripts/test unpacks it");
 	const char *input = test_write_bytes(test_scratch("export"), wse_text_span(&entries));
 	wse_text_free(&entries);
 	wse_rig_process *writer = rig_run(WORDS(test_source("scripts/journal-remote"), "--output",
