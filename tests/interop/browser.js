@@ -5,6 +5,14 @@ const { createInterface } = require("node:readline");
 const { chromium } = require("playwright-core");
 
 const PATIENCE_MS = 25_000;
+// Playwright turns off the rest of the background traffic.
+const FLAGS = [
+	"--disable-gpu",
+	"--disable-quic",
+	"--disable-sync",
+	"--no-proxy-server",
+	"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+];
 
 // What a page that keeps to itself never causes.
 function watchForMishaps(page, origin) {
@@ -63,8 +71,7 @@ async function main() {
 	const browser = await chromium.launch({
 		executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
 		chromiumSandbox: process.getuid() !== 0,
-		// Playwright turns off the rest of the background traffic.
-		args: ["--disable-gpu", "--disable-quic", "--disable-sync", "--no-proxy-server"],
+		args: FLAGS,
 	});
 	const url = new URL(process.env.PAGE);
 	const page = await browser.newPage({ locale: "en-US" });

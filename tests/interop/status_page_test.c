@@ -33,6 +33,7 @@ static void open_page(const char *url)
 	rig_need_program("chromium");
 	browser = spawn_node("browser.js",
 	                     WORDS(test_format("PAGE=%s", url),
+	                           test_format("TMPDIR=%s", test_scratch("")),
 	                           test_format("XDG_CONFIG_HOME=%s", test_scratch(""))));
 }
 
@@ -91,7 +92,8 @@ TEST(the_page_shows_what_is_wrong_and_keeps_markup_as_text)
 	AWAIT(strstr(rig_http(rig, "GET", "/metrics")->body, "published_total 3"));
 	settle(rig);
 
-	open_page(rig_url(rig));
+	/* Browsers forbid scripts several things when the address has a password. */
+	open_page(test_replace(rig_url(rig), "//", "//ann:secret@"));
 	expect_overview();
 	publish_numbers(rig, "app", 1, 50);
 	AWAIT_TEXT("#events tbody tr", "<N>50</N>");

@@ -52,11 +52,11 @@ export function showPlots() {
 	if (samples.length === 0) return;
 	showPlot("rates", (value) => `${roughly(value)}/s`, [
 		{ name: "published", tone: "accent", points: rates("published") },
-		{ name: "delivered", tone: "good", points: rates("delivered") },
+		{ name: "delivered", tone: "warn", points: rates("delivered") },
 	]);
 	showPlot("lag", duration, [
 		{ name: "pushed", tone: "accent", points: lags("pushLag") },
-		{ name: "pulled", tone: "good", points: lags("pullLag") },
+		{ name: "pulled", tone: "warn", points: lags("pullLag") },
 	]);
 }
 

@@ -105,7 +105,7 @@ export function watchAddress() {
 	addEventListener("hashchange", follow);
 	find("close", HTMLButtonElement).addEventListener("click", () => dialog.close());
 	dialog.addEventListener("close", () => {
-		if (!dialog.open) history.replaceState(null, "", location.href.replace(/#.*/, ""));
+		if (!dialog.open) history.replaceState(null, "", "#");
 	});
 	follow();
 }

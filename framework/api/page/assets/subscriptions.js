@@ -18,7 +18,9 @@ let latestRequest = 0;
 
 /** @param {Subscription} subscription */
 export const scopesOf = ({ scopes }) =>
-	scopes.map(({ source, subject }) => (subject ? `${source}: ${subject}` : source)).join(", ");
+	scopes
+		.map(({ source, subject }) => (subject && subject !== "**" ? `${source}: ${subject}` : source))
+		.join(", ");
 
 /** @param {Subscription} subscription */
 export const backlogOf = ({ waiting, moreWaiting }) => count(waiting) + (moreWaiting ? "+" : "");
@@ -41,12 +43,13 @@ const COLUMNS = [
 	{ title: "State", kind: "short", cell: ({ state }) => badge(state, TONES[state]) },
 	{ title: "Name", cell: link },
 	{ title: "Reads", cell: scopesOf },
-	{ title: "Sink", cell: ({ notifyTo }) => notifyTo ?? make("span", "quiet", "pulled") },
+	{ title: "Sink", kind: "wide", cell: ({ notifyTo }) => notifyTo ?? make("span", "quiet", "pulled") },
 	{ title: "Sent", kind: "number", cell: ({ sent }) => tally(count(sent), "") },
 	{ title: "Waiting", kind: "number", cell: (row) => tally(backlogOf(row), "warn") },
 	{ title: "Dropped", kind: "number", cell: ({ dropped }) => tally(count(dropped), "bad") },
 	{
 		title: "Last error",
+		kind: "wide",
 		cell: ({ state, lastError }) =>
 			lastError ? make("span", state === "failing" ? "bad" : "quiet", lastError) : "",
 	},
