@@ -52,6 +52,7 @@ include framework/core/filter/module.am
 include framework/core/intake/module.am
 include framework/core/json/module.am
 include framework/core/pool/module.am
+include framework/cluster/module.am
 include framework/delivery/module.am
 include framework/delivery/transport/module.am
 include framework/manager/module.am

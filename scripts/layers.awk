@@ -6,7 +6,7 @@ BEGIN {
 	uses["base"] = ""
 	uses["core"] = "base"
 	uses["repository"] = "base core"
-	uses["delivery"] = "base core"
+	uses["delivery"] = "base core cluster"
 	uses["cluster"] = "base core"
 	uses["server"] = "base core"
 	uses["manager"] = "base core cluster delivery"

@@ -21,6 +21,9 @@ void wse_api_check_parts(const wse_service *service,
 	visit("repository", cause_of(wse_repository_check_health(service->repository, &err), &err),
 	      arg);
 	visit("connections", cause_of(wse_http_check_health(service->http, &err), &err), arg);
+	if (service->cluster)
+		visit("cluster", cause_of(wse_cluster_check_health(service->cluster, &err), &err),
+		      arg);
 	if (service->mediator)
 		visit("mediator",
 		      cause_of(wse_mediator_check_health(service->mediator, &err), &err), arg);

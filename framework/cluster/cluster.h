@@ -12,6 +12,8 @@
 typedef struct wse_cluster wse_cluster;
 
 #define WSE_SHARDS 64
+/* Sets of shards have a bit for each. */
+#define WSE_SHARD_BIT(shard) ((uint64_t)1 << (shard))
 
 /* A subscription's lanes fall into its own shard. */
 unsigned wse_shard_of(const char *id);
@@ -53,10 +55,11 @@ void wse_cluster_each_node(wse_cluster *cluster,
 /* These are false while no living node holds it. The holder may not have begun its work yet. */
 bool wse_cluster_find_shard(wse_cluster *cluster, unsigned shard, wse_node *holder_r);
 bool wse_cluster_find_job(wse_cluster *cluster, const char *job, wse_node *holder_r);
+/* The highest under which anyone has taken it. Watchers of the board may ask. */
+uint64_t wse_cluster_shard_epoch(wse_cluster *cluster, unsigned shard);
 
 /* The callbacks below run one at a time, on a thread of the cluster's, and may block briefly. */
 
-/* Sets of shards have a bit for each. */
 typedef struct {
 	/* `epochs` is indexed by shard. After a failure, it is tried again. */
 	wse_status (*take)(void *arg, uint64_t shards, const uint64_t *epochs, wse_error *err);

@@ -16,6 +16,7 @@ typedef struct wse_subscription wse_subscription;
 typedef struct {
 	wse_uuid id;
 	bool local;           /* the subscriber came by loopback */
+	bool unshared;        /* in a cluster, no other node knows of it */
 	const char *owner;    /* NULL: anonymous */
 	const char *base_url; /* under which the subscriber reaches us, as "http://host:5985" */
 } wse_origin;

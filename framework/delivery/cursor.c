@@ -30,7 +30,7 @@ static void wake_waiters(wse_feed *feed)
 
 void wse_feed_rouse(wse_feed *feed)
 {
-	if (feed->paused && !feed->ended)
+	if (wse_feed_is_held_back(feed) && !feed->ended)
 		return;
 	if (wse_feed_is_pushed(feed))
 		wse_push_nudge(feed);
@@ -126,8 +126,8 @@ static void end_claim(wse_feed *feed)
 	feed->claim = NULL;
 	if (feed->trouble)
 		feed->trouble->spared = 0;
-	/* wse_feed_halt may be waiting. */
-	if (feed->paused)
+	/* wse_feed_halt or wse_shards_release may be waiting. */
+	if (wse_feed_is_held_back(feed))
 		pthread_cond_broadcast(&feed->notifier->changed);
 }
 

@@ -16,12 +16,35 @@
 #include "base/thread.h"
 #include "delivery/batch.h"
 #include "delivery/census.h"
+#include "delivery/floors.h"
 #include "delivery/notifier.h"
 #include "delivery/pull.h"
 #include "delivery/reader.h"
+#include "delivery/snapshot.h"
 
 typedef struct wse_senders wse_senders;
 typedef struct wse_sender wse_sender;
+
+/* A cursor that was read from the pool, and that no feed has claimed yet. */
+typedef struct {
+	wse_uuid id;
+	bool follows;
+	wse_progress progress;
+	UT_hash_handle hh;
+} wse_stored_cursor;
+
+/* In a cluster. For the notifier's thread, but for `open`. */
+typedef struct {
+	uint64_t held;    /* their cursors are stored from here */
+	uint64_t open;    /* lock: their feeds may deliver */
+	uint64_t unsaved; /* whatever their feeds say */
+	uint64_t epochs[WSE_SHARDS];
+	uint64_t serials[WSE_SHARDS];
+	bool pinned;
+	wse_shard_head saved;
+	wse_floors *floors;
+	wse_position trim_asked;
+} wse_held_shards;
 
 struct wse_notifier {
 	wse_notifier_parts parts;
@@ -35,8 +58,9 @@ struct wse_notifier {
 
 	/* For the notifier's thread. */
 	wse_interests *interests;
-	struct wse_stored_cursor *stored_cursors; /* until the start */
-	wse_position floor;                       /* records before it are gone, or about to go */
+	wse_stored_cursor *stored_cursors;
+	wse_held_shards shards;
+	wse_position floor; /* records before it are gone, or about to go */
 	wse_position saved_watermark;
 	wse_task scan_task, save_task;
 	wse_timer scan_timer, save_timer, age_timer;
@@ -87,6 +111,12 @@ struct wse_feed {
 	bool pulling : 1;
 	bool heartbeat_due : 1;
 	bool given_up : 1;
+	bool standing_by : 1;
+	bool moved : 1; /* it has ended, since its shard is no longer held here */
+
+	/* These two never change, and so share no word with the flags. */
+	bool sharded; /* not on a single machine, nor for a feed that only this process knows */
+	uint8_t shard;
 
 	wse_interest *interest; /* NULL some time after the end */
 	wse_progress progress;
@@ -126,6 +156,10 @@ bool wse_engine_wait(wse_notifier *notifier, int64_t began, int64_t ms);
 /* The lock is held. The line is written once it has been released. */
 void wse_engine_log(wse_notifier *notifier, wse_log_level level, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+
+/* notifier.c: moves a start that lies before `oldest` up to it, or fails with WSE_EXPIRED. */
+wse_status wse_outset_fit(wse_outset *outset, wse_position oldest, bool from_oldest,
+                          wse_error *err);
 
 /* feed.c. These take no lock, or take it themselves. */
 wse_feed *wse_feed_new(wse_notifier *notifier, wse_subscription *subscription,
@@ -179,14 +213,40 @@ void wse_cursors_touch(wse_feed *feed);
 wse_status wse_cursors_load(wse_notifier *notifier, wse_error *err);
 /* Claims the feed's stored cursor, if it has one, and sets its progress from that. */
 void wse_cursors_resume(wse_feed *feed);
+void wse_cursors_offer(wse_notifier *notifier, const char *id, const wse_progress *progress,
+                       bool follows);
+void wse_cursors_forget(wse_notifier *notifier, wse_stored_cursor *cursor);
+/* The lock is held for both. The next feed that was touched, with its reference; or NULL. */
+wse_feed *wse_cursors_take_unsaved(wse_notifier *notifier);
+bool wse_cursor_has_changed(const wse_feed *feed);
 /* Forgets the unclaimed ones, and with `remove` takes them out of the pool too. */
 void wse_cursors_drop_unclaimed(wse_notifier *notifier, bool remove);
 void wse_cursors_save_soon(void *notifier);
 /* Stores what has changed, together with the deletion of records before `trim_to` (0: none). */
 void wse_cursors_save(wse_notifier *notifier, wse_position trim_to);
 
+/* shards.c */
+bool wse_feed_is_in(const wse_feed *feed, uint64_t shards);
+/* The lock is held. Is it paused, or may this node not deliver it now? */
+bool wse_feed_is_held_back(const wse_feed *feed);
+/* For the notifier's thread. Visits those that have joined their interests. */
+void wse_shards_each_feed(wse_notifier *notifier, uint64_t shards,
+                          void (*visit)(wse_feed *feed, void *arg), void *arg);
+
+/* shard_cursors.c. The first two are for the thread that takes shards, the rest the notifier's. */
+wse_status wse_shard_cursors_load(wse_notifier *notifier, uint64_t shards, const uint64_t *epochs,
+                                  wse_error *err);
+/* Removes the marks of earlier epochs, once this node's own are durable. */
+void wse_shard_cursors_remove_past(wse_notifier *notifier, uint64_t shards);
+/* `keeps` may be NULL. */
+void wse_shard_cursors_drop_unclaimed(wse_notifier *notifier, uint64_t shards,
+                                      bool (*keeps)(const char *id, void *arg), void *arg);
+void wse_shard_cursors_save(wse_notifier *notifier);
+
 /* scan.c, for the notifier's thread: catches up with the pool. */
 void wse_notifier_scan(void *notifier);
+/* Scans on until it has passed `position`, as far as the pool has and yields that. */
+void wse_notifier_scan_to(wse_notifier *notifier, wse_position position);
 /* For other threads, with the lock held: waits a while for it to see what is committed by now. */
 void wse_notifier_await_scan(wse_notifier *notifier);
 

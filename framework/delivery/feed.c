@@ -17,6 +17,8 @@ wse_feed *wse_feed_new(wse_notifier *notifier, wse_subscription *subscription,
 	feed->progress =
 		(wse_progress){ .position = outset->start, .sync_due = outset->sync_at != 0 };
 	feed->paused = true;
+	feed->sharded = notifier->parts.cluster && !wse_subscription_origin(subscription)->unshared;
+	feed->shard = feed->sharded ? (uint8_t)wse_shard_of(wse_feed_id(feed)) : 0;
 	feed->last_contact = wse_now();
 	return feed;
 }
@@ -107,7 +109,9 @@ void wse_feed_join(wse_feed *feed)
 	wse_notifier *notifier = feed->notifier;
 	wse_interest *interest = wse_interests_get(
 		notifier->interests, wse_feed_terms(feed)->selection, notifier->scanned);
-	wse_subscription_share_selection(feed->subscription, interest->selection);
+	/* Other threads know a feed that has stood by. */
+	if (!feed->sharded)
+		wse_subscription_share_selection(feed->subscription, interest->selection);
 	DL_APPEND2(interest->members, feed, member_prev, member_next);
 	wse_feed_ref(feed);
 
@@ -196,6 +200,14 @@ bool wse_feed_has_ended(wse_feed *feed)
 	return ended;
 }
 
+bool wse_feed_has_moved(wse_feed *feed)
+{
+	wse_engine_lock(feed->notifier);
+	bool moved = feed->moved;
+	wse_engine_unlock(feed->notifier);
+	return moved;
+}
+
 struct departure {
 	wse_task task;
 	wse_feed *feed;
@@ -208,18 +220,37 @@ static void depart(void *arg)
 	free(departure);
 }
 
+/* The lock is held. */
+static void stop(wse_feed *feed)
+{
+	feed->ended = true;
+	if (feed->standing_by)
+		return;
+	wse_feed_rouse(feed);
+	struct departure *departure = WSE_NEW(struct departure);
+	*departure = (struct departure){ { .run = depart, .arg = departure }, feed };
+	wse_loop_post(feed->notifier->loop, &departure->task);
+}
+
+void wse_feed_move_on(wse_feed *feed)
+{
+	wse_engine_lock(feed->notifier);
+	if (!feed->ended) {
+		feed->moved = true;
+		stop(feed);
+	}
+	wse_engine_unlock(feed->notifier);
+}
+
 void wse_feed_end(wse_feed *feed, wse_end_cause cause, const char *reason)
 {
 	wse_notifier *notifier = feed->notifier;
-	struct departure *departure = WSE_NEW(struct departure);
-	*departure = (struct departure){ { .run = depart, .arg = departure }, feed };
-
 	wse_engine_lock(notifier);
-	WSE_ASSERT(!feed->ended);
-	wse_cursors_touch(feed);
-	feed->ended = true;
-	wse_feed_rouse(feed);
-	wse_loop_post(notifier->loop, &departure->task);
+	if (!feed->moved) {
+		WSE_ASSERT(!feed->ended);
+		wse_cursors_touch(feed);
+		stop(feed);
+	}
 	wse_engine_unlock(notifier);
 
 	if (wse_end_cause_is_announced(cause))

@@ -13,6 +13,8 @@ void wse_feed_unref(wse_feed **feed);
 wse_subscription *wse_feed_subscription(const wse_feed *feed);
 /* For good. One whose lease seems over gives nothing either, but may come back. */
 bool wse_feed_has_ended(wse_feed *feed);
+/* It has ended only here: its subscription goes on at another node, or in another feed. */
+bool wse_feed_has_moved(wse_feed *feed);
 /* Resumes where the feed stands now. */
 wse_bookmark wse_feed_bookmark(wse_feed *feed);
 

@@ -32,7 +32,12 @@ static wse_status prepare(wse_notifier *notifier, wse_error *err)
 	WSE_TRY(wse_loop_new("notifier", &notifier->loop, err));
 	WSE_TRY(wse_loop_new("heartbeat", &notifier->heartbeats, err));
 	WSE_TRY(wse_senders_new(notifier, &notifier->senders, err));
-	return wse_cursors_load(notifier, err);
+	if (!notifier->parts.cluster)
+		return wse_cursors_load(notifier, err);
+	notifier->scanned = wse_pool_end(notifier->parts.pool);
+	notifier->shards.floors =
+		wse_floors_new(notifier->parts.cluster, on_pool_changed, notifier);
+	return WSE_OK;
 }
 
 wse_status wse_notifier_new(const wse_notifier_parts *parts, wse_notifier **notifier_r,
@@ -111,6 +116,7 @@ void wse_notifier_free(wse_notifier **notifier_p)
 	}
 	dismiss_feeds(notifier);
 
+	wse_floors_free(&notifier->shards.floors);
 	wse_loop_free(&notifier->heartbeats);
 	wse_senders_free(&notifier->senders);
 	wse_loop_free(&notifier->loop);
@@ -122,11 +128,22 @@ void wse_notifier_free(wse_notifier **notifier_p)
 	*notifier_p = NULL;
 }
 
+wse_status wse_outset_fit(wse_outset *outset, wse_position oldest, bool from_oldest, wse_error *err)
+{
+	if (outset->start < oldest && !from_oldest)
+		return wse_fail(err, WSE_EXPIRED,
+		                "the events after that bookmark are no longer kept "
+		                "(pool.max_size, pool.max_age)");
+	outset->start = WSE_MAX(outset->start, oldest);
+	return WSE_OK;
+}
+
 struct addition {
 	wse_notifier *notifier;
 	wse_subscription *subscription;
 	wse_outset *outset;
 	bool from_oldest;
+	wse_error *err;
 	wse_feed *feed;
 };
 
@@ -136,10 +153,8 @@ struct addition {
  */
 static void scan_to_start(wse_notifier *notifier, const wse_outset *outset)
 {
-	if (!outset->sync_at && !WSE_POSITION_INDEX(outset->start))
-		return;
-	while (notifier->scanned < outset->start && !notifier->read_failing)
-		wse_notifier_scan(notifier);
+	if (outset->sync_at || WSE_POSITION_INDEX(outset->start))
+		wse_notifier_scan_to(notifier, outset->start);
 }
 
 /* On the notifier's thread, so that retention cannot pass the start before the feed has joined. */
@@ -150,9 +165,8 @@ static void add_feed(void *arg)
 	wse_outset *outset = addition->outset;
 	scan_to_start(notifier, outset);
 	wse_position oldest = WSE_MAX(notifier->floor, wse_pool_start(notifier->parts.pool));
-	if (outset->start < oldest && !addition->from_oldest)
+	if (wse_outset_fit(outset, oldest, addition->from_oldest, addition->err) != WSE_OK)
 		return;
-	outset->start = WSE_MAX(outset->start, oldest);
 	addition->feed = wse_feed_new(notifier, addition->subscription, outset);
 	enlist(addition->feed);
 }
@@ -160,14 +174,10 @@ static void add_feed(void *arg)
 wse_status wse_notifier_add(wse_notifier *notifier, wse_subscription *subscription,
                             wse_outset *outset, bool from_oldest, wse_feed **feed_r, wse_error *err)
 {
-	struct addition addition = { notifier, subscription, outset, from_oldest, NULL };
+	struct addition addition = { notifier, subscription, outset, from_oldest, err, NULL };
 	wse_loop_call(notifier->loop, add_feed, &addition);
 	*feed_r = addition.feed;
-	if (!addition.feed)
-		return wse_fail(err, WSE_EXPIRED,
-		                "the events after that bookmark are no longer kept "
-		                "(pool.max_size, pool.max_age)");
-	return WSE_OK;
+	return addition.feed ? WSE_OK : err->status;
 }
 
 bool wse_notifier_is_idle(wse_notifier *notifier)

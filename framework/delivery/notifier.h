@@ -5,6 +5,7 @@
 #ifndef WSE_DELIVERY_NOTIFIER_H
 #define WSE_DELIVERY_NOTIFIER_H
 
+#include "cluster/cluster.h"
 #include "core/ending.h"
 #include "core/pool/pool.h"
 #include "delivery/feed.h"
@@ -15,6 +16,7 @@ typedef struct wse_notifier wse_notifier;
 typedef struct {
 	const wse_settings *settings;
 	wse_pool *pool;
+	wse_cluster *cluster; /* NULL on a single machine; else see shards.h */
 	const wse_sink_policy *sink_policy;
 	/* Delivery has stopped for good, and wse_feed_end should follow. It must not block. */
 	void (*gave_up)(wse_feed *feed, wse_end_cause cause, const char *reason, void *arg);
@@ -58,6 +60,8 @@ void wse_feed_end(wse_feed *feed, wse_end_cause cause, const char *reason);
 wse_position wse_feed_halt(wse_feed *feed, int64_t patience);
 /* Stops it in silence, and leaves the stored cursor to a feed that has the same id. */
 void wse_feed_give_way(wse_feed *feed, wse_feed *heir);
+/* Stops it in silence, for another node to go on. Ending it afterwards is harmless. */
+void wse_feed_move_on(wse_feed *feed);
 
 /* Has every committed event been looked at, with no delivery under way or about to start? */
 bool wse_notifier_is_idle(wse_notifier *notifier);

@@ -16,6 +16,9 @@ static wse_status check_pullable(const wse_feed *feed, const wse_pull_request *r
 	if (wse_feed_is_pushed(feed) || (wse_feed_terms(feed)->in_process && !request->in_process))
 		return wse_fail(err, WSE_INVALID, "subscription %s is pushed, not pulled",
 		                wse_feed_id(feed));
+	if (feed->moved)
+		return wse_fail(err, WSE_UNAVAILABLE, "subscription %s is moving to another node",
+		                wse_feed_id(feed));
 	if (feed->ended || !wse_subscription_time_left(feed->subscription))
 		return wse_fail(err, WSE_NOT_FOUND, "subscription %s has ended", wse_feed_id(feed));
 	return WSE_OK;
@@ -82,7 +85,7 @@ static wse_plan make_plan(wse_feed *feed, const wse_pull_request *request)
 	/* A batch that was not acknowledged is fetched again as it was. */
 	if (feed->pulled && wse_progress_equals(&feed->pulled->from, &plan.from))
 		plan.end = feed->pulled->to.position;
-	if (feed->paused)
+	if (wse_feed_is_held_back(feed))
 		plan.end = plan.from.position;
 	forget_pulled(feed);
 	return plan;

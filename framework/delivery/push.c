@@ -72,8 +72,8 @@ static void give_up(struct wse_push *push, wse_end_cause cause, const char *reas
 /* The lock is held. */
 static bool has_work(const wse_feed *feed)
 {
-	return (!feed->caught_up || feed->heartbeat_due) && !feed->ended && !feed->paused &&
-	       !feed->given_up && !feed->notifier->stopping;
+	return (!feed->caught_up || feed->heartbeat_due) && !feed->ended &&
+	       !wse_feed_is_held_back(feed) && !feed->given_up && !feed->notifier->stopping;
 }
 
 /* False if there is nothing to do. */
@@ -109,7 +109,7 @@ static bool claim(struct wse_push *push, const wse_feed_batch *batch, bool even_
 {
 	wse_feed *feed = push->feed;
 	wse_engine_lock(feed->notifier);
-	bool claimed = !feed->paused && wse_feed_claim(feed, batch);
+	bool claimed = !wse_feed_is_held_back(feed) && wse_feed_claim(feed, batch);
 	bool sending = claimed && (batch->count || even_empty);
 	if (sending) {
 		push->batch = *batch;

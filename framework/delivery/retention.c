@@ -53,21 +53,28 @@ static void overtake(wse_feed *feed, const struct doomed *doomed)
 	wse_feed_log_retention(feed);
 }
 
-static void count_losses(wse_notifier *notifier, wse_record *record)
+/* With `spare_unread` nobody loses anything, and it is false if somebody would have. */
+static bool count_losses(wse_notifier *notifier, wse_record *record, bool spare_unread)
 {
 	struct doomed doomed = { record, WSE_POSITION(wse_record_number(record) + 1, 0), NULL };
 	doomed.hit = wse_interests_match(notifier->interests, record, true);
+	bool may_go = true;
 	wse_engine_lock(notifier);
-	for (; doomed.hit; doomed.hit = doomed.hit->next) {
+	for (; doomed.hit && may_go; doomed.hit = doomed.hit->next) {
 		if (!doomed.hit->tally.matched)
 			continue;
 		wse_feed *feed = NULL;
 		DL_FOREACH2(doomed.hit->interest->members, feed, member_next) {
-			if (!feed->caught_up && !feed->ended)
+			if (feed->caught_up || feed->ended)
+				continue;
+			if (spare_unread)
+				may_go &= feed->progress.position > doomed.hit->last;
+			else
 				overtake(feed, &doomed);
 		}
 	}
 	wse_engine_unlock(notifier);
+	return may_go;
 }
 
 /* The start of the oldest record that some feed has yet to read. */
@@ -82,8 +89,9 @@ static wse_position oldest_unread(wse_notifier *notifier)
 	return WSE_POSITION(WSE_POSITION_RECORD(oldest), 0);
 }
 
-/* Returns how far the losses were counted, which is short of `to` if the pool cannot be read. */
-static wse_position count_range(wse_notifier *notifier, wse_position from, wse_position to)
+/* Returns how far records may go: short of `to` if one is spared, or the pool cannot be read. */
+static wse_position count_range(wse_notifier *notifier, wse_position from, wse_position to,
+                                bool spare_unread)
 {
 	while (from < to) {
 		wse_record *record = NULL;
@@ -91,12 +99,50 @@ static wse_position count_range(wse_notifier *notifier, wse_position from, wse_p
 		if (wse_pool_read(notifier->parts.pool, WSE_POSITION_RECORD(from), NULL, &record,
 		                  &err) != WSE_OK)
 			return from;
-		from = record ? WSE_POSITION(wse_record_number(record) + 1, 0) : to;
-		if (record && from <= to)
-			count_losses(notifier, record);
+		wse_position next = record ? WSE_POSITION(wse_record_number(record) + 1, 0) : to;
+		bool may_go = !record || next > to || count_losses(notifier, record, spare_unread);
 		wse_record_unref(&record);
+		if (!may_go)
+			return from;
+		from = next;
 	}
 	return to;
+}
+
+/* Raises the floor towards `goal`. True if unread events keep it from rising at all. */
+static bool raise_floor(wse_notifier *notifier, wse_position goal, bool spare_unread)
+{
+	goal = WSE_MIN(goal, notifier->scanned);
+	if (goal <= notifier->floor)
+		return false;
+	wse_position unread = WSE_MAX(oldest_unread(notifier), notifier->floor);
+	wse_position to = count_range(notifier, unread, goal, spare_unread);
+	if (to <= notifier->floor)
+		return spare_unread;
+	notifier->floor = to;
+	wse_cursors_save(notifier, to);
+	return false;
+}
+
+static void step_with_others(wse_notifier *notifier, const wse_excess *excess)
+{
+	wse_pool *pool = notifier->parts.pool;
+	wse_floor_range floors = wse_floors_range(notifier->shards.floors);
+	wse_position start = wse_pool_start(pool);
+	notifier->floor = WSE_MAX(notifier->floor, start);
+	bool pinned = raise_floor(notifier, WSE_MAX(excess->trim_to, floors.highest),
+	                          excess->spare_unread);
+	if (pinned != notifier->shards.pinned) {
+		notifier->shards.pinned = pinned;
+		wse_cursors_save(notifier, 0);
+	}
+	if (excess->trim_to)
+		wse_pool_set_pinned(pool, pinned || floors.pinned);
+	if (floors.lowest > WSE_MAX(start, notifier->shards.trim_asked)) {
+		wse_marks *none = wse_marks_new();
+		wse_pool_save_marks(pool, &none, floors.lowest);
+		notifier->shards.trim_asked = floors.lowest;
+	}
 }
 
 void wse_retention_step(wse_notifier *notifier)
@@ -106,17 +152,9 @@ void wse_retention_step(wse_notifier *notifier)
 	if (excess.next_due && !excess.trim_to)
 		wse_timer_set(notifier->loop, &notifier->age_timer,
 		              wse_now() + WSE_MAX(excess.next_due - wse_wall(), 1));
-	if (!excess.trim_to)
-		return;
-
-	wse_position unread = WSE_MAX(oldest_unread(notifier), notifier->floor);
-	wse_position to = WSE_MIN(excess.trim_to, excess.spare_unread ? unread : notifier->scanned);
-	if (excess.spare_unread)
-		wse_pool_set_pinned(pool, unread == notifier->floor && unread < notifier->scanned);
-	if (unread < to)
-		to = count_range(notifier, unread, to);
-	if (to <= notifier->floor)
-		return;
-	notifier->floor = to;
-	wse_cursors_save(notifier, to);
+	if (notifier->parts.cluster)
+		step_with_others(notifier, &excess);
+	else if (excess.trim_to)
+		wse_pool_set_pinned(pool,
+		                    raise_floor(notifier, excess.trim_to, excess.spare_unread));
 }

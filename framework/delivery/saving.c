@@ -11,13 +11,6 @@
 /* With the commit that follows, well within the second that a crash may repeat. */
 #define SAVE_DELAY 400
 
-struct wse_stored_cursor {
-	wse_uuid id;
-	bool follows;
-	wse_progress progress;
-	UT_hash_handle hh;
-};
-
 static void set_cursor(wse_marks *marks, const char *id, const char *value)
 {
 	char key[sizeof(CURSOR_PREFIX) + sizeof(wse_uuid)];
@@ -25,18 +18,32 @@ static void set_cursor(wse_marks *marks, const char *id, const char *value)
 	wse_marks_set(marks, key, value);
 }
 
-static void load_cursor(const char *key, const char *value, void *arg)
+void wse_cursors_offer(wse_notifier *notifier, const char *id, const wse_progress *progress,
+                       bool follows)
 {
-	wse_notifier *notifier = arg;
-	struct wse_stored_cursor *cursor = WSE_NEW(struct wse_stored_cursor);
-	if (wse_uuid_parse(wse_span_of(key + strlen(CURSOR_PREFIX)), &cursor->id) &&
-	    wse_progress_read(value, &cursor->progress, &cursor->follows)) {
-		HASH_ADD_STR(notifier->stored_cursors, id.text, cursor);
-		return;
-	}
-	wse_log_line(WSE_WARNING, "the pool's %s is unreadable; its events will be sent again",
-	             key);
+	wse_stored_cursor *cursor = WSE_NEW(wse_stored_cursor);
+	*cursor = (wse_stored_cursor){ .progress = *progress, .follows = follows };
+	wse_copy_cut(cursor->id.text, sizeof(cursor->id.text), id);
+	HASH_ADD_STR(notifier->stored_cursors, id.text, cursor);
+}
+
+void wse_cursors_forget(wse_notifier *notifier, wse_stored_cursor *cursor)
+{
+	HASH_DEL(notifier->stored_cursors, cursor);
 	free(cursor);
+}
+
+static void load_cursor(const char *key, const char *value, void *notifier)
+{
+	wse_uuid id;
+	wse_progress progress;
+	bool follows = false;
+	if (wse_uuid_parse(wse_span_of(key + strlen(CURSOR_PREFIX)), &id) &&
+	    wse_progress_read(value, &progress, &follows))
+		wse_cursors_offer(notifier, id.text, &progress, follows);
+	else
+		wse_log_line(WSE_WARNING,
+		             "the pool's %s is unreadable; its events will be sent again", key);
 }
 
 static void load_watermark(const char *key WSE_UNUSED, const char *value, void *arg)
@@ -54,15 +61,14 @@ wse_status wse_cursors_load(wse_notifier *notifier, wse_error *err)
 }
 
 /* Takes it off the list, with the position that it stands for. False if there is none. */
-static bool take_stored(wse_notifier *notifier, const char *id, struct wse_stored_cursor *cursor_r)
+static bool take_stored(wse_notifier *notifier, const char *id, wse_stored_cursor *cursor_r)
 {
-	struct wse_stored_cursor *cursor = NULL;
+	wse_stored_cursor *cursor = NULL;
 	HASH_FIND_STR(notifier->stored_cursors, id, cursor);
 	if (!cursor)
 		return false;
-	HASH_DEL(notifier->stored_cursors, cursor);
 	*cursor_r = *cursor;
-	free(cursor);
+	wse_cursors_forget(notifier, cursor);
 	if (cursor_r->follows)
 		cursor_r->progress.position =
 			WSE_MAX(cursor_r->progress.position, notifier->scanned);
@@ -71,7 +77,7 @@ static bool take_stored(wse_notifier *notifier, const char *id, struct wse_store
 
 void wse_cursors_resume(wse_feed *feed)
 {
-	struct wse_stored_cursor cursor;
+	wse_stored_cursor cursor;
 	/* One that lies before the feed's start was left by an earlier holder of the id. */
 	if (!take_stored(feed->notifier, wse_feed_id(feed), &cursor) ||
 	    cursor.progress.position < feed->progress.position)
@@ -82,7 +88,7 @@ void wse_cursors_resume(wse_feed *feed)
 
 void wse_notifier_keep_cursor(wse_notifier *notifier, const wse_uuid *id)
 {
-	struct wse_stored_cursor cursor;
+	wse_stored_cursor cursor;
 	if (!take_stored(notifier, id->text, &cursor) || !cursor.follows)
 		return;
 	/* No event will wake it, so the watermark would carry it past them. */
@@ -94,7 +100,7 @@ void wse_notifier_keep_cursor(wse_notifier *notifier, const wse_uuid *id)
 void wse_cursors_drop_unclaimed(wse_notifier *notifier, bool remove)
 {
 	wse_marks *marks = remove && notifier->stored_cursors ? wse_marks_new() : NULL;
-	struct wse_stored_cursor cursor;
+	wse_stored_cursor cursor;
 	while (notifier->stored_cursors &&
 	       take_stored(notifier, notifier->stored_cursors->id.text, &cursor)) {
 		if (marks)
@@ -123,10 +129,25 @@ void wse_cursors_save_soon(void *arg)
 		wse_timer_set(notifier->loop, &notifier->save_timer, wse_now() + SAVE_DELAY);
 }
 
+wse_feed *wse_cursors_take_unsaved(wse_notifier *notifier)
+{
+	wse_feed *feed = notifier->unsaved;
+	if (feed) {
+		notifier->unsaved = feed->unsaved_next;
+		feed->unsaved = false;
+	}
+	return feed;
+}
+
+bool wse_cursor_has_changed(const wse_feed *feed)
+{
+	return !feed->replaced && (feed->ended || !feed->caught_up || !feed->saved_as_following);
+}
+
 /* False if what is stored still holds. */
 static bool add_cursor(wse_marks *marks, wse_feed *feed)
 {
-	if (feed->replaced || (!feed->ended && feed->caught_up && feed->saved_as_following))
+	if (!wse_cursor_has_changed(feed))
 		return false;
 	feed->saved_as_following = feed->caught_up;
 	set_cursor(marks, wse_feed_id(feed),
@@ -136,6 +157,10 @@ static bool add_cursor(wse_marks *marks, wse_feed *feed)
 
 void wse_cursors_save(wse_notifier *notifier, wse_position trim_to)
 {
+	if (notifier->parts.cluster) {
+		wse_shard_cursors_save(notifier);
+		return;
+	}
 	wse_marks *marks = wse_marks_new();
 	bool changed = trim_to || notifier->saved_watermark != notifier->scanned;
 
@@ -144,13 +169,8 @@ void wse_cursors_save(wse_notifier *notifier, wse_position trim_to)
 	/* Removals come first, since a new feed may have taken the id of one that ended. */
 	for (wse_feed *feed = notifier->unsaved; feed; feed = feed->unsaved_next)
 		changed |= feed->ended && add_cursor(marks, feed);
-	while (notifier->unsaved) {
-		wse_feed *feed = notifier->unsaved;
-		notifier->unsaved = feed->unsaved_next;
-		feed->unsaved = false;
+	for (wse_feed *feed; (feed = wse_cursors_take_unsaved(notifier)); wse_feed_unref(&feed))
 		changed |= !feed->ended && add_cursor(marks, feed);
-		wse_feed_unref(&feed);
-	}
 	notifier->saved_watermark = notifier->scanned;
 	wse_engine_unlock(notifier);
 

@@ -107,6 +107,13 @@ void wse_notifier_scan(void *arg)
 	wse_retention_step(notifier);
 }
 
+void wse_notifier_scan_to(wse_notifier *notifier, wse_position position)
+{
+	while (notifier->scanned < position && !notifier->read_failing &&
+	       notifier->scanned < wse_pool_end(notifier->parts.pool))
+		wse_notifier_scan(notifier);
+}
+
 void wse_notifier_await_scan(wse_notifier *notifier)
 {
 	wse_position end = wse_pool_end(notifier->parts.pool);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
+#include "delivery/shards.h"
 #include "distribution/lane.h"
 #include "distribution/queue.h"
 
@@ -25,7 +26,7 @@ wse_status wse_distribution_new(const wse_distribution_parts *parts,
 	wse_distribution *distribution = WSE_NEW(wse_distribution);
 	*distribution = (wse_distribution){
 		.parts = *parts,
-		.signer = wse_signer_new(parts->state),
+		.signer = wse_signer_new(parts->state, parts->board),
 		.require_signed = wse_setting_flag(parts->settings, "delivery", "require_signed"),
 		.give_up = wse_setting_number(parts->settings, "delivery", "give_up"),
 		.sweep_task = { .run = wse_feeders_sweep, .arg = distribution },
@@ -40,23 +41,37 @@ wse_status wse_distribution_new(const wse_distribution_parts *parts,
 	return distribution->require_signed ? wse_signer_load(distribution->signer, err) : WSE_OK;
 }
 
+static void free_write_end(wse_write_end *end)
+{
+	wse_feed_unref(&end->feed);
+	free(end);
+}
+
+/* With the lock held. */
+static void close_write_end(wse_distribution *distribution, const char *token)
+{
+	wse_write_end *end = wse_write_end_find(distribution, token);
+	if (!end)
+		return;
+	if (end->group)
+		wse_group_end(end->group);
+	HASH_DEL(distribution->write_ends, end);
+	free_write_end(end);
+}
+
+/* In a cluster it is open on every node, but a group runs only where its feed is at work. */
 static void open_write_end(wse_distribution *distribution, wse_manager *manager, wse_feed *feed)
 {
 	const wse_definition *definition = wse_definition_of(feed);
 	wse_write_end *end = WSE_NEW(wse_write_end);
 	end->feed = wse_feed_ref(feed);
-	if (definition->kind == WSE_GROUP)
+	if (definition->kind == WSE_GROUP && !wse_feed_is_standing_by(feed))
 		end->group = wse_group_new(distribution, manager, feed);
 	pthread_mutex_lock(&distribution->lock);
+	close_write_end(distribution, definition->token);
 	HASH_ADD_KEYPTR(hh, distribution->write_ends, definition->token, strlen(definition->token),
 	                end);
 	pthread_mutex_unlock(&distribution->lock);
-}
-
-static void free_write_end(wse_write_end *end)
-{
-	wse_feed_unref(&end->feed);
-	free(end);
 }
 
 /* While the manager restores, the loops have no threads, so what is posted here waits for all. */
@@ -66,7 +81,7 @@ static void began(void *arg, wse_manager *manager, wse_feed *feed)
 	const wse_terms *terms = wse_subscription_terms(wse_feed_subscription(feed));
 	if (wse_definition_of(feed)) {
 		open_write_end(distribution, manager, feed);
-	} else if (terms->in_process && terms->notify_to) {
+	} else if (terms->in_process && terms->notify_to && !wse_feed_is_standing_by(feed)) {
 		pthread_mutex_lock(&distribution->lock);
 		wse_feeder_add(distribution, feed);
 		pthread_mutex_unlock(&distribution->lock);
@@ -81,11 +96,7 @@ static void ended(void *arg, wse_feed *feed)
 		return;
 	pthread_mutex_lock(&distribution->lock);
 	if (!distribution->stopping) {
-		wse_write_end *end = wse_write_end_find(distribution, definition->token);
-		if (end->group)
-			wse_group_end(end->group);
-		HASH_DEL(distribution->write_ends, end);
-		free_write_end(end);
+		close_write_end(distribution, definition->token);
 		wse_loop_post(distribution->feeding, &distribution->sweep_task);
 	}
 	pthread_mutex_unlock(&distribution->lock);

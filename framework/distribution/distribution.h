@@ -14,6 +14,7 @@ typedef struct wse_distribution wse_distribution;
 typedef struct {
 	const wse_settings *settings;
 	const char *state; /* the folder that holds the signing key */
+	wse_board *board;  /* in a cluster, holds it instead; else NULL */
 	wse_pool *pool;
 	const wse_sink_policy *sink_policy;
 	wse_courier *courier;

@@ -91,6 +91,10 @@ static wse_status refuse_gone(wse_error *err)
 wse_status wse_distributor_find(wse_distribution *distribution, const char *token,
                                 wse_feed **distributor_r, wse_error *err)
 {
+	*distributor_r = NULL;
+	/* Another node may have made it a moment ago. */
+	if (token && !is_open(distribution, token))
+		WSE_TRY(wse_manager_catch_up(distribution->manager, err));
 	pthread_mutex_lock(&distribution->lock);
 	const wse_write_end *end = token ? wse_write_end_find(distribution, token) : NULL;
 	bool lives = end && wse_subscription_time_left(wse_feed_subscription(end->feed));

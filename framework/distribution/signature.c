@@ -27,15 +27,17 @@
 
 struct wse_signer {
 	char *folder;
+	wse_board *board;
 	pthread_mutex_t lock;
 	bool loaded; /* guarded by .lock; once it is set, the key does not change */
 	unsigned char key[KEY_SIZE];
 };
 
-wse_signer *wse_signer_new(const char *folder)
+wse_signer *wse_signer_new(const char *folder, wse_board *board)
 {
 	wse_signer *signer = WSE_NEW(wse_signer);
 	signer->folder = wse_strdup(folder);
+	signer->board = board;
 	pthread_mutex_init(&signer->lock, NULL);
 	return signer;
 }
@@ -84,8 +86,31 @@ static wse_status read_key(wse_signer *signer, int file, wse_error *err)
 	return WSE_OK;
 }
 
+static void copy_key(const char *name WSE_UNUSED, const wse_span *key, void *arg)
+{
+	wse_signer *signer = arg;
+	if (key && key->size == KEY_SIZE)
+		memcpy(signer->key, key->data, KEY_SIZE);
+}
+
+/* Every node offers a key, and takes the one that came first. */
+static wse_status load_from_board(wse_signer *signer, wse_error *err)
+{
+	WSE_ASSERT(RAND_bytes(signer->key, KEY_SIZE) == 1);
+	wse_span offer = { (const char *)signer->key, KEY_SIZE };
+	wse_status status = wse_board_create(signer->board, KEY_FILE, offer, err);
+	if (status != WSE_CONFLICT)
+		return status;
+	WSE_TRY(wse_board_sync(signer->board, err));
+	wse_board_watch(signer->board, KEY_FILE, copy_key, signer);
+	wse_board_unwatch(signer->board, copy_key, signer);
+	return WSE_OK;
+}
+
 static wse_status load(wse_signer *signer, wse_error *err)
 {
+	if (signer->board)
+		return load_from_board(signer, err);
 	int folder = open(signer->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (folder < 0)
 		return wse_fail_errno(err, "cannot open the state folder");

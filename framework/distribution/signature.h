@@ -7,12 +7,12 @@
 
 #include <stdint.h>
 
-#include "base/error.h"
+#include "core/board.h"
 
 typedef struct wse_signer wse_signer;
 
-/* Its key is signing.key in that folder, and is made when first needed. */
-wse_signer *wse_signer_new(const char *folder);
+/* Its key is made when first needed: on the board if there is one, else as signing.key. */
+wse_signer *wse_signer_new(const char *folder, wse_board *board);
 void wse_signer_free(wse_signer **signer);
 /* Reads or makes the key now. */
 wse_status wse_signer_load(wse_signer *signer, wse_error *err);

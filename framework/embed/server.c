@@ -35,6 +35,7 @@ struct wse_server {
 	wse_sink_policy *sink_policy;
 	const wse_dialect **dialects; /* of all front ends; ends with NULL */
 	int state_lock;
+	wse_board *board;
 	wse_service service;
 	void (*fatal)(void *arg);
 	void *fatal_arg;
@@ -71,12 +72,16 @@ void wse_server_free(wse_server **server_p)
 	wse_http_free(&service->http);
 	wse_mediator_free(&service->mediator);
 	wse_enumerations_free(&service->enumerations);
+	wse_cluster_leave(service->cluster);
+	wse_manager_stop_following(service->manager);
 	wse_host_stop(service->host);
 	wse_distribution_stop(service->distribution);
 	wse_manager_stop(&service->manager);
 	wse_distribution_free(&service->distribution);
 	wse_pool_close(&service->pool);
 	wse_repository_close(&service->repository);
+	wse_cluster_free(&service->cluster);
+	wse_board_close(&server->board);
 	if (server->state_lock >= 0)
 		close(server->state_lock);
 
@@ -143,6 +148,7 @@ void wse_server_declare(wse_settings *settings)
 	wse_settings_declare(settings, "server", options, WSE_COUNT(options));
 	wse_http_declare(settings);
 	wse_backends_declare(settings);
+	wse_cluster_declare(settings);
 	wse_pool_declare(settings);
 	wse_catalog_declare(settings);
 	wse_limits_declare(settings);
@@ -166,6 +172,7 @@ static wse_status check(wse_server *server, wse_error *err)
 	WSE_TRY(wse_limits_check(settings, err));
 	WSE_TRY(wse_manager_check(settings, err));
 	WSE_TRY(wse_backends_check(settings, err));
+	WSE_TRY(wse_cluster_check_settings(settings, wse_backends_is_cluster(settings), err));
 	WSE_TRY(wse_catalog_new(settings, &server->catalog, err));
 	WSE_TRY(wse_sink_policy_new(settings, &server->sink_policy, err));
 	WSE_TRY(wse_mediator_check(service->mediator, err));
@@ -206,6 +213,7 @@ static wse_status prepare_distribution(wse_server *server, const char *state, ws
 	wse_distribution_parts parts = {
 		.settings = server->settings,
 		.state = state,
+		.board = server->board,
 		.pool = server->service.pool,
 		.sink_policy = server->sink_policy,
 		.courier = wse_soap_courier,
@@ -222,11 +230,23 @@ static wse_status start_manager(wse_server *server, wse_error *err)
 		.reading = service->reading,
 		.pool = service->pool,
 		.repository = service->repository,
+		.cluster = service->cluster,
 		.sink_policy = server->sink_policy,
 		.dialects = server->dialects,
 		.routing = wse_distribution_routing(service->distribution),
 	};
 	return wse_manager_start(&parts, &service->manager, err);
+}
+
+static wse_status open_stores(wse_server *server, const char *state, wse_error *err)
+{
+	wse_service *service = &server->service;
+	WSE_TRY(wse_backends_open_pool(server->settings, state, &service->pool, err));
+	WSE_TRY(wse_backends_open_repository(server->settings, state, &service->repository, err));
+	if (!wse_backends_is_cluster(server->settings))
+		return WSE_OK;
+	WSE_TRY(wse_backends_open_board(server->settings, &server->board, err));
+	return wse_cluster_new(server->settings, server->board, &service->cluster, err);
 }
 
 static wse_status start(wse_server *server, wse_error *err)
@@ -236,14 +256,15 @@ static wse_status start(wse_server *server, wse_error *err)
 	WSE_TRY(wse_state_lock(state, &server->state_lock, err));
 	/* Early, so that a port in use stops the start before anything is sent or published. */
 	WSE_TRY(wse_http_bind(service->http, state, err));
-	WSE_TRY(wse_backends_open_pool(server->settings, state, &service->pool, err));
-	WSE_TRY(wse_backends_open_repository(server->settings, state, &service->repository, err));
+	WSE_TRY(open_stores(server, state, err));
 	WSE_TRY(prepare_distribution(server, state, err));
 	WSE_TRY(wse_mediator_bind(service->mediator, service, err));
 	WSE_TRY(start_manager(server, err));
 	WSE_TRY(wse_distribution_start(service->distribution, service->manager, err));
 	WSE_TRY(wse_host_start(service->host, service, err));
 	wse_demand_begin(wse_manager_demand(service->manager));
+	if (service->cluster)
+		WSE_TRY(wse_cluster_join(service->cluster, err));
 
 	service->enumerations = wse_enumerations_new(server->settings);
 	wse_soap_add_routes(service);

@@ -2,14 +2,25 @@
 #include "base/clock.h"
 #include "manager/roster.h"
 
-static wse_status hold(wse_manager *manager, wse_feed *feed, wse_entry **entry_r, wse_error *err)
+wse_status wse_manager_hold(wse_manager *manager, wse_feed *feed, wse_entry **entry_r,
+                            wse_error *err)
 {
+	const wse_uuid *id = &wse_subscription_origin(wse_feed_subscription(feed))->id;
 	*entry_r = wse_roster_hold(manager, feed);
-	if (*entry_r)
-		return WSE_OK;
-	wse_fail(err, WSE_NOT_FOUND, "subscription %s has ended",
-	         wse_subscription_id(wse_feed_subscription(feed)));
-	return WSE_NOT_FOUND;
+	if (!*entry_r) {
+		wse_fail(err, WSE_NOT_FOUND, "subscription %s has ended", id->text);
+		return WSE_NOT_FOUND;
+	}
+	wse_status status = (*entry_r)->feed == feed ? wse_shards_check_here(manager, id, err)
+	                                             : wse_shards_refuse_moving(id, err);
+	if (status != WSE_OK)
+		wse_roster_release(manager, *entry_r, 0);
+	return status;
+}
+
+uint32_t wse_manager_new_edition(const wse_manager *manager)
+{
+	return manager->parts.cluster ? (uint32_t)strtoul(wse_uuid_new().text, NULL, 16) | 1 : 0;
 }
 
 static wse_status store(wse_manager *manager, const wse_entry *entry, const wse_lease *lease,
@@ -21,7 +32,7 @@ static wse_status store(wse_manager *manager, const wse_entry *entry, const wse_
 }
 
 wse_status wse_manager_store(wse_manager *manager, wse_feed *feed, const wse_outset *outset,
-                             bool paused, wse_span request, wse_error *err)
+                             bool paused, uint32_t edition, wse_span request, wse_error *err)
 {
 	wse_subscription *subscription = wse_feed_subscription(feed);
 	const wse_terms *terms = wse_subscription_terms(subscription);
@@ -37,6 +48,7 @@ wse_status wse_manager_store(wse_manager *manager, wse_feed *feed, const wse_out
 		.sync_at = outset->sync_at,
 		.paused = paused,
 		.in_process = terms->in_process,
+		.edition = edition,
 	};
 	return wse_repository_save(manager->parts.repository, &stored, request, err);
 }
@@ -45,11 +57,12 @@ wse_status wse_manager_restate(wse_manager *manager, wse_feed *feed, wse_span re
                                wse_error *err)
 {
 	wse_entry *entry = NULL;
-	WSE_TRY(hold(manager, feed, &entry, err));
-	wse_status status = entry->transient
-	                            ? WSE_OK
-	                            : wse_manager_store(manager, feed, &entry->outset,
-	                                                wse_feed_is_paused(feed), request, err);
+	WSE_TRY(wse_manager_hold(manager, feed, &entry, err));
+	wse_status status =
+		entry->transient
+			? WSE_OK
+			: wse_manager_store(manager, feed, &entry->outset, wse_feed_is_paused(feed),
+	                                    wse_manager_new_edition(manager), request, err);
 	wse_roster_release(manager, entry, 0);
 	return status;
 }
@@ -59,7 +72,7 @@ wse_status wse_manager_renew(wse_manager *manager, wse_feed *feed, const wse_lea
 {
 	wse_entry *entry = NULL;
 	WSE_TRY(wse_lease_grant(&manager->lease_policy, request, lease_r, err));
-	WSE_TRY(hold(manager, feed, &entry, err));
+	WSE_TRY(wse_manager_hold(manager, feed, &entry, err));
 	wse_status status = store(manager, entry, lease_r, wse_feed_is_paused(feed), err);
 	if (status == WSE_OK)
 		wse_subscription_set_lease(wse_feed_subscription(feed), lease_r);
@@ -70,7 +83,7 @@ wse_status wse_manager_renew(wse_manager *manager, wse_feed *feed, const wse_lea
 wse_status wse_manager_restamp(wse_manager *manager, wse_feed *feed, wse_error *err)
 {
 	wse_entry *entry = NULL;
-	WSE_TRY(hold(manager, feed, &entry, err));
+	WSE_TRY(wse_manager_hold(manager, feed, &entry, err));
 	wse_lease lease = wse_subscription_lease(wse_feed_subscription(feed));
 	wse_status status = WSE_OK;
 	if (lease.kind == WSE_LEASE_DURATION) {
@@ -85,7 +98,7 @@ wse_status wse_manager_restamp(wse_manager *manager, wse_feed *feed, wse_error *
 wse_status wse_manager_set_paused(wse_manager *manager, wse_feed *feed, bool paused, wse_error *err)
 {
 	wse_entry *entry = NULL;
-	WSE_TRY(hold(manager, feed, &entry, err));
+	WSE_TRY(wse_manager_hold(manager, feed, &entry, err));
 	wse_lease lease = wse_subscription_lease(wse_feed_subscription(feed));
 	wse_status status = store(manager, entry, &lease, paused, err);
 	if (status == WSE_OK)
@@ -98,7 +111,7 @@ wse_status wse_manager_end(wse_manager *manager, wse_feed *feed, wse_end_cause c
                            const char *reason, wse_error *err)
 {
 	wse_entry *entry = NULL;
-	WSE_TRY(hold(manager, feed, &entry, err));
+	WSE_TRY(wse_manager_hold(manager, feed, &entry, err));
 	wse_status status = wse_reaper_end(manager, entry, cause, reason, err);
 	if (status != WSE_OK)
 		wse_roster_release(manager, entry, 0);

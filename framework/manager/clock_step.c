@@ -20,6 +20,8 @@ static void restamp(wse_feed *feed, void *arg)
 {
 	struct restamping *restamping = arg;
 	wse_error err;
+	if (wse_feed_is_standing_by(feed))
+		return;
 	wse_status status = wse_manager_restamp(restamping->manager, feed, &err);
 	restamping->failed |= status != WSE_OK && status != WSE_NOT_FOUND;
 }

@@ -50,29 +50,49 @@ static wse_status find(wse_manager *manager, const wse_uuid *id, const wse_calle
 static wse_status lock_and_find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
                                 bool to_pull, wse_feed **feed_r, wse_error *err)
 {
-	*feed_r = NULL;
 	pthread_mutex_lock(&manager->lock);
 	wse_status status = find(manager, id, caller, to_pull, feed_r, err);
 	pthread_mutex_unlock(&manager->lock);
 	return status;
 }
 
+/* What the caller has just made or published, on whichever node, is to show. */
+static wse_status find_latest(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
+                              bool to_pull, wse_feed **feed_r, wse_error *err)
+{
+	*feed_r = NULL;
+	WSE_TRY(wse_shards_check_here(manager, id, err));
+	WSE_TRY(wse_pool_refresh(manager->parts.pool, err));
+	wse_status status = lock_and_find(manager, id, caller, to_pull, feed_r, err);
+	if (!manager->parts.cluster || (status == WSE_OK && !wse_feed_is_standing_by(*feed_r)))
+		return status;
+	wse_feed_unref(feed_r);
+	WSE_TRY(wse_manager_catch_up(manager, err));
+	WSE_TRY(lock_and_find(manager, id, caller, to_pull, feed_r, err));
+	if (!wse_feed_is_standing_by(*feed_r))
+		return WSE_OK;
+	wse_feed_unref(feed_r);
+	return wse_shards_refuse_moving(id, err);
+}
+
 wse_status wse_manager_find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
                             wse_feed **feed_r, wse_error *err)
 {
-	return lock_and_find(manager, id, caller, false, feed_r, err);
+	return find_latest(manager, id, caller, false, feed_r, err);
 }
 
 wse_status wse_manager_find_to_pull(wse_manager *manager, const wse_uuid *id,
                                     const wse_caller *caller, wse_feed **feed_r, wse_error *err)
 {
-	return lock_and_find(manager, id, caller, true, feed_r, err);
+	return find_latest(manager, id, caller, true, feed_r, err);
 }
 
 void wse_manager_each(wse_manager *manager, const wse_caller *caller,
                       void (*visit)(wse_feed *feed, void *arg), void *arg)
 {
 	size_t count = 0;
+	wse_error ignored; /* what it knows is then still worth showing */
+	wse_manager_catch_up(manager, &ignored);
 	pthread_mutex_lock(&manager->lock);
 	wse_feed **feeds = wse_resize(NULL, HASH_COUNT(manager->entries), sizeof(wse_feed *));
 	for (wse_entry *entry = manager->entries; entry; entry = entry->hh.next) {
@@ -101,9 +121,8 @@ void wse_manager_each_reply(wse_manager *manager, const wse_feed *feed,
                             void (*visit)(const wse_source_reply *reply, void *arg), void *arg)
 {
 	pthread_mutex_lock(&manager->lock);
-	wse_entry *entry =
-		wse_roster_find(manager, wse_subscription_id(wse_feed_subscription(feed)));
-	if (entry && entry->feed == feed)
+	const wse_entry *entry = wse_roster_find_by_feed(manager, feed);
+	if (entry)
 		wse_demand_each_reply(manager->demand, entry->holding, visit, arg);
 	pthread_mutex_unlock(&manager->lock);
 }

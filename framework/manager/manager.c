@@ -43,6 +43,7 @@ static wse_status start(wse_manager *manager, wse_error *err)
 	wse_notifier_parts parts = {
 		.settings = manager->parts.settings,
 		.pool = manager->parts.pool,
+		.cluster = manager->parts.cluster,
 		.sink_policy = manager->parts.sink_policy,
 		.gave_up = on_gave_up,
 		.arg = manager,
@@ -53,6 +54,8 @@ static wse_status start(wse_manager *manager, wse_error *err)
 	WSE_TRY(wse_notifier_new(&parts, &manager->notifier, err));
 	WSE_TRY(wse_manager_restore(manager, err));
 	WSE_TRY(wse_notifier_start(manager->notifier, err));
+	if (manager->parts.cluster)
+		wse_shards_offer(manager);
 	wse_manager_follow_clock(manager);
 	return wse_loop_start(manager->reaper, err);
 }
@@ -75,6 +78,7 @@ wse_status wse_manager_start(const wse_manager_parts *parts, wse_manager **manag
 		.clock_offset = wse_wall() - wse_now(),
 		.endings = wse_endings_new(),
 	};
+	pthread_mutex_init(&manager->placing, NULL);
 	pthread_mutex_init(&manager->lock, NULL);
 	pthread_cond_init(&manager->released, NULL);
 
@@ -97,6 +101,7 @@ void wse_manager_stop(wse_manager **manager_p)
 	wse_manager *manager = *manager_p;
 	if (!manager)
 		return;
+	wse_manager_stop_following(manager);
 	if (manager->reaper) {
 		wse_loop_stop(manager->reaper);
 		wse_manager_follow_clock(manager);
@@ -108,12 +113,14 @@ void wse_manager_stop(wse_manager **manager_p)
 
 	while (manager->entries)
 		wse_roster_remove(manager, manager->entries, WSE_END_SHUTDOWN, NULL);
+	wse_shards_forget_unserved(manager);
 	wse_demand_close(&manager->demand);
 	wse_loop_free(&manager->reaper);
 	wse_timers_free(&manager->reviews);
 	wse_endings_free(&manager->endings);
 	pthread_cond_destroy(&manager->released);
 	pthread_mutex_destroy(&manager->lock);
+	pthread_mutex_destroy(&manager->placing);
 	free(manager);
 	*manager_p = NULL;
 }

@@ -5,6 +5,7 @@
 #ifndef WSE_MANAGER_H
 #define WSE_MANAGER_H
 
+#include "cluster/cluster.h"
 #include "core/dialect.h"
 #include "core/pool/pool.h"
 #include "core/repository.h"
@@ -21,7 +22,10 @@ typedef struct {
 	wse_status (*route)(void *arg, wse_terms *terms, wse_error *err);
 	/* Changes the sinks of stored terms as `route` did. */
 	void (*route_again)(wse_terms *terms);
-	/* Each subscription, new or restored, before anyone can end it. */
+	/*
+	 * Each subscription, new or restored, before anyone can end it; and again when it gets
+	 * another feed, or one that stood by goes to work.
+	 */
 	void (*began)(void *arg, wse_manager *manager, wse_feed *feed);
 	/* It has ended for good. */
 	void (*ended)(void *arg, wse_feed *feed);
@@ -36,6 +40,7 @@ typedef struct {
 	wse_reading reading;
 	wse_pool *pool;
 	wse_repository *repository;
+	wse_cluster *cluster; /* NULL on a single machine */
 	const wse_sink_policy *sink_policy;
 	const wse_dialect *const *dialects; /* ends with NULL */
 	wse_routing routing;
@@ -48,6 +53,12 @@ wse_status wse_manager_start(const wse_manager_parts *parts, wse_manager **manag
                              wse_error *err);
 /* Lets deliveries under way finish, for a short while, and stores the cursors. */
 void wse_manager_stop(wse_manager **manager);
+/* In a cluster, once it has left, and before the routing stops. Accepts NULL. */
+void wse_manager_stop_following(wse_manager *manager);
+/* Waits until it knows what any node has acknowledged by now. Not for the routing's callbacks. */
+wse_status wse_manager_catch_up(wse_manager *manager, wse_error *err);
+/* Is this the node to find and change that subscription on? Elsewhere that is WSE_UNAVAILABLE. */
+bool wse_manager_is_here(wse_manager *manager, const wse_uuid *id);
 const wse_lease_policy *wse_manager_lease_policy(const wse_manager *manager);
 wse_demand_table *wse_manager_demand(const wse_manager *manager);
 
@@ -71,7 +82,7 @@ typedef struct {
 	wse_lease_request lease;
 	wse_start start;
 	const wse_uuid *id; /* NULL, unless it is taken over from elsewhere */
-	bool transient;     /* it is not stored, and ends with the process */
+	bool transient;     /* on a single machine it is not stored, and ends with the process */
 } wse_application;
 
 /*

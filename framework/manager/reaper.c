@@ -5,6 +5,19 @@
 
 #define RETRY_DELAY WSE_SECONDS(1)
 
+void wse_reaper_dismiss(wse_manager *manager, wse_entry *entry, wse_end_cause cause,
+                        const char *reason)
+{
+	/* Out of the roster first, so that whoever hears of the end finds it ended. */
+	wse_feed *feed = wse_feed_ref(entry->feed);
+	char *kept_reason = wse_strdup(reason);
+	wse_roster_remove(manager, entry, cause, reason);
+	wse_feed_end(feed, cause, kept_reason);
+	manager->parts.routing.ended(manager->parts.routing.arg, feed);
+	free(kept_reason);
+	wse_feed_unref(&feed);
+}
+
 wse_status wse_reaper_end(wse_manager *manager, wse_entry *entry, wse_end_cause cause,
                           const char *reason, wse_error *err)
 {
@@ -16,15 +29,7 @@ wse_status wse_reaper_end(wse_manager *manager, wse_entry *entry, wse_end_cause 
 	                                           : WSE_WARNING,
 	             "subscription %s: ended (%s): %s", entry->id->text, wse_end_cause_name(cause),
 	             reason);
-
-	/* Out of the roster first, so that whoever hears of the end finds it ended. */
-	wse_feed *feed = wse_feed_ref(entry->feed);
-	char *kept_reason = wse_strdup(reason);
-	wse_roster_remove(manager, entry, cause, reason);
-	wse_feed_end(feed, cause, kept_reason);
-	manager->parts.routing.ended(manager->parts.routing.arg, feed);
-	free(kept_reason);
-	wse_feed_unref(&feed);
+	wse_reaper_dismiss(manager, entry, cause, reason);
 	return WSE_OK;
 }
 
@@ -57,7 +62,8 @@ static void review(wse_manager *manager, wse_entry *entry)
 	if (cause == WSE_END_EXPIRED &&
 	    wse_subscription_time_left(wse_feed_subscription(entry->feed)))
 		wse_roster_release(manager, entry, 0);
-	else if (wse_reaper_end(manager, entry, cause, reason, &err) != WSE_OK)
+	else if (!wse_manager_is_here(manager, entry->id) ||
+	         wse_reaper_end(manager, entry, cause, reason, &err) != WSE_OK)
 		wse_roster_release(manager, entry, RETRY_DELAY);
 }
 
@@ -75,8 +81,7 @@ void wse_manager_end_soon(wse_manager *manager, wse_feed *feed, wse_end_cause ca
                           const char *reason)
 {
 	pthread_mutex_lock(&manager->lock);
-	wse_entry *entry =
-		wse_roster_find(manager, wse_subscription_id(wse_feed_subscription(feed)));
+	wse_entry *entry = wse_roster_find_by_feed(manager, feed);
 	if (entry && entry->feed == feed && !entry->doom) {
 		entry->doom = WSE_NEW(wse_ending);
 		entry->doom->cause = cause;

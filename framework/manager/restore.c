@@ -30,13 +30,30 @@ static wse_status read_terms(const wse_manager *manager, const wse_stored *store
 	return WSE_OK;
 }
 
-/* Positions in a pool that is gone mean nothing: all of the new pool is news. */
-static wse_outset find_outset(struct restoring *restoring, const wse_stored *stored)
+wse_status wse_manager_revive(const wse_manager *manager, const wse_stored *stored,
+                              const xmlNode *request, wse_subscription **subscription_r,
+                              wse_error *err)
 {
-	if (wse_same(stored->pool, wse_pool_identity(restoring->manager->parts.pool)))
-		return (wse_outset){ stored->start, stored->sync_at };
-	restoring->from_other_pool++;
-	return (wse_outset){ 0 };
+	wse_terms terms = { 0 };
+	wse_status status = read_terms(manager, stored, request, &terms, err);
+	wse_lease lease = wse_lease_resume(stored->lease_kind, stored->expires);
+	if (status == WSE_OK)
+		*subscription_r = wse_subscription_new(&stored->origin, &terms, &lease);
+	else
+		wse_terms_free(&terms);
+	return status;
+}
+
+static bool is_of_this_pool(const wse_manager *manager, const wse_stored *stored)
+{
+	return wse_same(stored->pool, wse_pool_identity(manager->parts.pool));
+}
+
+/* Positions in a pool that is gone mean nothing: all of the new pool is news. */
+wse_outset wse_manager_outset_of(const wse_manager *manager, const wse_stored *stored)
+{
+	return is_of_this_pool(manager, stored) ? (wse_outset){ stored->start, stored->sync_at }
+	                                        : (wse_outset){ 0 };
 }
 
 static wse_status restore(const wse_stored *stored, const xmlNode *request, void *arg,
@@ -44,16 +61,13 @@ static wse_status restore(const wse_stored *stored, const xmlNode *request, void
 {
 	struct restoring *restoring = arg;
 	wse_manager *manager = restoring->manager;
-	wse_terms terms = { 0 };
-	wse_status status = read_terms(manager, stored, request, &terms, err);
+	wse_subscription *subscription = NULL;
+	wse_status status = wse_manager_revive(manager, stored, request, &subscription, err);
 	if (status != WSE_OK) {
-		wse_terms_free(&terms);
 		wse_notifier_keep_cursor(manager->notifier, &stored->origin.id);
 		return status;
 	}
 
-	wse_lease lease = wse_lease_resume(stored->lease_kind, stored->expires);
-	wse_subscription *subscription = wse_subscription_new(&stored->origin, &terms, &lease);
 	wse_entry *entry = NULL;
 	status = wse_roster_add(manager, wse_subscription_origin(subscription), false, &entry, err);
 	if (status != WSE_OK) {
@@ -61,7 +75,8 @@ static wse_status restore(const wse_stored *stored, const xmlNode *request, void
 		return status;
 	}
 	entry->holding = wse_demand_add(manager->demand, subscription);
-	entry->outset = find_outset(restoring, stored);
+	entry->outset = wse_manager_outset_of(manager, stored);
+	restoring->from_other_pool += !is_of_this_pool(manager, stored);
 	wse_feed *feed = wse_notifier_restore(manager->notifier, subscription, &entry->outset);
 	wse_subscription_unref(&subscription);
 	wse_roster_admit(manager, entry, feed);
@@ -73,10 +88,15 @@ wse_status wse_manager_restore(wse_manager *manager, wse_error *err)
 {
 	struct restoring restoring = { .manager = manager };
 	manager->restoring = true;
-	WSE_TRY(wse_repository_load(manager->parts.repository, restore, &restoring, err));
+	WSE_TRY(manager->parts.cluster
+	                ? wse_follow_begin(manager, err)
+	                : wse_repository_load(manager->parts.repository, restore, &restoring, err));
 	manager->restoring = false;
-	if (manager->entries)
-		wse_log_line(WSE_INFO, "restored %u subscriptions", HASH_COUNT(manager->entries));
+	pthread_mutex_lock(&manager->lock);
+	unsigned count = HASH_COUNT(manager->entries);
+	pthread_mutex_unlock(&manager->lock);
+	if (count)
+		wse_log_line(WSE_INFO, "restored %u subscriptions", count);
 	if (restoring.from_other_pool)
 		wse_log_line(
 			WSE_WARNING,

@@ -58,6 +58,14 @@ wse_entry *wse_roster_find(const wse_manager *manager, const char *id)
 	return entry;
 }
 
+wse_entry *wse_roster_find_by_feed(const wse_manager *manager, const wse_feed *feed)
+{
+	const wse_subscription *subscription = wse_feed_subscription(feed);
+	wse_entry *entry = wse_roster_find(manager, wse_subscription_id(subscription));
+	return entry && entry->feed && wse_feed_subscription(entry->feed) == subscription ? entry
+	                                                                                  : NULL;
+}
+
 wse_status wse_roster_add(wse_manager *manager, const wse_origin *origin, bool enforce,
                           wse_entry **entry_r, wse_error *err)
 {
@@ -107,15 +115,12 @@ void wse_roster_admit(wse_manager *manager, wse_entry *entry, wse_feed *feed)
 	wse_roster_release(manager, entry, 0);
 }
 
-wse_entry *wse_roster_hold(wse_manager *manager, const wse_feed *feed)
+wse_entry *wse_roster_hold_id(wse_manager *manager, const char *id)
 {
-	const char *id = wse_subscription_id(wse_feed_subscription(feed));
 	wse_entry *entry = NULL;
 	pthread_mutex_lock(&manager->lock);
 	while ((entry = wse_roster_find(manager, id)) && entry->held)
 		pthread_cond_wait(&manager->released, &manager->lock);
-	if (entry && entry->feed != feed)
-		entry = NULL;
 	if (entry) {
 		entry->held = true;
 		unschedule(manager, entry);
@@ -124,12 +129,55 @@ wse_entry *wse_roster_hold(wse_manager *manager, const wse_feed *feed)
 	return entry;
 }
 
+wse_entry *wse_roster_hold(wse_manager *manager, const wse_feed *feed)
+{
+	const wse_subscription *subscription = wse_feed_subscription(feed);
+	wse_entry *entry = wse_roster_hold_id(manager, wse_subscription_id(subscription));
+	if (!entry || wse_feed_subscription(entry->feed) == subscription)
+		return entry;
+	wse_roster_release(manager, entry, 0);
+	return NULL;
+}
+
+/* With the lock held. */
+static void await_subscribe(wse_manager *manager, const wse_entry *entry)
+{
+	while (entry->is_awaited)
+		pthread_cond_wait(&manager->released, &manager->lock);
+}
+
+wse_feed *wse_roster_swap(wse_manager *manager, wse_entry *entry, wse_feed *feed)
+{
+	wse_subscription *subscription = wse_feed_subscription(feed);
+	wse_feed *old = entry->feed;
+	bool is_same = old && wse_feed_subscription(old) == subscription;
+	wse_holding *old_holding = is_same ? NULL : entry->holding;
+	wse_holding *holding = is_same ? NULL : wse_demand_add(manager->demand, subscription);
+	pthread_mutex_lock(&manager->lock);
+	if (!is_same) {
+		await_subscribe(manager, entry);
+		entry->holding = holding;
+	}
+	entry->feed = wse_feed_ref(feed);
+	/* The same text, in the subscription that stays. */
+	entry->id = &wse_subscription_origin(subscription)->id;
+	entry->hh.key = entry->id->text;
+	free(entry->doom);
+	entry->doom = NULL;
+	pthread_mutex_unlock(&manager->lock);
+	wse_demand_remove(manager->demand, &old_holding, true);
+	return old;
+}
+
 void wse_roster_release(wse_manager *manager, wse_entry *entry, int64_t doom_delay)
 {
 	int64_t left = wse_subscription_time_left(wse_feed_subscription(entry->feed));
+	bool is_ours_to_end = !manager->parts.cluster || !wse_feed_is_standing_by(entry->feed);
 	pthread_mutex_lock(&manager->lock);
 	entry->held = false;
-	wse_roster_schedule(manager, entry, wse_now() + (entry->doom || !left ? doom_delay : left));
+	if (is_ours_to_end)
+		wse_roster_schedule(manager, entry,
+		                    wse_now() + (entry->doom || !left ? doom_delay : left));
 	pthread_cond_broadcast(&manager->released);
 	pthread_mutex_unlock(&manager->lock);
 }
@@ -138,6 +186,7 @@ void wse_roster_remove(wse_manager *manager, wse_entry *entry, wse_end_cause cau
                        const char *reason)
 {
 	pthread_mutex_lock(&manager->lock);
+	await_subscribe(manager, entry);
 	if (reason)
 		wse_endings_add(manager->endings,
 		                wse_subscription_origin(wse_feed_subscription(entry->feed)), cause,
@@ -148,7 +197,7 @@ void wse_roster_remove(wse_manager *manager, wse_entry *entry, wse_end_cause cau
 	pthread_cond_broadcast(&manager->released);
 	pthread_mutex_unlock(&manager->lock);
 
-	wse_demand_remove(manager->demand, &entry->holding, reason != NULL);
+	wse_demand_remove(manager->demand, &entry->holding, cause != WSE_END_SHUTDOWN || reason);
 	wse_feed_unref(&entry->feed);
 	free(entry->doom);
 	free(entry);

@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 #include "base/timers.h"
-#include "delivery/notifier.h"
+#include "delivery/shards.h"
 #include "manager/endings.h"
 #include "manager/manager.h"
 
@@ -16,7 +16,10 @@ typedef struct {
 	const wse_uuid *id; /* its subscription's, and the key */
 	bool held;          /* by one thread, while it changes the repository */
 	bool transient;     /* it is not in the repository */
-	wse_feed *feed;     /* NULL until the subscription is stored */
+	bool is_awaited;    /* its Subscribe waits for the sources, so its holding must stay */
+	bool is_stale;      /* its document has another edition */
+	uint32_t edition;
+	wse_feed *feed; /* NULL until the subscription is stored */
 	wse_holding *holding;
 	wse_outset outset;
 	struct wse_quota *quota;
@@ -40,6 +43,11 @@ struct wse_manager {
 	wse_timer clock_timer;
 	int64_t clock_offset; /* of the wall clock, when the stored expiries were right */
 
+	/* In a cluster: held while feeds go to work or stand down, and taken before any entry. */
+	pthread_mutex_t placing;
+	struct wse_unserved *unserved; /* guarded by .placing */
+	uint64_t shards;               /* at work here; changed under both locks */
+
 	pthread_mutex_t lock;
 	pthread_cond_t released;
 	wse_entry *entries;       /* guarded by .lock, as are the rest */
@@ -56,6 +64,9 @@ wse_status wse_roster_add(wse_manager *manager, const wse_origin *origin, bool e
 void wse_roster_admit(wse_manager *manager, wse_entry *entry, wse_feed *feed);
 /* Waits for whoever holds the feed's entry. NULL if it has ended. */
 wse_entry *wse_roster_hold(wse_manager *manager, const wse_feed *feed);
+wse_entry *wse_roster_hold_id(wse_manager *manager, const char *id);
+/* Gives a held entry another feed, and its demand. Returns the old one's reference, or NULL. */
+wse_feed *wse_roster_swap(wse_manager *manager, wse_entry *entry, wse_feed *feed);
 /* The reaper will look at it when its lease is over or, if it is doomed, after `doom_delay`. */
 void wse_roster_release(wse_manager *manager, wse_entry *entry, int64_t doom_delay);
 /* Frees a held entry. With a `reason`, its ending is remembered. */
@@ -64,18 +75,28 @@ void wse_roster_remove(wse_manager *manager, wse_entry *entry, wse_end_cause cau
 
 /* With the lock held. */
 wse_entry *wse_roster_find(const wse_manager *manager, const char *id);
+/* NULL unless its subscription is still that feed's. */
+wse_entry *wse_roster_find_by_feed(const wse_manager *manager, const wse_feed *feed);
 void wse_roster_schedule(wse_manager *manager, wse_entry *entry, int64_t deadline);
 
 /* reaper.c */
 /* Ends a held entry's subscription. If the repository fails, the entry is still held. */
 wse_status wse_reaper_end(wse_manager *manager, wse_entry *entry, wse_end_cause cause,
                           const char *reason, wse_error *err);
+/* For one that is out of the repository. With no `reason`, another node has ended it. */
+void wse_reaper_dismiss(wse_manager *manager, wse_entry *entry, wse_end_cause cause,
+                        const char *reason);
 void wse_reaper_run(void *manager);
 
 /* change.c */
+/* As wse_roster_hold, for a change: WSE_NOT_FOUND; WSE_UNAVAILABLE if it is not at work here. */
+wse_status wse_manager_hold(wse_manager *manager, wse_feed *feed, wse_entry **entry_r,
+                            wse_error *err);
 /* Stores the whole of a subscription, whose entry is held. */
 wse_status wse_manager_store(wse_manager *manager, wse_feed *feed, const wse_outset *outset,
-                             bool paused, wse_span request, wse_error *err);
+                             bool paused, uint32_t edition, wse_span request, wse_error *err);
+/* A number by which other nodes see that the terms have changed; 0 on a single machine. */
+uint32_t wse_manager_new_edition(const wse_manager *manager);
 /* Stores a duration lease's expiry as the wall clock has it now. */
 wse_status wse_manager_restamp(wse_manager *manager, wse_feed *feed, wse_error *err);
 
@@ -84,5 +105,27 @@ void wse_manager_follow_clock(void *manager);
 
 /* restore.c */
 wse_status wse_manager_restore(wse_manager *manager, wse_error *err);
+wse_status wse_manager_revive(const wse_manager *manager, const wse_stored *stored,
+                              const xmlNode *request, wse_subscription **subscription_r,
+                              wse_error *err);
+wse_outset wse_manager_outset_of(const wse_manager *manager, const wse_stored *stored);
+
+/* follow.c */
+/* Loads the subscriptions, to stand by, and follows the repository from then on. */
+wse_status wse_follow_begin(wse_manager *manager, wse_error *err);
+/* With .placing held. */
+wse_status wse_follow_reread(wse_manager *manager, const wse_uuid *id, wse_error *err);
+
+/* shards.c */
+void wse_shards_offer(wse_manager *manager);
+wse_status wse_shards_check_here(wse_manager *manager, const wse_uuid *id, wse_error *err);
+wse_status wse_shards_refuse_moving(const wse_uuid *id, wse_error *err);
+/* For the rest .placing is held, and so is the entry. */
+void wse_shards_stand_by(wse_manager *manager, wse_entry *entry, wse_subscription *subscription,
+                         bool paused);
+/* Puts its feed to work, if its shard is held here. */
+void wse_shards_place(wse_manager *manager, wse_entry *entry);
+void wse_shards_note_served(wse_manager *manager, const wse_uuid *id, bool served);
+void wse_shards_forget_unserved(wse_manager *manager);
 
 #endif

@@ -57,6 +57,7 @@ static wse_status seek_exactly(wse_pool *pool, int64_t since, wse_position *curs
 static wse_status find_outset(wse_pool *pool, const wse_start *start, wse_outset *outset_r,
                               wse_error *err)
 {
+	WSE_TRY(wse_pool_refresh(pool, err));
 	wse_position end = wse_pool_end(pool);
 	*outset_r = (wse_outset){ .start = start->kind == WSE_START_NOW ? end : 0 };
 	if (start->kind == WSE_START_BOOKMARK) {
@@ -98,17 +99,43 @@ static wse_status establish(wse_manager *manager, wse_entry *entry, const wse_st
                             wse_feed **feed_r, wse_error *err)
 {
 	WSE_TRY(find_outset(manager->parts.pool, start, &entry->outset, err));
-	WSE_TRY(wse_notifier_add(manager->notifier, subscription, &entry->outset,
-	                         start->kind != WSE_START_BOOKMARK, feed_r, err));
+	bool is_shared = application && manager->parts.cluster;
+	WSE_TRY((is_shared ? wse_shards_add_standing_by
+	                   : wse_notifier_add)(manager->notifier, subscription, &entry->outset,
+	                                       start->kind != WSE_START_BOOKMARK, feed_r, err));
 	/* Only now, so that the feed misses nothing that its demand causes. */
 	entry->holding = wse_demand_add(manager->demand, subscription);
-	entry->transient = !application || application->transient;
+	entry->transient = !application || (application->transient && !is_shared);
 	if (!application)
 		return WSE_OK;
-	WSE_TRY(hear_sources(manager, entry, wse_subscription_terms(subscription), err));
+	if (!is_shared)
+		WSE_TRY(hear_sources(manager, entry, wse_subscription_terms(subscription), err));
+	entry->edition = wse_manager_new_edition(manager);
 	return entry->transient ? WSE_OK
 	                        : wse_manager_store(manager, *feed_r, &entry->outset, false,
-	                                            application->request, err);
+	                                            entry->edition, application->request, err);
+}
+
+/* In a cluster a plugin learns of a subscription from the repository, so a rejection comes late. */
+static wse_status hear_sources_afterwards(wse_manager *manager, wse_entry *entry, wse_feed **feed,
+                                          wse_error *err)
+{
+	wse_status status = hear_sources(manager, entry,
+	                                 wse_subscription_terms(wse_feed_subscription(*feed)), err);
+	pthread_mutex_lock(&manager->lock);
+	entry->is_awaited = false;
+	pthread_cond_broadcast(&manager->released);
+	pthread_mutex_unlock(&manager->lock);
+	if (status == WSE_OK)
+		return WSE_OK;
+
+	wse_error ignored; /* it would then lapse with its lease */
+	entry = wse_roster_hold(manager, *feed);
+	if (entry &&
+	    wse_reaper_end(manager, entry, WSE_END_UNSUBSCRIBED, err->text, &ignored) != WSE_OK)
+		wse_roster_release(manager, entry, 0);
+	wse_feed_unref(feed);
+	return status;
 }
 
 /* Takes the subscription. */
@@ -122,10 +149,13 @@ static wse_status admit(wse_manager *manager, const wse_start *start,
 	if (status == WSE_OK)
 		status = establish(manager, entry, start, application, subscription, feed_r, err);
 	if (status == WSE_OK) {
+		bool is_awaited = entry->is_awaited = application && manager->parts.cluster;
 		wse_roster_admit(manager, entry, wse_feed_ref(*feed_r));
 		wse_feed_set_paused(*feed_r, false);
 		wse_log_line(WSE_DEBUG, "subscription %s: began",
 		             wse_subscription_id(subscription));
+		if (is_awaited)
+			status = hear_sources_afterwards(manager, entry, feed_r, err);
 	} else if (entry) {
 		if (*feed_r)
 			wse_feed_end(*feed_r, WSE_END_UNSUBSCRIBED, err->text);
@@ -149,12 +179,14 @@ static wse_origin origin_of(const wse_application *application)
 }
 
 /* Takes the terms. */
-static wse_status grant(const wse_manager *manager, const wse_application *application,
+static wse_status grant(wse_manager *manager, const wse_application *application,
                         const wse_origin *origin, wse_terms *terms,
                         wse_subscription **subscription_r, wse_error *err)
 {
 	wse_lease lease;
-	wse_status status = check_terms(manager, terms, application->caller, err);
+	wse_status status = wse_manager_catch_up(manager, err);
+	if (status == WSE_OK)
+		status = check_terms(manager, terms, application->caller, err);
 	if (status == WSE_OK)
 		status = wse_lease_grant(&manager->lease_policy, &application->lease, &lease, err);
 	if (status == WSE_OK)
@@ -181,20 +213,9 @@ static const char *selection_key(const wse_subscription *subscription)
 
 static void swap_feed(wse_manager *manager, wse_entry *entry, wse_feed *heir)
 {
-	wse_entry old = { .feed = entry->feed, .holding = entry->holding };
-	wse_holding *holding = wse_demand_add(manager->demand, wse_feed_subscription(heir));
-	pthread_mutex_lock(&manager->lock);
-	entry->feed = wse_feed_ref(heir);
-	entry->holding = holding;
-	/* The same text, in the subscription that stays. */
-	entry->id = &wse_subscription_origin(wse_feed_subscription(heir))->id;
-	entry->hh.key = entry->id->text;
-	free(entry->doom);
-	entry->doom = NULL;
-	pthread_mutex_unlock(&manager->lock);
-	wse_demand_remove(manager->demand, &old.holding, true);
-	wse_feed_give_way(old.feed, heir);
-	wse_feed_unref(&old.feed);
+	wse_feed *old = wse_roster_swap(manager, entry, heir);
+	wse_feed_give_way(old, heir);
+	wse_feed_unref(&old);
 	manager->parts.routing.began(manager->parts.routing.arg, manager, heir);
 }
 
@@ -206,7 +227,8 @@ static wse_status hand_over(wse_manager *manager, wse_entry *entry, wse_subscrip
 	if (!wse_same(selection_key(wse_feed_subscription(entry->feed)), selection_key(heir)))
 		outset.start = wse_pool_end(manager->parts.pool);
 	WSE_TRY(wse_notifier_add(manager->notifier, heir, &outset, true, feed_r, err));
-	wse_status status = wse_manager_store(manager, *feed_r, &outset, false, request, err);
+	wse_status status = wse_manager_store(manager, *feed_r, &outset, false,
+	                                      wse_manager_new_edition(manager), request, err);
 	if (status == WSE_OK) {
 		entry->outset = outset;
 		swap_feed(manager, entry, *feed_r);
@@ -226,10 +248,10 @@ wse_status wse_manager_replace(wse_manager *manager, wse_feed *feed,
 	origin.local = application->caller->local;
 	wse_subscription *heir = NULL;
 	WSE_TRY(grant(manager, application, &origin, terms, &heir, err));
-	wse_entry *entry = wse_roster_hold(manager, feed);
-	if (!entry) {
+	wse_entry *entry = NULL;
+	if (wse_manager_hold(manager, feed, &entry, err) != WSE_OK) {
 		wse_subscription_unref(&heir);
-		return wse_fail(err, WSE_NOT_FOUND, "subscription %s has ended", origin.id.text);
+		return err->status;
 	}
 	bool was_paused = wse_feed_is_paused(feed);
 	wse_status status = hand_over(manager, entry, heir, application->request, feed_r, err);
@@ -256,7 +278,11 @@ wse_status wse_manager_attach(wse_manager *manager, const char *owner, wse_selec
                               const wse_start *start, wse_feed **feed_r, wse_error *err)
 {
 	*feed_r = NULL;
-	wse_origin origin = { .id = wse_uuid_new(), .owner = owner, .base_url = "", .local = true };
+	wse_origin origin = { .id = wse_uuid_new(),
+		              .owner = owner,
+		              .base_url = "",
+		              .local = true,
+		              .unshared = true };
 	wse_terms terms = { .selection = *selection };
 	*selection = NULL;
 	return admit(manager, start, NULL, without_lease(manager, &origin, terms), feed_r, err);
@@ -285,10 +311,14 @@ wse_feed *wse_manager_add_lane(wse_manager *manager, const wse_feed *feed, unsig
 	wse_subscription *subscription = without_lease(manager, &origin, terms);
 	wse_feed *lane = NULL;
 	wse_error err;
-	if (manager->restoring)
+	if (manager->parts.cluster) {
+		lane = wse_feed_new_standing_by(manager->notifier, subscription, &outset);
+		wse_shards_put_to_work(manager->notifier, &lane, 1);
+	} else if (manager->restoring) {
 		lane = wse_notifier_restore(manager->notifier, subscription, &outset);
-	else
+	} else {
 		wse_notifier_add(manager->notifier, subscription, &outset, true, &lane, &err);
+	}
 	wse_subscription_unref(&subscription);
 	wse_feed_set_paused(lane, false);
 	return lane;

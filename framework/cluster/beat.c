@@ -1,0 +1,73 @@
+/* The thread that says that this node lives, and strikes off those that have fallen silent. */
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "cluster/internal.h"
+
+/* A failure needs no word here: the board logs its own trouble, and the next beat follows soon. */
+static void write_node(wse_cluster *cluster, const wse_node *node, const char *beat)
+{
+	wse_error err;
+	char *key = wse_strf(WSE_NODE_PREFIX "%s", node->id.text);
+	if (beat)
+		wse_board_put(cluster->board, key, wse_span_of(beat), &err);
+	else
+		wse_board_remove(cluster->board, key, &err);
+	free(key);
+}
+
+static void beat(wse_cluster *cluster)
+{
+	const wse_node *self = &cluster->self;
+	char *text = wse_strf("%" PRId64 " %u %s", wse_cluster_time(), self->roles, self->name);
+	write_node(cluster, self, text);
+	free(text);
+}
+
+/* Silence is measured up to this node's own last beat, which shows that the board was listening. */
+static bool find_silent(wse_cluster *cluster, wse_node *node_r)
+{
+	pthread_mutex_lock(&cluster->lock);
+	const wse_peer *peer = cluster->peers;
+	while (peer && cluster->confirmed - peer->heard_at <= cluster->lease)
+		peer = peer->hh.next;
+	if (peer)
+		*node_r = peer->node;
+	pthread_mutex_unlock(&cluster->lock);
+	return peer;
+}
+
+static void strike_off_silent(wse_cluster *cluster)
+{
+	wse_node silent;
+	if (!wse_cluster_is_current(cluster) || !find_silent(cluster, &silent))
+		return;
+	wse_log_line(WSE_WARNING, "cluster: node %s has been silent for %.1fs, and loses its work",
+	             silent.name, (double)cluster->lease / 1000);
+	write_node(cluster, &silent, NULL);
+}
+
+/* False once the node has left. */
+static bool rest_until(wse_cluster *cluster, int64_t deadline)
+{
+	pthread_mutex_lock(&cluster->lock);
+	for (int64_t left; !cluster->has_left && (left = deadline - wse_cluster_time()) > 0;)
+		wse_cond_wait_for(&cluster->changed, &cluster->lock, left);
+	if (!wse_view_count_shards(cluster, NULL))
+		cluster->all_held_at = wse_cluster_time();
+	bool goes_on = !cluster->has_left;
+	pthread_mutex_unlock(&cluster->lock);
+	return goes_on;
+}
+
+void *wse_beat_run(void *arg)
+{
+	wse_cluster *cluster = arg;
+	for (int64_t next = 0; rest_until(cluster, next);) {
+		next = wse_cluster_time() + WSE_BEAT_INTERVAL;
+		beat(cluster);
+		strike_off_silent(cluster);
+	}
+	write_node(cluster, &cluster->self, NULL);
+	return NULL;
+}

@@ -1,0 +1,235 @@
+/* The cluster's settings and life, and what others may ask of it. */
+#include <unistd.h>
+
+#include "cluster/internal.h"
+
+#define LEAST_LEASE WSE_SECONDS(2)
+#define JOIN_PATIENCE WSE_SECONDS(5)
+/* Beyond the lease: a failover takes a moment, and is no illness. */
+#define HEALTH_GRACE WSE_SECONDS(5)
+
+static const wse_option server_options[] = {
+	{ "roles", WSE_LIST, "",
+	  "In a cluster, what this node is: manager, notifier, or both if none is named" },
+};
+
+static const wse_option options[] = {
+	{ "node", WSE_TEXT, "",
+	  "What logs and listings call this node; by default host and process" },
+	{ "lease", WSE_DURATION, "4s",
+	  "How long a node may be silent before others take its work" },
+};
+
+/* Of the first eight digits. Stored cursors depend on it, so it must never change. */
+unsigned wse_shard_of(const char *id)
+{
+	unsigned long head = strtoul(id, NULL, 16);
+	return (head ^ head >> 8 ^ head >> 16 ^ head >> 24) % WSE_SHARDS;
+}
+
+void wse_cluster_declare(wse_settings *settings)
+{
+	wse_settings_declare(settings, "server", server_options, WSE_COUNT(server_options));
+	wse_settings_declare(settings, "cluster", options, WSE_COUNT(options));
+}
+
+static wse_status read_roles(const wse_settings *settings, unsigned *roles_r, wse_error *err)
+{
+	unsigned roles = 0;
+	const char *name = NULL;
+	for (size_t i = 0; (name = wse_setting_item(settings, "server", "roles", i)); i++) {
+		if (!strcasecmp(name, "manager"))
+			roles |= WSE_NODE_MANAGER;
+		else if (!strcasecmp(name, "notifier"))
+			roles |= WSE_NODE_NOTIFIER;
+		else
+			return wse_setting_fail(
+				settings, "server", "roles", i, err,
+				"server.roles has no role \"%s\" (it has: manager, notifier)",
+				name);
+	}
+	*roles_r = roles ? roles : WSE_NODE_MANAGER | WSE_NODE_NOTIFIER;
+	return WSE_OK;
+}
+
+wse_status wse_cluster_check_settings(const wse_settings *settings, bool is_cluster, wse_error *err)
+{
+	unsigned roles = 0;
+	WSE_TRY(read_roles(settings, &roles, err));
+	if (!is_cluster && roles != (WSE_NODE_MANAGER | WSE_NODE_NOTIFIER))
+		return wse_setting_fail(settings, "server", "roles", 0, err,
+		                        "a daemon has both roles unless server.repository and "
+		                        "server.pool name a cluster");
+	if (wse_setting_number(settings, "cluster", "lease") < LEAST_LEASE)
+		return wse_setting_fail(settings, "cluster", "lease", 0, err,
+		                        "cluster.lease must be at least 2s");
+	return WSE_OK;
+}
+
+static void choose_name(const wse_settings *settings, wse_node *self)
+{
+	const char *given = wse_setting_text(settings, "cluster", "node");
+	char host[256] = "";
+	gethostname(host, sizeof(host) - 1);
+	char *name = given && *given ? wse_strdup(given) : wse_strf("%s/%d", host, (int)getpid());
+	wse_copy_cut(self->name, sizeof(self->name), name);
+	free(name);
+}
+
+wse_status wse_cluster_new(const wse_settings *settings, wse_board *board, wse_cluster **cluster_r,
+                           wse_error *err)
+{
+	wse_node self = { .id = wse_uuid_new() };
+	WSE_TRY(read_roles(settings, &self.roles, err));
+	choose_name(settings, &self);
+	WSE_TRY(wse_board_sync(board, err));
+	wse_cluster *cluster = WSE_NEW(wse_cluster);
+	*cluster = (wse_cluster){
+		.board = board,
+		.self = self,
+		.lease = wse_setting_number(settings, "cluster", "lease"),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+		.all_held_at = wse_cluster_time(),
+	};
+	wse_view_open(cluster);
+	*cluster_r = cluster;
+	return WSE_OK;
+}
+
+static void stop_thread(wse_cluster *cluster, bool *sign, pthread_t thread)
+{
+	pthread_mutex_lock(&cluster->lock);
+	*sign = true;
+	pthread_cond_broadcast(&cluster->changed);
+	pthread_mutex_unlock(&cluster->lock);
+	pthread_join(thread, NULL);
+}
+
+wse_status wse_cluster_join(wse_cluster *cluster, wse_error *err)
+{
+	WSE_TRY(wse_thread_start(&cluster->beater, "wse-beat", wse_beat_run, cluster, err));
+	if (wse_thread_start(&cluster->worker, "wse-posts", wse_posts_run, cluster, err) !=
+	    WSE_OK) {
+		stop_thread(cluster, &cluster->has_left, cluster->beater);
+		return err->status;
+	}
+	cluster->has_joined = true;
+	int64_t deadline = wse_cluster_time() + JOIN_PATIENCE;
+	pthread_mutex_lock(&cluster->lock);
+	for (int64_t left; !cluster->has_taken_share && (left = deadline - wse_cluster_time()) > 0;)
+		wse_cond_wait_for(&cluster->changed, &cluster->lock, left);
+	pthread_mutex_unlock(&cluster->lock);
+	return WSE_OK;
+}
+
+void wse_cluster_leave(wse_cluster *cluster)
+{
+	if (!cluster || !cluster->has_joined)
+		return;
+	stop_thread(cluster, &cluster->is_leaving, cluster->worker);
+	stop_thread(cluster, &cluster->has_left, cluster->beater);
+	cluster->has_joined = false;
+}
+
+void wse_cluster_free(wse_cluster **cluster)
+{
+	if (!*cluster)
+		return;
+	wse_view_close(*cluster);
+	free(*cluster);
+	*cluster = NULL;
+}
+
+wse_board *wse_cluster_board(const wse_cluster *cluster)
+{
+	return cluster->board;
+}
+
+const wse_node *wse_cluster_self(const wse_cluster *cluster)
+{
+	return &cluster->self;
+}
+
+bool wse_cluster_is_current(const wse_cluster *cluster)
+{
+	/* In this order: see wse_view_review. */
+	int64_t now = wse_cluster_time();
+	return now < cluster->current_until;
+}
+
+wse_status wse_cluster_check_health(wse_cluster *cluster, wse_error *err)
+{
+	WSE_TRY(wse_board_check(cluster->board, err));
+	pthread_mutex_lock(&cluster->lock);
+	int64_t unconfirmed_for = wse_cluster_time() - cluster->confirmed;
+	int64_t unheld_for = wse_cluster_time() - cluster->all_held_at;
+	unsigned unheld = wse_view_count_shards(cluster, NULL);
+	pthread_mutex_unlock(&cluster->lock);
+	if (unconfirmed_for > cluster->lease)
+		return wse_fail(err, WSE_UNAVAILABLE,
+		                "NATS does not store this node's beats, so it sends nothing");
+	if (unheld && unheld_for > cluster->lease + HEALTH_GRACE)
+		return wse_fail(err, WSE_UNAVAILABLE, "%u shards have no holder", unheld);
+	return WSE_OK;
+}
+
+void wse_cluster_each_node(wse_cluster *cluster,
+                           void (*visit)(const wse_node *node, unsigned shards, void *arg),
+                           void *arg)
+{
+	pthread_mutex_lock(&cluster->lock);
+	for (const wse_peer *peer = cluster->peers; peer; peer = peer->hh.next)
+		visit(&peer->node, wse_view_count_shards(cluster, peer), arg);
+	pthread_mutex_unlock(&cluster->lock);
+}
+
+/* The lock is held. */
+static wse_post *job_post(wse_cluster *cluster, const char *job)
+{
+	char *name = wse_strf("job/%s", job);
+	wse_post *post = wse_view_post(cluster, name);
+	free(name);
+	return post;
+}
+
+static bool find_holder(wse_cluster *cluster, unsigned shard, const char *job, wse_node *holder_r)
+{
+	pthread_mutex_lock(&cluster->lock);
+	const wse_peer *holder =
+		wse_view_holder(cluster, job ? job_post(cluster, job) : cluster->shards[shard]);
+	if (holder)
+		*holder_r = holder->node;
+	pthread_mutex_unlock(&cluster->lock);
+	return holder;
+}
+
+bool wse_cluster_find_shard(wse_cluster *cluster, unsigned shard, wse_node *holder_r)
+{
+	return find_holder(cluster, shard, NULL, holder_r);
+}
+
+bool wse_cluster_find_job(wse_cluster *cluster, const char *job, wse_node *holder_r)
+{
+	return find_holder(cluster, 0, job, holder_r);
+}
+
+uint64_t wse_cluster_shard_epoch(wse_cluster *cluster, unsigned shard)
+{
+	pthread_mutex_lock(&cluster->lock);
+	uint64_t epoch = cluster->shards[shard]->epoch;
+	pthread_mutex_unlock(&cluster->lock);
+	return epoch;
+}
+
+void wse_cluster_offer_shards(wse_cluster *cluster, const wse_shard_work *work)
+{
+	cluster->shard_work = *work;
+}
+
+void wse_cluster_offer_job(wse_cluster *cluster, const char *job, const wse_job_work *work)
+{
+	pthread_mutex_lock(&cluster->lock);
+	job_post(cluster, job)->job = *work;
+	pthread_mutex_unlock(&cluster->lock);
+}

@@ -1,0 +1,92 @@
+/*
+ * What the files of this folder share.
+ *
+ * A node beats by writing "node/ID", and holds a post while "post/NAME.EPOCH", at the post's
+ * highest epoch, names it. Every node sees the board's changes in one order. So a node that sees
+ * its own beat come back has seen every post that it had lost by then, and one that sees its own
+ * claim knows the last beat on which the former holder can still be relying.
+ *
+ * Times are milliseconds that really pass. No two nodes' clocks are compared.
+ */
+#ifndef WSE_CLUSTER_INTERNAL_H
+#define WSE_CLUSTER_INTERNAL_H
+
+#include <stdatomic.h>
+#include <uthash.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/thread.h"
+#include "cluster/cluster.h"
+
+#define WSE_NODE_PREFIX "node/"
+#define WSE_POST_PREFIX "post/"
+#define WSE_BEAT_INTERVAL 250
+/* How long a beat, from when it was sent, lets its node work. It bounds what a cut-off repeats. */
+#define WSE_BEAT_VALIDITY 1000
+
+typedef struct {
+	wse_node node;
+	int64_t heard_at;
+	UT_hash_handle hh;
+} wse_peer;
+
+typedef struct {
+	char *name;
+	uint64_t epoch;
+	wse_uuid holder;          /* "" once it has let go */
+	int64_t safe_at;          /* when no former holder can be at work any more */
+	uint64_t own_epoch;       /* under which this node is at work on it; else 0 */
+	uint64_t abandoned_epoch; /* that this node has let go, or has tried to */
+	wse_job_work job;         /* zero unless this node offers it */
+	UT_hash_handle hh;
+} wse_post;
+
+struct wse_cluster {
+	wse_board *board;
+	wse_node self;
+	int64_t lease;
+	wse_shard_work shard_work;
+	pthread_t beater, worker;
+	bool has_joined;
+	atomic_int_fast64_t current_until; /* written under .lock */
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	wse_peer *peers; /* guarded by .lock, as are the rest. By id, and this node too */
+	wse_post *posts; /* by name */
+	wse_post *shards[WSE_SHARDS];
+	int64_t confirmed;    /* when the last beat that came back was sent */
+	int64_t all_held_at;  /* when every shard was last seen to have a holder */
+	bool has_news;        /* for the worker */
+	bool is_resuming;     /* it is current again, and the shards' work has yet to hear */
+	bool has_taken_share; /* once, since it joined */
+	bool is_leaving, has_left;
+};
+
+static inline int64_t wse_cluster_time(void)
+{
+	return wse_stopwatch() / 1000;
+}
+
+/* view.c: the board, as this node has seen it. */
+void wse_view_open(wse_cluster *cluster);
+void wse_view_close(wse_cluster *cluster);
+/* For these the lock is held. */
+wse_post *wse_view_post(wse_cluster *cluster, const char *name);
+/* NULL unless a living node holds it. */
+const wse_peer *wse_view_holder(const wse_cluster *cluster, const wse_post *post);
+unsigned wse_view_count_shards(const wse_cluster *cluster, const wse_peer *holder);
+/* Is this node still at work on a post that another has taken? */
+bool wse_post_is_lost(const wse_post *post);
+/* Works out anew until when this node is current. */
+void wse_view_review(wse_cluster *cluster);
+
+/* share.c. With the lock held: the shards that this node should claim, and should let go. */
+void wse_share_plan(const wse_cluster *cluster, uint64_t *claim_r, uint64_t *surplus_r);
+
+/* The two threads: beat.c and posts.c. */
+void *wse_beat_run(void *cluster);
+void *wse_posts_run(void *cluster);
+
+#endif

@@ -1,0 +1,287 @@
+/*
+ * The thread that claims posts, begins their work and hands them on. Each round looks at the board
+ * afresh, so a step that failed is simply found to be due again. Static functions expect the lock
+ * to be held, and let go of it while they write to the board or call the work.
+ */
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "cluster/internal.h"
+#include "core/outage.h"
+
+#define RETRY_PAUSE 200
+
+struct round {
+	wse_cluster *cluster;
+	wse_outage *trouble;
+	bool has_written;
+	bool has_failed;
+	bool must_wait; /* for a former holder's last beat to run out */
+};
+
+enum deed {
+	CLAIM,
+	LET_GO,
+	TIDY,
+};
+
+static wse_status write_post(const wse_cluster *cluster, enum deed deed, const char *key,
+                             wse_error *err)
+{
+	if (deed == CLAIM)
+		return wse_board_create(cluster->board, key, wse_span_of(cluster->self.id.text),
+		                        err);
+	if (deed == LET_GO)
+		return wse_board_put(cluster->board, key, wse_span_of("-"), err);
+	return wse_board_remove(cluster->board, key, err);
+}
+
+/* After one failure the round writes no more, since each could take seconds. */
+static void record(struct round *round, enum deed deed, const wse_post *post, uint64_t epoch)
+{
+	wse_cluster *cluster = round->cluster;
+	if (round->has_failed)
+		return;
+	char *key = wse_strf(WSE_POST_PREFIX "%s.%" PRIu64, post->name, epoch);
+	wse_error err;
+	pthread_mutex_unlock(&cluster->lock);
+	wse_status status = write_post(cluster, deed, key, &err);
+	pthread_mutex_lock(&cluster->lock);
+	free(key);
+	round->has_written = true;
+	round->has_failed = status != WSE_OK && status != WSE_CONFLICT;
+}
+
+static bool is_ours(const wse_cluster *cluster, const wse_post *post)
+{
+	return wse_same(post->holder.text, cluster->self.id.text);
+}
+
+static uint64_t shards_at_work(const wse_cluster *cluster)
+{
+	uint64_t shards = 0;
+	for (unsigned i = 0; i < WSE_SHARDS; i++)
+		shards |= cluster->shards[i]->own_epoch ? WSE_SHARD_BIT(i) : 0;
+	return shards;
+}
+
+static void log_shards(const wse_cluster *cluster, wse_log_level level, const char *verb,
+                       uint64_t shards)
+{
+	wse_log_line(level, "cluster: %s %d shards, and now holds %d", verb,
+	             __builtin_popcountll(shards), __builtin_popcountll(shards_at_work(cluster)));
+}
+
+static void stop_shards(wse_cluster *cluster, uint64_t shards, bool in_order)
+{
+	shards &= shards_at_work(cluster);
+	if (!shards)
+		return;
+	pthread_mutex_unlock(&cluster->lock);
+	cluster->shard_work.give_up(cluster->shard_work.arg, shards, in_order);
+	pthread_mutex_lock(&cluster->lock);
+	for (unsigned i = 0; i < WSE_SHARDS; i++) {
+		if (shards & WSE_SHARD_BIT(i))
+			cluster->shards[i]->own_epoch = 0;
+	}
+	log_shards(cluster, in_order ? WSE_INFO : WSE_WARNING, in_order ? "gave up" : "lost",
+	           shards);
+}
+
+static void stop_job(wse_cluster *cluster, wse_post *post, bool in_order)
+{
+	if (!post->job.end || !post->own_epoch)
+		return;
+	pthread_mutex_unlock(&cluster->lock);
+	post->job.end(post->job.arg, in_order);
+	pthread_mutex_lock(&cluster->lock);
+	post->own_epoch = 0;
+}
+
+static void stop_lost(wse_cluster *cluster)
+{
+	uint64_t lost = 0;
+	for (unsigned i = 0; i < WSE_SHARDS; i++)
+		lost |= wse_post_is_lost(cluster->shards[i]) ? WSE_SHARD_BIT(i) : 0;
+	stop_shards(cluster, lost, false);
+	for (wse_post *post = cluster->posts; post; post = post->hh.next) {
+		if (wse_post_is_lost(post))
+			stop_job(cluster, post, false);
+	}
+	wse_view_review(cluster);
+}
+
+/* Its key may say so although the write failed, so the post counts as gone in any case. */
+static void let_go(struct round *round, wse_post *post)
+{
+	if (!is_ours(round->cluster, post))
+		return;
+	post->abandoned_epoch = post->epoch;
+	record(round, LET_GO, post, post->epoch);
+}
+
+static void hand_on(struct round *round, uint64_t surplus)
+{
+	wse_cluster *cluster = round->cluster;
+	stop_shards(cluster, surplus, true);
+	for (unsigned i = 0; i < WSE_SHARDS; i++) {
+		wse_post *post = cluster->shards[i];
+		if (surplus & WSE_SHARD_BIT(i) || post->abandoned_epoch == post->epoch)
+			let_go(round, post);
+	}
+}
+
+static void claim_if_free(struct round *round, const wse_post *post)
+{
+	if (!wse_view_holder(round->cluster, post))
+		record(round, CLAIM, post, post->epoch + 1);
+}
+
+static void claim(struct round *round, uint64_t shards)
+{
+	wse_cluster *cluster = round->cluster;
+	for (unsigned i = 0; i < WSE_SHARDS; i++) {
+		if (shards & WSE_SHARD_BIT(i))
+			claim_if_free(round, cluster->shards[i]);
+	}
+	for (const wse_post *post = cluster->posts; post; post = post->hh.next) {
+		if (post->job.begin)
+			claim_if_free(round, post);
+	}
+}
+
+/* Until its own writes have come back, this node would plan them again. */
+static void await_echoes(struct round *round)
+{
+	wse_error err;
+	pthread_mutex_unlock(&round->cluster->lock);
+	round->has_failed |= wse_board_sync(round->cluster->board, &err) != WSE_OK;
+	pthread_mutex_lock(&round->cluster->lock);
+}
+
+/* Marks it as at work, if that is due. From here on, losing it makes this node not current. */
+static bool begin_if_due(struct round *round, wse_post *post)
+{
+	if (!is_ours(round->cluster, post) || post->own_epoch ||
+	    post->abandoned_epoch == post->epoch)
+		return false;
+	if (wse_cluster_time() < post->safe_at) {
+		round->must_wait = true;
+		return false;
+	}
+	post->own_epoch = post->epoch;
+	return true;
+}
+
+static void tidy(struct round *round, const wse_post *post)
+{
+	if (post->own_epoch > 1)
+		record(round, TIDY, post, post->own_epoch - 1);
+}
+
+static void begin_shards(struct round *round)
+{
+	wse_cluster *cluster = round->cluster;
+	uint64_t shards = 0;
+	uint64_t epochs[WSE_SHARDS];
+	for (unsigned i = 0; i < WSE_SHARDS; i++) {
+		shards |= begin_if_due(round, cluster->shards[i]) ? WSE_SHARD_BIT(i) : 0;
+		epochs[i] = cluster->shards[i]->own_epoch;
+	}
+	if (!shards)
+		return;
+	wse_error err;
+	pthread_mutex_unlock(&cluster->lock);
+	bool is_taken =
+		cluster->shard_work.take(cluster->shard_work.arg, shards, epochs, &err) == WSE_OK;
+	pthread_mutex_lock(&cluster->lock);
+	if (is_taken) {
+		wse_outage_end(round->trouble);
+		log_shards(cluster, WSE_INFO, "took", shards);
+	} else {
+		wse_fail(&err, err.status, "cluster: cannot begin on its shards: %s", err.text);
+		wse_outage_begin(round->trouble, &err);
+		round->has_failed = true;
+	}
+	for (unsigned i = 0; i < WSE_SHARDS; i++) {
+		if (!(shards & WSE_SHARD_BIT(i)))
+			continue;
+		if (is_taken)
+			tidy(round, cluster->shards[i]);
+		else
+			cluster->shards[i]->own_epoch = 0;
+	}
+}
+
+static void begin_jobs(struct round *round)
+{
+	wse_cluster *cluster = round->cluster;
+	for (wse_post *post = cluster->posts; post; post = post->hh.next) {
+		if (!post->job.begin || !begin_if_due(round, post))
+			continue;
+		pthread_mutex_unlock(&cluster->lock);
+		post->job.begin(post->job.arg);
+		pthread_mutex_lock(&cluster->lock);
+		tidy(round, post);
+	}
+}
+
+static void resume(wse_cluster *cluster)
+{
+	cluster->is_resuming = false;
+	pthread_mutex_unlock(&cluster->lock);
+	cluster->shard_work.resume(cluster->shard_work.arg);
+	pthread_mutex_lock(&cluster->lock);
+}
+
+static void play(struct round *round)
+{
+	wse_cluster *cluster = round->cluster;
+	stop_lost(cluster);
+	if (!wse_cluster_is_current(cluster))
+		return;
+	if (cluster->is_resuming)
+		resume(cluster);
+	uint64_t wanted = 0;
+	uint64_t surplus = 0;
+	wse_share_plan(cluster, &wanted, &surplus);
+	hand_on(round, surplus);
+	claim(round, wanted);
+	if (round->has_written)
+		await_echoes(round);
+	begin_shards(round);
+	begin_jobs(round);
+	cluster->has_taken_share = true;
+	pthread_cond_broadcast(&cluster->changed);
+}
+
+static void leave(struct round *round)
+{
+	wse_cluster *cluster = round->cluster;
+	stop_lost(cluster);
+	for (wse_post *post = cluster->posts; post; post = post->hh.next)
+		stop_job(cluster, post, true);
+	stop_shards(cluster, UINT64_MAX, true);
+	for (wse_post *post = cluster->posts; post; post = post->hh.next)
+		let_go(round, post);
+}
+
+void *wse_posts_run(void *arg)
+{
+	wse_cluster *cluster = arg;
+	wse_outage trouble = { .recovery = "cluster: can begin on its shards again" };
+	pthread_mutex_lock(&cluster->lock);
+	while (!cluster->is_leaving) {
+		struct round round = { .cluster = cluster, .trouble = &trouble };
+		cluster->has_news = false;
+		play(&round);
+		if (round.has_failed || round.must_wait)
+			wse_cond_wait_for(&cluster->changed, &cluster->lock, RETRY_PAUSE);
+		else
+			while (!cluster->has_news && !cluster->is_leaving)
+				pthread_cond_wait(&cluster->changed, &cluster->lock);
+	}
+	leave(&(struct round){ .cluster = cluster });
+	pthread_mutex_unlock(&cluster->lock);
+	return NULL;
+}

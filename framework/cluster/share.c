@@ -1,0 +1,59 @@
+/* Spreads the shards evenly, moving few. Nodes that see the same board make plans that agree. */
+#include "cluster/internal.h"
+
+/* Without a notifier the managers hold the shards, so that Renew and Pull go on. */
+static unsigned role_that_holds(const wse_cluster *cluster)
+{
+	for (const wse_peer *peer = cluster->peers; peer; peer = peer->hh.next) {
+		if (peer->node.roles & WSE_NODE_NOTIFIER)
+			return WSE_NODE_NOTIFIER;
+	}
+	return WSE_NODE_MANAGER;
+}
+
+static unsigned share_of(const wse_cluster *cluster, const wse_peer *whom)
+{
+	unsigned role = role_that_holds(cluster);
+	unsigned count = 0;
+	unsigned rank = WSE_SHARDS;
+	for (const wse_peer *peer = cluster->peers; peer; peer = peer->hh.next) {
+		if (!(peer->node.roles & role))
+			continue;
+		if (peer == whom)
+			rank = count;
+		count++;
+	}
+	if (rank >= WSE_MIN(count, WSE_SHARDS))
+		return 0;
+	return WSE_SHARDS / count + (rank < WSE_SHARDS % count);
+}
+
+/* Of the shards that `holder` has, `count` after the first `skip`. With NULL, of the free ones. */
+static uint64_t pick(const wse_cluster *cluster, const wse_peer *holder, unsigned skip,
+                     unsigned count)
+{
+	uint64_t picked = 0;
+	for (unsigned i = 0, seen = 0; i < WSE_SHARDS; i++) {
+		if (wse_view_holder(cluster, cluster->shards[i]) != holder)
+			continue;
+		if (seen >= skip && seen < skip + count)
+			picked |= WSE_SHARD_BIT(i);
+		seen++;
+	}
+	return picked;
+}
+
+void wse_share_plan(const wse_cluster *cluster, uint64_t *claim_r, uint64_t *surplus_r)
+{
+	*claim_r = *surplus_r = 0;
+	unsigned spoken_for = 0;
+	for (const wse_peer *peer = cluster->peers; peer; peer = peer->hh.next) {
+		unsigned share = share_of(cluster, peer);
+		unsigned lacking = share - WSE_MIN(share, wse_view_count_shards(cluster, peer));
+		if (wse_same(peer->node.id.text, cluster->self.id.text)) {
+			*claim_r = pick(cluster, NULL, spoken_for, lacking);
+			*surplus_r = pick(cluster, peer, share, WSE_SHARDS);
+		}
+		spoken_for += lacking;
+	}
+}

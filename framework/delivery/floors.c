@@ -1,0 +1,73 @@
+#include "delivery/floors.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "delivery/snapshot.h"
+
+struct wse_floors {
+	wse_cluster *cluster;
+	wse_callback *changed;
+	void *arg;
+	wse_shard_heads shards[WSE_SHARDS]; /* for the watcher */
+	pthread_mutex_t lock;
+	wse_floor_range range; /* guarded by .lock */
+};
+
+static wse_floor_range survey(const wse_floors *floors)
+{
+	wse_floor_range range = { .lowest = UINT64_MAX };
+	for (unsigned i = 0; i < WSE_SHARDS; i++) {
+		const wse_shard_head *head = wse_shard_heads_latest(&floors->shards[i]);
+		range.lowest = WSE_MIN(range.lowest, head->floor);
+		range.highest = WSE_MAX(range.highest, head->floor);
+		range.pinned |= head->pinned;
+	}
+	return range;
+}
+
+static void on_mark(const char *text, const wse_span *value, void *arg)
+{
+	wse_floors *floors = arg;
+	wse_snapshot_key key;
+	/* What a node writes after it has lost the shard, the next holder may not have read. */
+	if (!value || !wse_snapshot_read_key(text + strlen(WSE_BOARD_MARKS), &key) ||
+	    key.epoch < wse_cluster_shard_epoch(floors->cluster, key.shard))
+		return;
+	wse_shard_heads_note(&floors->shards[key.shard], &key, value->data);
+	wse_floor_range range = survey(floors);
+	pthread_mutex_lock(&floors->lock);
+	wse_floor_range before = floors->range;
+	floors->range = range;
+	pthread_mutex_unlock(&floors->lock);
+	if (range.lowest != before.lowest || range.highest != before.highest ||
+	    range.pinned != before.pinned)
+		floors->changed(floors->arg);
+}
+
+wse_floors *wse_floors_new(wse_cluster *cluster, wse_callback *changed, void *arg)
+{
+	wse_floors *floors = WSE_NEW(wse_floors);
+	*floors = (wse_floors){ cluster, changed, arg, .lock = PTHREAD_MUTEX_INITIALIZER };
+	wse_board_watch(wse_cluster_board(cluster), WSE_BOARD_MARKS WSE_SNAPSHOT_PREFIX, on_mark,
+	                floors);
+	return floors;
+}
+
+void wse_floors_free(wse_floors **floors)
+{
+	if (!*floors)
+		return;
+	wse_board_unwatch(wse_cluster_board((*floors)->cluster), on_mark, *floors);
+	free(*floors);
+	*floors = NULL;
+}
+
+wse_floor_range wse_floors_range(wse_floors *floors)
+{
+	pthread_mutex_lock(&floors->lock);
+	wse_floor_range range = floors->range;
+	pthread_mutex_unlock(&floors->lock);
+	return range;
+}

@@ -1,0 +1,87 @@
+#include "delivery/snapshot.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "cluster/cluster.h"
+
+void wse_snapshot_add_cursor(wse_text *lines, const char *id, const wse_progress *progress,
+                             bool follows)
+{
+	wse_text_addf(lines, "%s %s\n", id, wse_progress_write(progress, follows).text);
+}
+
+void wse_snapshot_set(wse_marks *marks, unsigned shard, uint64_t epoch, const wse_shard_head *head,
+                      const wse_text *lines)
+{
+	char *key = wse_strf(WSE_SNAPSHOT_PREFIX "%u/%" PRIu64 "/%s", shard, epoch,
+	                     lines ? "cursors" : "head");
+	char *value = wse_strf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %d\n%s", head->serial,
+	                       head->watermark, head->floor, head->pinned,
+	                       lines ? wse_text_span(lines).data : "");
+	wse_marks_set(marks, key, value);
+	free(value);
+	free(key);
+}
+
+bool wse_snapshot_read_key(const char *key, wse_snapshot_key *key_r)
+{
+	char *rest = NULL;
+	key_r->shard = (unsigned)strtoul(key + strlen(WSE_SNAPSHOT_PREFIX), &rest, 10);
+	if (key_r->shard >= WSE_SHARDS || *rest != '/')
+		return false;
+	key_r->epoch = strtoull(rest + 1, &rest, 10);
+	key_r->has_cursors = wse_same(rest, "/cursors");
+	return key_r->has_cursors || wse_same(rest, "/head");
+}
+
+static wse_shard_head read_head(const char *value)
+{
+	wse_shard_head head;
+	char *rest = NULL;
+	head.serial = strtoull(value, &rest, 10);
+	head.watermark = strtoull(rest, &rest, 10);
+	head.floor = strtoull(rest, &rest, 10);
+	head.pinned = strtoul(rest, NULL, 10);
+	return head;
+}
+
+void wse_shard_heads_note(wse_shard_heads *heads, const wse_snapshot_key *key, const char *value)
+{
+	if (key->has_cursors && key->epoch > heads->epoch)
+		*heads = (wse_shard_heads){ .epoch = key->epoch };
+	if (key->epoch == heads->epoch)
+		*(key->has_cursors ? &heads->of_cursors : &heads->later) = read_head(value);
+}
+
+const wse_shard_head *wse_shard_heads_latest(const wse_shard_heads *heads)
+{
+	return heads->later.serial == heads->of_cursors.serial ? &heads->later : &heads->of_cursors;
+}
+
+void wse_snapshot_each_cursor(const char *value, wse_position watermark,
+                              void (*visit)(const char *id, const wse_progress *progress,
+                                            void *arg),
+                              void *arg)
+{
+	char *copy = wse_strdup(value);
+	char *rest = copy;
+	strsep(&rest, "\n");
+	for (char *line; (line = strsep(&rest, "\n")) && *line;) {
+		const char *id = strsep(&line, " ");
+		wse_progress progress;
+		bool follows = false;
+		if (!line || !wse_progress_read(line, &progress, &follows)) {
+			wse_log_line(
+				WSE_WARNING,
+				"the cursor of %s is unreadable; its events will be sent again",
+				id);
+			continue;
+		}
+		progress.position = WSE_MAX(progress.position, follows ? watermark : 0);
+		visit(id, &progress, arg);
+	}
+	free(copy);
+}

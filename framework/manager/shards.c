@@ -1,0 +1,209 @@
+/* In a cluster: sets the subscriptions of this node's shards to work, and stands them down. */
+#include "delivery/shards.h"
+
+#include "manager/roster.h"
+
+/* A subscription that is stored, but cannot run here, keeps its cursor for when it can. */
+struct wse_unserved {
+	wse_uuid id;
+	UT_hash_handle hh;
+};
+
+static struct wse_unserved *find_unserved(const wse_manager *manager, const char *id)
+{
+	struct wse_unserved *unserved = NULL;
+	HASH_FIND_STR(manager->unserved, id, unserved);
+	return unserved;
+}
+
+static bool is_unserved(const char *id, void *manager)
+{
+	return find_unserved(manager, id);
+}
+
+void wse_shards_note_served(wse_manager *manager, const wse_uuid *id, bool served)
+{
+	struct wse_unserved *unserved = find_unserved(manager, id->text);
+	if (unserved && served) {
+		HASH_DEL(manager->unserved, unserved);
+		free(unserved);
+	} else if (!unserved && !served) {
+		unserved = WSE_NEW(struct wse_unserved);
+		unserved->id = *id;
+		HASH_ADD_STR(manager->unserved, id.text, unserved);
+	}
+}
+
+void wse_shards_forget_unserved(wse_manager *manager)
+{
+	while (manager->unserved)
+		wse_shards_note_served(manager, &manager->unserved->id, true);
+}
+
+static bool is_in(const char *id, uint64_t shards)
+{
+	return shards & WSE_SHARD_BIT(wse_shard_of(id));
+}
+
+bool wse_manager_is_here(wse_manager *manager, const wse_uuid *id)
+{
+	if (!manager->parts.cluster)
+		return true;
+	pthread_mutex_lock(&manager->lock);
+	const wse_entry *entry = wse_roster_find(manager, id->text);
+	bool is_unshared = entry && entry->feed && entry->transient;
+	bool is_held = is_in(id->text, manager->shards);
+	pthread_mutex_unlock(&manager->lock);
+	return is_unshared || (is_held && wse_cluster_is_current(manager->parts.cluster));
+}
+
+wse_status wse_shards_refuse_moving(const wse_uuid *id, wse_error *err)
+{
+	return wse_fail(err, WSE_UNAVAILABLE,
+	                "subscription %s is moving to another node; try again", id->text);
+}
+
+wse_status wse_shards_check_here(wse_manager *manager, const wse_uuid *id, wse_error *err)
+{
+	if (wse_manager_is_here(manager, id))
+		return WSE_OK;
+	WSE_TRY(wse_board_check(wse_cluster_board(manager->parts.cluster), err));
+	return wse_shards_refuse_moving(id, err);
+}
+
+void wse_shards_stand_by(wse_manager *manager, wse_entry *entry, wse_subscription *subscription,
+                         bool paused)
+{
+	wse_feed *feed = wse_feed_new_standing_by(manager->notifier, subscription, &entry->outset);
+	wse_feed_set_paused(feed, paused);
+	wse_feed *old = wse_roster_swap(manager, entry, feed);
+	if (old)
+		wse_feed_move_on(old);
+	manager->parts.routing.began(manager->parts.routing.arg, manager, feed);
+	wse_feed_unref(&old);
+	wse_feed_unref(&feed);
+}
+
+void wse_shards_place(wse_manager *manager, wse_entry *entry)
+{
+	if (!is_in(entry->id->text, manager->shards) || !wse_feed_is_standing_by(entry->feed))
+		return;
+	wse_shards_put_to_work(manager->notifier, &entry->feed, 1);
+	manager->parts.routing.began(manager->parts.routing.arg, manager, entry->feed);
+}
+
+/* The caller frees them. */
+static wse_uuid *list_ids(wse_manager *manager, uint64_t shards, bool only_stale, size_t *count_r)
+{
+	*count_r = 0;
+	pthread_mutex_lock(&manager->lock);
+	wse_uuid *ids = wse_resize(NULL, HASH_COUNT(manager->entries), sizeof(*ids));
+	for (const wse_entry *entry = manager->entries; entry; entry = entry->hh.next) {
+		if (is_in(entry->id->text, shards) && (!only_stale || entry->is_stale))
+			ids[(*count_r)++] = *entry->id;
+	}
+	pthread_mutex_unlock(&manager->lock);
+	return ids;
+}
+
+static wse_status reread_stale(wse_manager *manager, uint64_t shards, wse_error *err)
+{
+	size_t count = 0;
+	wse_uuid *ids = list_ids(manager, shards, true, &count);
+	wse_status status = WSE_OK;
+	for (size_t i = 0; i < count && status == WSE_OK; i++)
+		status = wse_follow_reread(manager, &ids[i], err);
+	free(ids);
+	return status;
+}
+
+struct crew {
+	wse_entry **entries;
+	size_t count;
+};
+
+static struct crew hold_all(wse_manager *manager, uint64_t shards)
+{
+	size_t count = 0;
+	wse_uuid *ids = list_ids(manager, shards, false, &count);
+	struct crew crew = { .entries = wse_resize(NULL, count, sizeof(wse_entry *)) };
+	for (size_t i = 0; i < count; i++) {
+		wse_entry *entry = wse_roster_hold_id(manager, ids[i].text);
+		if (entry && entry->transient)
+			wse_roster_release(manager, entry, 0);
+		else if (entry)
+			crew.entries[crew.count++] = entry;
+	}
+	free(ids);
+	return crew;
+}
+
+static void release_all(wse_manager *manager, struct crew *crew)
+{
+	for (size_t i = 0; i < crew->count; i++)
+		wse_roster_release(manager, crew->entries[i], 0);
+	free((void *)crew->entries);
+}
+
+static void set_shards(wse_manager *manager, uint64_t shards)
+{
+	pthread_mutex_lock(&manager->lock);
+	manager->shards = shards;
+	pthread_mutex_unlock(&manager->lock);
+}
+
+static void put_to_work(wse_manager *manager, uint64_t shards)
+{
+	struct crew crew = hold_all(manager, shards);
+	wse_feed **feeds = wse_resize(NULL, crew.count, sizeof(wse_feed *));
+	for (size_t i = 0; i < crew.count; i++)
+		feeds[i] = crew.entries[i]->feed;
+	wse_shards_put_to_work(manager->notifier, feeds, crew.count);
+	for (size_t i = 0; i < crew.count; i++)
+		manager->parts.routing.began(manager->parts.routing.arg, manager, feeds[i]);
+	free((void *)feeds);
+	wse_shards_open(manager->notifier, shards, is_unserved, manager);
+	set_shards(manager, manager->shards | shards);
+	release_all(manager, &crew);
+}
+
+static wse_status take(void *arg, uint64_t shards, const uint64_t *epochs, wse_error *err)
+{
+	wse_manager *manager = arg;
+	WSE_TRY(wse_manager_catch_up(manager, err));
+	pthread_mutex_lock(&manager->placing);
+	wse_status status = reread_stale(manager, shards, err);
+	if (status == WSE_OK)
+		status = wse_shards_take(manager->notifier, shards, epochs, err);
+	if (status == WSE_OK)
+		put_to_work(manager, shards);
+	pthread_mutex_unlock(&manager->placing);
+	return status;
+}
+
+static void give_up(void *arg, uint64_t shards, bool in_order)
+{
+	wse_manager *manager = arg;
+	pthread_mutex_lock(&manager->placing);
+	set_shards(manager, manager->shards & ~shards);
+	struct crew crew = hold_all(manager, shards);
+	wse_shards_release(manager->notifier, shards, in_order);
+	for (size_t i = 0; i < crew.count; i++) {
+		wse_feed *feed = crew.entries[i]->feed;
+		wse_shards_stand_by(manager, crew.entries[i], wse_feed_subscription(feed),
+		                    wse_feed_is_paused(feed));
+	}
+	release_all(manager, &crew);
+	pthread_mutex_unlock(&manager->placing);
+}
+
+static void resume(void *manager)
+{
+	wse_shards_resume(((wse_manager *)manager)->notifier);
+}
+
+void wse_shards_offer(wse_manager *manager)
+{
+	wse_cluster_offer_shards(manager->parts.cluster,
+	                         &(wse_shard_work){ take, give_up, resume, manager });
+}
