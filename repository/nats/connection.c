@@ -46,6 +46,16 @@ wse_status wse_nats_check(wse_nats *nats, wse_error *err)
 	return status;
 }
 
+wse_status wse_nats_check_link(wse_nats *nats, wse_error *err)
+{
+	pthread_mutex_lock(&nats->lock);
+	wse_status status = nats->lost.status;
+	if (status != WSE_OK)
+		*err = nats->lost;
+	pthread_mutex_unlock(&nats->lock);
+	return status;
+}
+
 static void report(wse_nats *nats)
 {
 	bool is_away = trouble(nats)->status != WSE_OK;

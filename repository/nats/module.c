@@ -29,7 +29,7 @@ __attribute__((visibility("default"))) const wse_nats_module wse_nats_entry = {
 	.version = PACKAGE_VERSION,
 	.use_log = use_log,
 	.check = wse_nats_check_location,
-	.repository = NULL,
+	.repository = &wse_repository_in_nats,
 	.pool = NULL,
-	.board = NULL,
+	.board = &wse_board_in_nats,
 };

@@ -1,0 +1,183 @@
+#include "repository/nats/view.h"
+
+#include <uthash.h>
+#include <utlist.h>
+
+#include "base/memory.h"
+
+typedef struct wse_view_item {
+	UT_hash_handle hh;
+	uint64_t sequence;
+	wse_text value;
+	bool is_marker;
+	bool is_doubted;
+	char key[];
+} item;
+
+typedef struct wse_view_watch {
+	char *prefix;
+	wse_board_watcher *watcher;
+	void *arg;
+	struct wse_view_watch *next;
+} watch;
+
+static item *find(const wse_view *view, const char *key)
+{
+	item *found;
+	HASH_FIND_STR(view->items, key, found);
+	return found;
+}
+
+static void drop(wse_view *view, item *old)
+{
+	view->markers -= old->is_marker;
+	HASH_DEL(view->items, old);
+	wse_text_free(&old->value);
+	free(old);
+}
+
+void wse_view_free(wse_view *view)
+{
+	while (view->items)
+		drop(view, view->items);
+	while (view->watches)
+		wse_view_unwatch(view, view->watches->watcher, view->watches->arg);
+}
+
+static void show(const watch *to, const item *changed, bool is_removed)
+{
+	wse_span value = wse_text_span(&changed->value);
+	if (wse_starts_with(changed->key, to->prefix))
+		to->watcher(changed->key, is_removed ? NULL : &value, to->arg);
+}
+
+static void show_all(const wse_view *view, const item *changed, bool is_removed)
+{
+	for (const watch *each = view->watches; each; each = each->next)
+		show(each, changed, is_removed);
+}
+
+static void apply(wse_view *view, wse_bucket_entry *entry)
+{
+	if (entry->is_note)
+		return;
+	item *old = find(view, entry->key);
+	if (old && old->sequence == entry->sequence) {
+		old->is_doubted = false;
+		return;
+	}
+	if (old)
+		drop(view, old);
+	size_t size = strlen(entry->key) + 1;
+	item *new = wse_alloc(sizeof(item) + size);
+	memcpy(new->key, entry->key, size);
+	new->sequence = entry->sequence;
+	new->is_marker = entry->is_marker;
+	new->value = entry->value;
+	entry->value = (wse_text){ 0 };
+	HASH_ADD_STR(view->items, key, new);
+	view->markers += new->is_marker;
+	show_all(view, new, new->is_marker);
+}
+
+void wse_view_apply(wse_view *view, wse_bucket_entry *entry)
+{
+	pthread_mutex_lock(&view->lock);
+	apply(view, entry);
+	pthread_mutex_unlock(&view->lock);
+}
+
+void wse_view_replace(wse_view *view, wse_bucket_entry *list)
+{
+	pthread_mutex_lock(&view->lock);
+	for (item *each = view->items; each; each = each->hh.next)
+		each->is_doubted = true;
+	for (wse_bucket_entry *entry = list; entry; entry = entry->next)
+		apply(view, entry);
+	for (item *each = view->items, *next; each; each = next) {
+		next = each->hh.next;
+		if (each->is_doubted && !each->is_marker)
+			show_all(view, each, true);
+		if (each->is_doubted)
+			drop(view, each);
+	}
+	pthread_mutex_unlock(&view->lock);
+}
+
+uint64_t *wse_view_take_markers(wse_view *view, size_t *count_r)
+{
+	pthread_mutex_lock(&view->lock);
+	uint64_t *sequences = wse_alloc((view->markers + 1) * sizeof(*sequences));
+	*count_r = 0;
+	for (item *each = view->items, *next; each; each = next) {
+		next = each->hh.next;
+		if (each->is_marker) {
+			sequences[(*count_r)++] = each->sequence;
+			drop(view, each);
+		}
+	}
+	pthread_mutex_unlock(&view->lock);
+	return sequences;
+}
+
+void wse_view_watch(wse_view *view, const char *prefix, wse_board_watcher *watcher, void *arg)
+{
+	watch *new = WSE_NEW(watch);
+	*new = (watch){ .prefix = wse_strdup(prefix), .watcher = watcher, .arg = arg };
+	pthread_mutex_lock(&view->lock);
+	LL_APPEND(view->watches, new);
+	for (const item *each = view->items; each; each = each->hh.next)
+		if (!each->is_marker)
+			show(new, each, false);
+	pthread_mutex_unlock(&view->lock);
+}
+
+void wse_view_unwatch(wse_view *view, wse_board_watcher *watcher, void *arg)
+{
+	pthread_mutex_lock(&view->lock);
+	for (watch **link = &view->watches; *link;) {
+		watch *each = *link;
+		if (each->watcher != watcher || each->arg != arg) {
+			link = &each->next;
+			continue;
+		}
+		*link = each->next;
+		free(each->prefix);
+		free(each);
+	}
+	pthread_mutex_unlock(&view->lock);
+}
+
+static int by_key(const void *a, const void *b)
+{
+	return strcmp((*(const item *const *)a)->key, (*(const item *const *)b)->key);
+}
+
+void wse_view_each(wse_view *view, const char *prefix, const char *from,
+                   bool (*visit)(const char *key, wse_span value, void *arg), void *arg)
+{
+	pthread_mutex_lock(&view->lock);
+	const item **chosen = wse_alloc((HASH_COUNT(view->items) + 1) * sizeof(item *));
+	size_t count = 0;
+	size_t skip = strlen(prefix);
+	for (const item *each = view->items; each; each = each->hh.next)
+		if (!each->is_marker && wse_starts_with(each->key, prefix) &&
+		    strcmp(each->key + skip, from) >= 0)
+			chosen[count++] = each;
+	qsort((void *)chosen, count, sizeof(item *), by_key);
+	for (size_t i = 0; i < count; i++)
+		if (!visit(chosen[i]->key + skip, wse_text_span(&chosen[i]->value), arg))
+			break;
+	pthread_mutex_unlock(&view->lock);
+	free((void *)chosen);
+}
+
+bool wse_view_is_ahead_of(wse_view *view, const wse_bucket_entry *entry)
+{
+	pthread_mutex_lock(&view->lock);
+	const item *known = find(view, entry->key);
+	bool is_ahead = known && known->sequence > entry->sequence &&
+	                (entry->sequence || !known->is_marker);
+	pthread_mutex_unlock(&view->lock);
+	return is_ahead;
+}

@@ -1,0 +1,21 @@
+/* What the tests of the NATS module share. Each call makes a node with a connection of its own. */
+#ifndef TESTS_UNIT_NATS_H
+#define TESTS_UNIT_NATS_H
+
+#include "tests/rig/nats.h"
+#include "tests/unit/storage.h"
+
+/* Unchecked. `more` holds assignments, and may be NULL. */
+wse_settings *node_settings(const char *url, const char *const *more);
+/* A URL that names only one of the servers. */
+const char *url_of_server(const wse_rig_nats *nats, int server);
+
+/* The board is closed when the test ends. `board_r` may be NULL. */
+wse_status try_board(const char *url, const char *const *more, wse_board **board_r);
+wse_board *open_board(const char *url);
+wse_status put_on_board(wse_board *board, const char *key, const char *value);
+
+/* From the stream's STREAM.INFO, such as "messages". */
+long stream_figure(wse_rig_nats *nats, const char *stream, const char *name);
+
+#endif
