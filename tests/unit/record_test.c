@@ -17,7 +17,7 @@ TEST(an_event_is_stored_in_the_documented_layout)
 {
 	wse_record *record = wse_record_new("app");
 	wse_event event = { 0, 258, "ignored", "s", "urn:a", "d", "f", wse_span_of("<e/>") };
-	EXPECT(wse_record_add(record, &event));
+	EXPECT(wse_record_add(record, &event, WSE_RECORD_SIZE));
 	wse_bytes bytes = wse_record_encoded(record).events;
 	EXPECT(bytes.size == sizeof(one_event) && memcmp(bytes.data, one_event, bytes.size) == 0);
 	wse_record_unref(&record);

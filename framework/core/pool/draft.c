@@ -1,5 +1,7 @@
 #include "core/pool/draft_private.h"
 
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "base/memory.h"
 
@@ -41,18 +43,46 @@ void wse_draft_free(wse_draft **draft)
 	*draft = NULL;
 }
 
-void wse_draft_add(wse_draft *draft, const wse_event *event)
+static void add(wse_draft *draft, const wse_event *event, size_t record_size)
 {
-	wse_event dated = *event;
-	if (!dated.time)
-		dated.time = wse_wall();
 	size_t before = stored_size(last_record(draft));
-	while (!wse_record_add(last_record(draft), &dated)) {
+	while (!wse_record_add(last_record(draft), event, record_size)) {
 		begin_record(draft, wse_record_source(draft->records[0]));
 		before = 0;
 	}
 	draft->size += stored_size(last_record(draft)) - before;
 	draft->count++;
+}
+
+void wse_draft_add(wse_draft *draft, const wse_event *event)
+{
+	wse_event dated = *event;
+	if (!dated.time)
+		dated.time = wse_wall();
+	add(draft, &dated, WSE_RECORD_SIZE);
+}
+
+size_t wse_draft_repack(wse_draft *draft, size_t record_size)
+{
+	wse_draft old = *draft;
+	draft->records = NULL;
+	draft->record_count = draft->count = draft->size = 0;
+	begin_record(draft, wse_record_source(old.records[0]));
+	for (size_t i = 0; i < old.record_count; i++) {
+		for (size_t j = 0; j < wse_record_count(old.records[i]); j++) {
+			wse_event event = wse_record_event(old.records[i], j);
+			if (wse_event_size(&event) <= record_size)
+				add(draft, &event, record_size);
+		}
+		wse_record_unref(&old.records[i]);
+	}
+	free((void *)old.records);
+	return old.count - draft->count;
+}
+
+void wse_draft_set_key(wse_draft *draft, const char *key)
+{
+	snprintf(draft->key, sizeof(draft->key), "%s", key);
 }
 
 void wse_draft_set_checkpoint(wse_draft *draft, wse_span checkpoint)

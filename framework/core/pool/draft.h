@@ -16,12 +16,18 @@ void wse_draft_add(wse_draft *draft, const wse_event *event);
 void wse_draft_set_checkpoint(wse_draft *draft, wse_span checkpoint);
 
 /* Its events have no position yet. */
-void wse_draft_each(
-	const wse_draft *draft, void (*visit)(const wse_event *event, void *arg),
-	void *arg); /*
-                     * Its events are copies, and the originals cannot go until it commits. A pool
-                     * that is full of unread events therefore takes it all the same.
-                     */
+void wse_draft_each(const wse_draft *draft, void (*visit)(const wse_event *event, void *arg),
+                    void *arg);
+
+/*
+ * A shared pool that has lately taken a draft with this key gives its positions again, and stores
+ * nothing. The key's first 36 characters count, and are letters, digits or hyphens.
+ */
+void wse_draft_set_key(wse_draft *draft, const char *key);
+/*
+ * Its events are copies, and the originals cannot go until it commits. A pool that is full of
+ * unread events therefore takes it all the same, and a shared one may take it in pieces.
+ */
 void wse_draft_mark_as_copy(wse_draft *draft);
 
 size_t wse_draft_count(const wse_draft *draft);

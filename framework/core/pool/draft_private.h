@@ -12,6 +12,7 @@ struct wse_draft {
 	size_t size; /* as it will count towards pool.max_size */
 	bool retain;
 	bool is_copy;
+	char key[37];        /* "" if it has none */
 	wse_text checkpoint; /* its data is NULL if there is none */
 };
 
@@ -19,5 +20,7 @@ struct wse_draft {
 size_t wse_draft_weight(const wse_draft *draft);
 /* Copies a later draft into the last record of `draft`, if it fits and has the same source. */
 bool wse_draft_absorb(wse_draft *draft, const wse_draft *later);
+/* Moves the events into as few records as can be, and returns how many were too large for any. */
+size_t wse_draft_repack(wse_draft *draft, size_t record_size);
 
 #endif

@@ -1,9 +1,11 @@
 #include "core/pool/group.h"
 
+#include <stdio.h>
 #include <uthash.h>
 #include <utlist.h>
 
 #include "base/memory.h"
+#include "base/uuid.h"
 #include "core/pool/pool_private.h"
 
 bool wse_group_is_empty(const wse_group *group)
@@ -21,8 +23,7 @@ struct sighting {
 	UT_hash_handle hh;
 };
 
-/* Lists each subject's last event in the record, oldest first. */
-static void list_retained(const wse_record *record, wse_pool_append *append)
+wse_pool_retained *wse_list_retained(const wse_record *record, size_t *count_r)
 {
 	size_t count = wse_record_count(record);
 	struct sighting *sightings = wse_resize(NULL, count, sizeof(*sightings));
@@ -33,33 +34,49 @@ static void list_retained(const wse_record *record, wse_pool_append *append)
 		HASH_REPLACE_STR(latest, subject, &sightings[i], earlier);
 	}
 	wse_pool_retained *list = wse_resize(NULL, count, sizeof(*list));
+	*count_r = 0;
 	for (const struct sighting *last = latest; last; last = last->hh.next) {
 		size_t index = (size_t)(last - sightings);
-		list[append->retained_count++] = (wse_pool_retained){
+		list[(*count_r)++] = (wse_pool_retained){
 			.subject = last->subject,
+			.record = wse_record_number(record),
 			.index = index,
 			.event = wse_record_encoded_event(record, index),
 		};
 	}
-	append->retained = list;
 	HASH_CLEAR(hh, latest);
 	free(sightings);
+	return list;
 }
 
-static void add_draft(wse_pool_change *change, const wse_draft *draft)
+/* Callers that wait at the same time have no order among them. */
+static void identify(wse_pool_append *append, const struct wse_entry *entry, size_t index)
 {
-	wse_pool_append *appends = change->appends + change->append_count;
-	for (size_t i = 0; i < draft->record_count; i++) {
-		appends[i] = (wse_pool_append){ .record = wse_record_encoded(draft->records[i]) };
-		if (draft->retain && draft->count)
-			list_retained(draft->records[i], &appends[i]);
-	}
-	appends[draft->record_count - 1].checkpoint =
-		(wse_bytes){ draft->checkpoint.data, draft->checkpoint.size };
-	change->append_count += draft->record_count;
+	wse_draft *draft = entry->draft;
+	if (!*draft->key)
+		wse_draft_set_key(draft, wse_uuid_new().text);
+	snprintf(append->id, sizeof(append->id), "%s.%x", draft->key, (unsigned)index);
+	append->is_ordered = !entry->receipt || index + 1 < draft->record_count;
+	append->sent_at = index == entry->stored ? entry->sent_at : 0;
 }
 
-static wse_pool_change describe(const wse_group *group, size_t max_retained)
+static void add_entry(const wse_pool *pool, wse_pool_change *change, const struct wse_entry *entry)
+{
+	const wse_draft *draft = entry->draft;
+	for (size_t i = entry->stored; i < draft->record_count; i++) {
+		wse_pool_append *append = &change->appends[change->append_count++];
+		*append = (wse_pool_append){ .record = wse_record_encoded(draft->records[i]) };
+		if (draft->retain && draft->count)
+			append->retained =
+				wse_list_retained(draft->records[i], &append->retained_count);
+		if (wse_pool_is_shared(pool))
+			identify(append, entry, i);
+	}
+	change->appends[change->append_count - 1].checkpoint =
+		(wse_bytes){ draft->checkpoint.data, draft->checkpoint.size };
+}
+
+static wse_pool_change describe(const wse_pool *pool, const wse_group *group)
 {
 	size_t records = 0;
 	const struct wse_entry *entry;
@@ -70,10 +87,10 @@ static wse_pool_change describe(const wse_group *group, size_t max_retained)
 		.marks = wse_marks_list(group->marks),
 		.mark_count = wse_marks_count(group->marks),
 		.trim_to = group->trim_to,
-		.max_retained = max_retained,
+		.max_retained = pool->max_retained,
 	};
 	DL_FOREACH(group->entries, entry)
-		add_draft(&change, entry->draft);
+		add_entry(pool, &change, entry);
 	return change;
 }
 
@@ -85,26 +102,36 @@ static void free_change(wse_pool_change *change)
 	free((void *)change->marks);
 }
 
-static void share_records(wse_cache *cache, const wse_group *group, const wse_pool_append *append)
+/* A repeat stays out of the cache, since the record that counts has other times. */
+static void note_stored(wse_cache *cache, wse_record **record, const wse_pool_append *append)
 {
-	const struct wse_entry *entry;
+	if (!wse_record_count(*record))
+		return;
+	wse_record_seal(*record, append->record.number);
+	if (append->outcome != WSE_APPEND_REPEATED)
+		wse_cache_share(cache, record);
+}
+
+static void note_outcome(wse_cache *cache, const wse_group *group, const wse_pool_append *appends,
+                         bool is_complete)
+{
+	struct wse_entry *entry;
 	DL_FOREACH(group->entries, entry) {
-		wse_draft *draft = entry->draft;
-		for (size_t i = 0; draft->count && i < draft->record_count; i++) {
-			wse_record_seal(draft->records[i], append[i].record.number);
-			wse_cache_share(cache, &draft->records[i]);
-		}
-		append += draft->record_count;
+		const wse_pool_append *append = appends;
+		appends += entry->draft->record_count - entry->stored;
+		for (; append < appends && (is_complete || append->outcome != WSE_APPEND_PENDING);
+		     append++)
+			note_stored(cache, &entry->draft->records[entry->stored++], append);
+		entry->sent_at = append < appends ? append->sent_at : 0;
 	}
 }
 
 wse_status wse_group_commit(wse_pool *pool, const wse_group *group, wse_pool_extent *extent_r,
                             wse_error *err)
 {
-	wse_pool_change change = describe(group, pool->max_retained);
+	wse_pool_change change = describe(pool, group);
 	wse_status status = pool->backend->commit(pool->store, &change, extent_r, err);
-	if (status == WSE_OK)
-		share_records(pool->cache, group, change.appends);
+	note_outcome(pool->cache, group, change.appends, status == WSE_OK);
 	free_change(&change);
 	return status;
 }

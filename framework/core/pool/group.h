@@ -17,6 +17,9 @@ struct wse_receipt {
 struct wse_entry {
 	wse_draft *draft;
 	struct wse_receipt *receipt; /* of the caller that waits; NULL if it was submitted */
+	/* How far earlier tries at a shared log have come. */
+	size_t stored;    /* records */
+	uint64_t sent_at; /* of the next one, as in wse_pool_append */
 	struct wse_entry *prev, *next;
 };
 
@@ -30,7 +33,9 @@ typedef struct {
 
 /* Has it nothing for the store? */
 bool wse_group_is_empty(const wse_group *group);
-/* Commits it, numbers its records and puts them in the cache. */
+/* Each subject's last event in the record, oldest first. The caller frees the array. */
+wse_pool_retained *wse_list_retained(const wse_record *record, size_t *count_r);
+/* Commits it. The records that are stored, even if it fails, get numbers and go in the cache. */
 wse_status wse_group_commit(wse_pool *pool, const wse_group *group, wse_pool_extent *extent_r,
                             wse_error *err);
 

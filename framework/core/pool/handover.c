@@ -6,6 +6,9 @@
 #include "base/memory.h"
 #include "core/pool/pool_private.h"
 
+#define LONG_QUEUE 16
+#define LOOK_BACK 256
+
 /* A failing store is tried again after a pause, however much is handed over meanwhile. */
 static void wake_unless_failing(struct wse_writer *writer)
 {
@@ -27,12 +30,36 @@ static void enqueue(struct wse_writer *writer, wse_draft **draft, struct wse_rec
 		DL_APPEND(writer->queue, entry);
 }
 
+/*
+ * A shared log takes a round trip for each record of one source. So once the queue is long, a draft
+ * joins its source's last entry even if that overtakes other sources.
+ */
+static struct wse_entry *entry_to_join(const wse_pool *pool, const wse_draft *draft)
+{
+	struct wse_entry *first = pool->writer.queue;
+	struct wse_entry *last = first ? first->prev : NULL;
+	if (!last || !wse_pool_is_shared(pool))
+		return last;
+	const char *source = wse_record_source(draft->records[0]);
+	struct wse_entry *same = NULL;
+	size_t seen = 0;
+	for (struct wse_entry *entry = last; entry && seen < (same ? LONG_QUEUE : LOOK_BACK); seen++) {
+		if (!same && wse_same(wse_record_source(entry->draft->records[0]), source))
+			same = entry;
+		entry = entry == first ? NULL : entry->prev;
+	}
+	return seen >= LONG_QUEUE ? same : last;
+}
+
 /* Records stay small beside the pool, since retention can only take them whole. */
 static bool add_to_last(wse_pool *pool, const wse_draft *draft)
 {
 	struct wse_writer *writer = &pool->writer;
-	struct wse_entry *last = writer->queue ? writer->queue->prev : NULL;
-	if (!last || last->receipt || last->draft->size + draft->size > pool->max_size / 16)
+	struct wse_entry *last = entry_to_join(pool, draft);
+	uint64_t most = pool->max_size / 16;
+	if (wse_pool_is_shared(pool))
+		most = WSE_MIN(most, pool->record_limit.size);
+	if (!last || last->receipt || last->sent_at || last->draft->size + draft->size > most)
 		return false;
 	size_t before = wse_draft_weight(last->draft);
 	bool is_added = wse_draft_absorb(last->draft, draft);
@@ -43,6 +70,10 @@ static bool add_to_last(wse_pool *pool, const wse_draft *draft)
 wse_status wse_pool_commit(wse_pool *pool, wse_draft **draft, wse_position *first_r,
                            wse_position *last_r, wse_error *err)
 {
+	if (wse_pool_fit(pool, *draft, !(*draft)->is_copy, err) != WSE_OK) {
+		wse_draft_free(draft);
+		return err->status;
+	}
 	size_t size = (*draft)->size;
 	if (size > pool->max_size && !(*draft)->is_copy) {
 		wse_draft_free(draft);
@@ -74,6 +105,7 @@ wse_status wse_pool_flush(wse_pool *pool, wse_error *err)
 
 void wse_pool_submit(wse_pool *pool, wse_draft **draft)
 {
+	wse_pool_fit(pool, *draft, false, &(wse_error){ 0 });
 	pthread_mutex_lock(&pool->lock);
 	if (!add_to_last(pool, *draft))
 		enqueue(&pool->writer, draft, NULL);
@@ -154,6 +186,8 @@ static wse_status check_reading(wse_pool *pool, wse_error *err)
 
 wse_status wse_pool_check_health(wse_pool *pool, wse_error *err)
 {
+	if (wse_pool_is_shared(pool))
+		WSE_TRY(pool->backend->check(pool->store, err));
 	pthread_mutex_lock(&pool->lock);
 	wse_status status = wse_outage_check(&pool->writer.failure, err);
 	if (status == WSE_OK)

@@ -85,8 +85,12 @@ wse_status wse_pool_open(const struct wse_pool_backend *backend, const char *loc
 		return err->status;
 	}
 	snprintf(pool->identity, sizeof(pool->identity), "%016" PRIx64, identity);
-	*pool_r = pool;
-	return WSE_OK;
+	wse_status status = wse_pool_follow(pool, err);
+	if (status == WSE_OK)
+		*pool_r = pool;
+	else
+		wse_pool_close(&pool);
+	return status;
 }
 
 void wse_pool_close(wse_pool **pool)
@@ -144,20 +148,6 @@ wse_pool_extent wse_pool_get_extent(wse_pool *pool)
 	wse_pool_extent extent = pool->extent;
 	pthread_mutex_unlock(&pool->lock);
 	return extent;
-}
-
-wse_status wse_pool_refresh(wse_pool *pool, wse_error *err)
-{
-	if (!pool->backend->refresh)
-		return WSE_OK;
-	wse_pool_extent extent;
-	WSE_TRY(pool->backend->refresh(pool->store, &extent, err));
-	pthread_mutex_lock(&pool->lock);
-	if (extent.next > pool->extent.next)
-		pool->extent = extent;
-	pthread_mutex_unlock(&pool->lock);
-	wse_pool_announce(pool);
-	return WSE_OK;
 }
 
 wse_position wse_pool_start(wse_pool *pool)

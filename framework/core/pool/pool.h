@@ -1,9 +1,13 @@
 /*
  * The event pool: one ordered log, over whichever back end the settings name. One writer commits
  * all that waits in a single transaction, in the order given. Any thread may call any function.
+ * A cluster's pool is shared with other nodes' writers, and has no transactions: a record is whole
+ * or absent, each source's records keep their order, and marks go before the drafts that follow.
  */
 #ifndef WSE_CORE_POOL_H
 #define WSE_CORE_POOL_H
+
+#include <wse/store.h>
 
 #include "base/loop.h"
 #include "base/settings/settings.h"
@@ -11,7 +15,6 @@
 #include "core/pool/record.h"
 
 typedef struct wse_pool wse_pool;
-struct wse_pool_backend;
 
 /* [pool]: max_size, max_age, when_full and the rest. */
 void wse_pool_declare(wse_settings *settings);
@@ -26,8 +29,8 @@ void wse_pool_close(wse_pool **pool);
 wse_status wse_pool_check_health(wse_pool *pool, wse_error *err);
 
 /*
- * `changed` runs after each commit, trim or change of wse_pool_has_room, on the thread that wrote.
- * It must not block, and so must not commit or flush.
+ * `changed` runs after each commit, trim or change of wse_pool_has_room, on the thread that wrote
+ * or that heard of it. It must not block, and so must not commit or flush.
  */
 void wse_pool_observe(wse_pool *pool, wse_callback *changed, void *arg);
 /* Once this returns, `changed` is not running. */
@@ -37,7 +40,8 @@ void wse_pool_unobserve(wse_pool *pool, wse_callback *changed, void *arg);
 
 /*
  * Takes the draft and returns once it is durable. None of it is kept after WSE_FULL, the store's
- * failure, or WSE_TOO_LARGE for a draft that alone exceeds max_size.
+ * failure, or WSE_TOO_LARGE for a draft that alone exceeds max_size or wse_pool_record_limit.
+ * Only a shared pool gives WSE_TIMED_OUT, after which it may or may not have been kept.
  */
 wse_status wse_pool_commit(wse_pool *pool, wse_draft **draft, wse_position *first_r,
                            wse_position *last_r, wse_error *err);
@@ -47,6 +51,11 @@ wse_status wse_pool_commit(wse_pool *pool, wse_draft **draft, wse_position *firs
  */
 void wse_pool_submit(wse_pool *pool, wse_draft **draft);
 bool wse_pool_has_room(wse_pool *pool);
+/*
+ * The most that a draft may take in a shared pool, as wse_event_size counts; else its size is 0.
+ * Submitted drafts and copies are cut to fit, so there it limits only each event.
+ */
+wse_record_limit wse_pool_record_limit(const wse_pool *pool);
 /* Waits until everything handed over so far is durable, or says what holds it up. */
 wse_status wse_pool_flush(wse_pool *pool, wse_error *err);
 
@@ -105,7 +114,8 @@ void wse_pool_save_marks(wse_pool *pool, wse_marks **marks, wse_position trim_to
  */
 
 typedef struct {
-	wse_position trim_to; /* a small step past the last trim asked for; 0: nothing should go */
+	/* A small step past the last trim asked for or, if shared, done; 0: nothing should go. */
+	wse_position trim_to;
 	int64_t next_due;     /* by wse_wall(), when max_age next wants a trim; 0: never */
 	bool spare_unread;    /* pool.when_full = refuse */
 } wse_excess;

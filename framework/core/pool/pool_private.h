@@ -1,7 +1,7 @@
 /*
- * The pool's state, shared by pool.c, handover.c, writer.c, reader.c and retention.c.
+ * The pool's state, shared by the files of this folder.
  * Locks are taken in this order: .observers_lock, .retention.lock, .lock. Nobody holds .lock while
- * calling the store or an observer.
+ * calling an observer, or the store for anything but its extent.
  */
 #ifndef WSE_CORE_POOL_PRIVATE_H
 #define WSE_CORE_POOL_PRIVATE_H
@@ -63,6 +63,7 @@ struct wse_pool {
 	int64_t max_age;
 	size_t max_retained;
 	bool spare_unread;
+	wse_record_limit record_limit; /* of a shared log */
 	wse_cache *cache;
 	_Atomic uint64_t unreadable; /* 1 + the record that a read last failed at; or 0 */
 
@@ -77,6 +78,16 @@ struct wse_pool {
 };
 
 wse_pool_extent wse_pool_get_extent(wse_pool *pool);
+
+/* Do others write to its log too? */
+bool wse_pool_is_shared(const wse_pool *pool);
+/* Begins to hear of what the others write, if there are any. */
+wse_status wse_pool_follow(wse_pool *pool, wse_error *err);
+/* Takes over a shared log's extent, and says whether it is news. It expects .lock to be held. */
+bool wse_pool_catch_up(wse_pool *pool);
+/* Makes a draft's records fit a shared log. Only a draft that is not `whole` never fails. */
+wse_status wse_pool_fit(const wse_pool *pool, wse_draft *draft, bool whole, wse_error *err);
+
 /* Calls the observers. */
 void wse_pool_announce(wse_pool *pool);
 

@@ -99,6 +99,7 @@ wse_status wse_pool_each_retained(wse_pool *pool, const char *source, const char
                                   bool (*visit)(const wse_event *event, void *arg), void *arg,
                                   wse_error *err)
 {
+	WSE_TRY(wse_pool_refresh(pool, err));
 	wse_record *held = NULL;
 	wse_status status;
 	bool goes_on;

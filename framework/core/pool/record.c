@@ -7,7 +7,6 @@
 
 #include "base/memory.h"
 
-#define MAX_EVENTS (((size_t)1 << WSE_INDEX_BITS) - 1)
 #define LABELS 4 /* subject, action, datastore and filter */
 
 /* The labels follow it, and then the XML, each with a NUL. */
@@ -154,10 +153,10 @@ static void index_event(wse_record *record, size_t offset)
 	record->time = WSE_MAX(record->time, time);
 }
 
-static bool has_room(const wse_record *record, size_t count, size_t size)
+static bool has_room(const wse_record *record, size_t count, size_t size, size_t max_size)
 {
-	return !record->count || (record->count + count <= MAX_EVENTS &&
-	                          record->bytes.size + size <= WSE_RECORD_SIZE);
+	return !record->count || (record->count + count <= WSE_RECORD_EVENTS &&
+	                          record->bytes.size + size <= max_size);
 }
 
 static wse_span label_of(const char *text)
@@ -165,7 +164,14 @@ static wse_span label_of(const char *text)
 	return wse_span_of(text ? text : "");
 }
 
-bool wse_record_add(wse_record *record, const wse_event *event)
+size_t wse_event_size(const wse_event *event)
+{
+	return sizeof(struct event_head) + label_of(event->subject).size +
+	       label_of(event->action).size + label_of(event->datastore).size +
+	       label_of(event->filter).size + event->xml.size + LABELS + 1;
+}
+
+bool wse_record_add(wse_record *record, const wse_event *event, size_t max_size)
 {
 	const wse_span parts[LABELS + 1] = { label_of(event->subject), label_of(event->action),
 		                             label_of(event->datastore), label_of(event->filter),
@@ -175,7 +181,7 @@ bool wse_record_add(wse_record *record, const wse_event *event)
 	size_t size = sizeof(head);
 	for (size_t i = 0; i < WSE_COUNT(parts); i++)
 		size += parts[i].size + 1;
-	if (!has_room(record, 1, size))
+	if (!has_room(record, 1, size, max_size))
 		return false;
 
 	size_t offset = record->bytes.size;
@@ -191,7 +197,7 @@ bool wse_record_add(wse_record *record, const wse_event *event)
 
 bool wse_record_add_all(wse_record *record, const wse_record *other)
 {
-	if (!has_room(record, other->count, other->bytes.size))
+	if (!has_room(record, other->count, other->bytes.size, WSE_RECORD_SIZE))
 		return false;
 	size_t offset = record->bytes.size;
 	wse_text_add_span(&record->bytes, wse_text_span(&other->bytes));
@@ -243,7 +249,7 @@ wse_record *wse_record_decode(const wse_pool_record *encoded)
 	wse_text_add_span(&record->bytes, (wse_span){ encoded->events.data, total });
 	for (size_t offset = 0; offset < total;) {
 		size_t size = measure_event(record->bytes.data + offset, total - offset);
-		if (!size || record->count == MAX_EVENTS) {
+		if (!size || record->count == WSE_RECORD_EVENTS) {
 			wse_record_unref(&record);
 			break;
 		}

@@ -8,6 +8,9 @@
 
 typedef struct wse_record wse_record;
 
+/* The bytes that it takes in a record. */
+size_t wse_event_size(const wse_event *event);
+
 wse_record *wse_record_ref(wse_record *record);
 void wse_record_unref(wse_record **record);
 

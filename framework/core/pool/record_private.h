@@ -6,13 +6,14 @@
 
 #include "core/pool/record.h"
 
-/* Only a record with a single event is larger. */
+/* Only a record with a single event is larger, or one that was repacked for a shared log. */
 #define WSE_RECORD_SIZE ((size_t)256 << 10)
+#define WSE_RECORD_EVENTS (((size_t)1 << WSE_INDEX_BITS) - 1)
 
 /* A record may grow until it is given its number. Until then nobody else sees it. */
 wse_record *wse_record_new(const char *source);
 /* Both return false, and add nothing, if the record would grow too large. */
-bool wse_record_add(wse_record *record, const wse_event *event);
+bool wse_record_add(wse_record *record, const wse_event *event, size_t max_size);
 bool wse_record_add_all(wse_record *record, const wse_record *other);
 void wse_record_seal(wse_record *record, uint64_t number);
 

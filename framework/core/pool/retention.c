@@ -6,10 +6,15 @@
 
 #define STEP_SIZE ((uint64_t)1 << 20)
 #define STEP_RECORDS 512
+/* The nodes of a cluster must agree on each step, which takes a while. */
+#define SHARED_STRIDE 4
 /* Records may outstay max_age by this much, so that they go in groups and not one by one. */
 #define MAX_GRACE WSE_SECONDS(10)
 
-/* The pool as it will be once the trims asked for are done. */
+/*
+ * The pool as it will be once the trims asked for are done. A shared one is taken as it is, so that
+ * all nodes propose the same, whichever of them trims.
+ */
 struct outlook {
 	wse_pool_extent extent;
 	size_t wanted;
@@ -19,7 +24,8 @@ static struct outlook look_ahead(wse_pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
 	struct outlook outlook = { pool->extent, pool->writer.wanted };
-	outlook.extent.first = WSE_MAX(outlook.extent.first, pool->writer.trim_to);
+	if (!wse_pool_is_shared(pool))
+		outlook.extent.first = WSE_MAX(outlook.extent.first, pool->writer.trim_to);
 	outlook.extent.size -= WSE_MIN(outlook.extent.size, pool->writer.freeing);
 	pthread_mutex_unlock(&pool->lock);
 	return outlook;
@@ -63,6 +69,7 @@ static int64_t find_due(wse_pool *pool, const wse_pool_extent *extent, int64_t n
 struct survey {
 	struct wse_step step;
 	uint64_t size;  /* at which the step is complete */
+	uint64_t records; /* or this */
 	uint64_t end;   /* records from here on stay */
 	uint64_t sure;  /* those before this one go, whatever their time */
 	int64_t cutoff; /* the others go if their time is no later */
@@ -77,7 +84,7 @@ static bool extend_step(const wse_pool_record *record, void *arg)
 		return false;
 	step->to = record->number + 1;
 	step->size += record->events.size + WSE_RECORD_OVERHEAD;
-	return step->size < survey->size && step->to - step->from < STEP_RECORDS;
+	return step->size < survey->size && step->to - step->from < survey->records;
 }
 
 /* The newest record gives way only to a newer one, so that it has a chance to be read. */
@@ -95,9 +102,11 @@ static wse_excess find_excess(wse_pool *pool)
 	struct outlook outlook = look_ahead(pool);
 	int64_t now = wse_wall();
 	int64_t due = find_due(pool, &outlook.extent, now);
+	uint64_t stride = wse_pool_is_shared(pool) ? SHARED_STRIDE : 1;
 	struct survey survey = {
 		.step = { .from = outlook.extent.first },
-		.size = WSE_MIN(STEP_SIZE, pool->max_size / 20),
+		.size = WSE_MIN(STEP_SIZE * stride, pool->max_size / 20),
+		.records = STEP_RECORDS * stride,
 		.end = outlook.extent.next,
 		.sure = limit_by_size(pool, &outlook),
 		.cutoff = INT64_MIN,
@@ -131,7 +140,7 @@ void wse_pool_save_marks(wse_pool *pool, wse_marks **marks, wse_position trim_to
 {
 	uint64_t number = WSE_POSITION_RECORD(trim_to);
 	uint64_t size = 0;
-	if (number) {
+	if (number && !wse_pool_is_shared(pool)) {
 		pthread_mutex_lock(&pool->retention.lock);
 		if (number == pool->retention.proposed.to)
 			size = pool->retention.proposed.size;

@@ -40,6 +40,10 @@ static void settle(struct wse_writer *writer, struct wse_entry **list, struct ws
 		fill_receipt(entry->receipt, entry->draft, failure);
 	if (!failure && !entry->draft->is_copy)
 		writer->published += entry->draft->count;
+	if (entry->receipt && failure && (entry->sent_at || entry->stored))
+		entry->receipt->status =
+			wse_fail(entry->receipt->err, WSE_TIMED_OUT,
+		                 "these events may or may not have been stored: %s", failure->text);
 	writer->backlog -= wse_draft_weight(entry->draft);
 	wse_draft_free(&entry->draft);
 	free(entry);
@@ -104,11 +108,23 @@ static void note_success(wse_pool *pool, wse_group *group)
 	}
 }
 
+/* A shared log may have taken a part of a group that failed. */
+static void settle_stored(struct wse_writer *writer, wse_group *group)
+{
+	struct wse_entry *entry;
+	struct wse_entry *next;
+	DL_FOREACH_SAFE(group->entries, entry, next) {
+		if (entry->stored == entry->draft->record_count)
+			settle(writer, &group->entries, entry, NULL);
+	}
+}
+
 static void note_failure(struct wse_writer *writer, wse_group *group, wse_error *err)
 {
 	wse_fail(err, err->status, "the event pool cannot be written: %s", err->text);
 	wse_outage_begin(&writer->failure, err);
 	writer->failed_size = WSE_MAX(group->size, group->entries ? 0 : writer->failed_size);
+	settle_stored(writer, group);
 	DL_CONCAT(group->entries, writer->queue);
 	writer->queue = group->entries;
 	turn_callers_away(writer, err);
@@ -127,13 +143,15 @@ static bool commit(wse_pool *pool, wse_group *group)
 		status = wse_group_commit(pool, group, &extent, &err);
 		pthread_mutex_lock(&pool->lock);
 	}
-	if (status != WSE_OK) {
+	if (wse_pool_is_shared(pool))
+		wse_pool_catch_up(pool);
+	else if (status == WSE_OK)
+		pool->extent = extent;
+	if (status == WSE_OK)
+		note_success(pool, group);
+	else
 		note_failure(&pool->writer, group, &err);
-		return false;
-	}
-	pool->extent = extent;
-	note_success(pool, group);
-	return true;
+	return status == WSE_OK;
 }
 
 /* The first draft does not fit. It waits for a trim, as long as one can be expected. */

@@ -88,12 +88,25 @@ typedef struct {
 	wse_bytes event;
 } wse_pool_retained;
 
+typedef enum {
+	WSE_APPEND_PENDING,
+	WSE_APPEND_STORED,
+	WSE_APPEND_REPEATED, /* one with its id was there already, and has given it its number */
+} wse_append_outcome;
+
 /* A store that has no transactions must at least keep a record and its checkpoint together. */
 typedef struct {
 	wse_pool_record record; /* `commit` sets its number. With no events it is not stored */
 	wse_bytes checkpoint;   /* replaces the source's, unless its data is NULL */
 	const wse_pool_retained *retained; /* events of this record, whatever their `record` says */
 	size_t retained_count;
+
+	/* The rest is for a shared log, where a commit that fails may have stored some appends. */
+	char id[48];     /* the same at every try */
+	bool is_ordered; /* the source's later appends must not be stored before this one */
+	/* 0 until `commit` may have stored it; then the lowest number that it can have. */
+	uint64_t sent_at;
+	wse_append_outcome outcome; /* set by `commit` */
 } wse_pool_append;
 
 typedef struct {
@@ -115,6 +128,21 @@ typedef bool wse_record_visitor(const wse_pool_record *record, void *arg);
 typedef bool wse_retained_visitor(const wse_pool_retained *retained, void *arg);
 typedef bool wse_mark_visitor(const wse_pool_mark *mark, void *arg);
 typedef void wse_checkpoint_visitor(wse_bytes checkpoint, void *arg);
+
+/* What wsevent does for a shared log. */
+typedef struct {
+	/* To be called, with no lock held, when the extent has changed outside `commit`. */
+	void (*changed)(void *arg);
+	void *arg;
+	/* Visits each subject's last event in a record, oldest first. */
+	void (*each_last)(const wse_pool_record *record, wse_retained_visitor *visit, void *arg);
+	size_t max_retained;
+} wse_pool_host;
+
+typedef struct {
+	size_t size;      /* of one record's events */
+	const char *name; /* what sets it, for messages; lasts as long as the store */
+} wse_record_limit;
 
 struct wse_pool_backend {
 	unsigned version; /* WSE_STORE_VERSION */
@@ -150,8 +178,15 @@ struct wse_pool_backend {
 
 	/* Only for a log that others write too; else NULL. */
 
-	/* The extent, with all that was acknowledged to anyone before the call. */
-	wse_status (*refresh)(void *store, wse_pool_extent *extent_r, wse_error *err);
+	/* Called once, after `open`. The host is copied, and may be called until `close` returns. */
+	wse_status (*follow)(void *store, const wse_pool_host *host, wse_record_limit *limit_r,
+	                     wse_error *err);
+	/* As far as it is known; neither end ever moves back. It does not block. */
+	wse_pool_extent (*extent)(void *store);
+	/* Makes `extent` cover all that was acknowledged to anyone before the call. */
+	wse_status (*refresh)(void *store, wse_error *err);
+	/* Fails while the store is known to be away. It does not block. */
+	wse_status (*check)(void *store, wse_error *err);
 };
 
 #ifdef __cplusplus
