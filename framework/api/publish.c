@@ -1,10 +1,15 @@
 /* POST /sources/NAME/events */
+#include <openssl/sha.h>
+#include <string.h>
+
 #include "api/routes.h"
 #include "api/values.h"
 #include "core/intake/intake.h"
 #include "host/host.h"
+#include "server/fingerprint.h"
 
 #define RETRY_AFTER_SECONDS "1"
+#define LONGEST_KEY 255
 
 static wse_status hear_publisher(const wse_request *request, const wse_service *service,
                                  const wse_source *source, wse_error *err)
@@ -29,6 +34,38 @@ static wse_status read_draft(const wse_request *request, const wse_service *serv
 	return wse_intake_publication(wse_source_name(source), wse_source_retains(source),
 	                              service->reading.limits, content_type ? content_type : "",
 	                              &labels, wse_request_body(request), draft_r, err);
+}
+
+static const char *or_empty(const char *text)
+{
+	return text ? text : "";
+}
+
+/* All that was sent counts, so a key that is used again for other events loses none. */
+static wse_fingerprint digest_request(const wse_request *request, const wse_source *source,
+                                      const char *key)
+{
+	wse_span body = wse_request_body(request);
+	unsigned long long words[SHA256_DIGEST_LENGTH / sizeof(unsigned long long)];
+	SHA256((const unsigned char *)body.data, body.size, (unsigned char *)words);
+	return wse_fingerprint_of(EVP_sha256(), "%s\n%s\n%s\n%s\n%s\n%s\n%llx.%llx.%llx.%llx",
+	                          wse_source_name(source), or_empty(wse_request_caller(request)->user),
+	                          key, or_empty(wse_request_query(request, "subject")),
+	                          or_empty(wse_request_query(request, "action")),
+	                          or_empty(wse_request_header(request, "Content-Type")), words[0],
+	                          words[1], words[2], words[3]);
+}
+
+static wse_status read_key(const wse_request *request, const wse_service *service,
+                           const wse_source *source, wse_draft *draft, wse_error *err)
+{
+	const char *key = wse_request_header(request, "Idempotency-Key");
+	if (key && (!*key || strlen(key) > LONGEST_KEY))
+		return wse_fail(err, WSE_INVALID, "an Idempotency-Key has 1 to %d characters",
+		                LONGEST_KEY);
+	if (key && service->cluster)
+		wse_draft_set_key(draft, digest_request(request, source, key).hex);
+	return WSE_OK;
 }
 
 /* Takes the draft. */
@@ -61,7 +98,10 @@ void wse_api_publish(wse_request *request, void *context)
 	if (status == WSE_OK)
 		status = read_draft(request, service, source, &draft, &err);
 	if (status == WSE_OK)
+		status = read_key(request, service, source, draft, &err);
+	if (status == WSE_OK)
 		status = commit(service, source, &draft, &receipt, &err);
+	wse_draft_free(&draft);
 
 	if (status == WSE_OK) {
 		wse_reply_json(request, 200, &receipt);

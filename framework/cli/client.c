@@ -12,6 +12,7 @@
 struct cli_client {
 	CURL *curl;
 	wse_text reply;
+	char *header; /* or NULL */
 	bool (*give_up)(void);
 	char error[CURL_ERROR_SIZE];
 };
@@ -76,13 +77,20 @@ void cli_client_free(cli_client **client)
 		return;
 	curl_easy_cleanup((*client)->curl);
 	wse_text_free(&(*client)->reply);
+	free((*client)->header);
 	free(*client);
 	*client = NULL;
 }
 
-/* Returns the headers, which must last until the request is done. */
-static struct curl_slist *set_body(CURL *curl, const cli_request *request)
+void cli_client_set_header(cli_client *client, const char *line)
 {
+	wse_replace(&client->header, line);
+}
+
+/* Returns the headers, which must last until the request is done. */
+static struct curl_slist *set_body(const cli_client *client, const cli_request *request)
+{
+	CURL *curl = client->curl;
 	if (!request->content_type) {
 		curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
 		return NULL;
@@ -92,7 +100,7 @@ static struct curl_slist *set_body(CURL *curl, const cli_request *request)
 	char *header = wse_strf("Content-Type: %s", request->content_type);
 	struct curl_slist *headers = curl_slist_append(NULL, header);
 	free(header);
-	return headers;
+	return client->header ? curl_slist_append(headers, client->header) : headers;
 }
 
 static wse_status explain_failure(const cli_client *client, CURLcode code, wse_error *err)
@@ -110,7 +118,7 @@ wse_status cli_client_send(cli_client *client, const cli_request *request, cli_r
 {
 	wse_text_resize(&client->reply, 0);
 	client->give_up = request->give_up;
-	struct curl_slist *headers = set_body(client->curl, request);
+	struct curl_slist *headers = set_body(client, request);
 	curl_easy_setopt(client->curl, CURLOPT_HTTPHEADER, headers);
 	curl_easy_setopt(client->curl, CURLOPT_CUSTOMREQUEST, request->method);
 	curl_easy_setopt(client->curl, CURLOPT_URL, request->url);

@@ -25,6 +25,9 @@ typedef struct {
 cli_client *cli_client_new(const cli_arguments *arguments, const char *socket_path);
 void cli_client_free(cli_client **client);
 
+/* A whole line that every later request with a body has among its headers. It is copied. */
+void cli_client_set_header(cli_client *client, const char *line);
+
 /* Any HTTP status is a success. WSE_UNAVAILABLE: nothing was sent. Else it may have been. */
 wse_status cli_client_send(cli_client *client, const cli_request *request, cli_response *response_r,
                            wse_error *err);

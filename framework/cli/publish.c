@@ -1,3 +1,7 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/format.h"
@@ -8,12 +12,16 @@
 
 /* Large enough for one sync to be cheap, and well within the default limits.batch. */
 #define BATCH_SIZE ((size_t)1 << 20)
+/* Well within the two minutes for which a cluster knows a key. */
+#define RETRY_TIME WSE_SECONDS(90)
 
 struct publishing {
 	cli_input input;
 	cli_format format;
 	cli_remote *remote;
 	char *path;
+	size_t cut_size;  /* what a batch may take, once a cluster has refused more; else 0 */
+	wse_span batch;   /* the last that was sent */
 	size_t committed; /* lines */
 	bool in_doubt;    /* a batch was sent and not answered */
 };
@@ -38,21 +46,78 @@ static size_t count_lines(wse_span lines)
 	return count;
 }
 
-static wse_status send_batch(struct publishing *self, wse_error *err)
+/* The whole lines at the start of `rest` that fit in a batch, and at least one. */
+static wse_span next_batch(const struct publishing *self, wse_span rest)
 {
-	wse_span lines = { self->input.held.data, self->input.whole_lines };
-	cli_call call = { "POST", self->path, self->format.content_type, lines };
+	if (!self->cut_size || rest.size <= self->cut_size)
+		return rest;
+	const char *end = memrchr(rest.data, '\n', self->cut_size);
+	if (!end)
+		end = memchr(rest.data, '\n', rest.size);
+	return end ? (wse_span){ rest.data, (size_t)(end + 1 - rest.data) } : rest;
+}
+
+/* `refusal_r` is the HTTP status of a refusal, or else 0. */
+static wse_status post(struct publishing *self, json_int_t *refusal_r, wse_error *err)
+{
+	cli_call call = { "POST", self->path, self->format.content_type, self->batch };
 	json_t *answer = NULL;
 	wse_status status = cli_remote_call(self->remote, &call, &answer, err);
-	bool is_malformed = json_integer_value(json_object_get(answer, "status")) == 400;
+	*refusal_r = json_integer_value(json_object_get(answer, "status"));
 	json_decref(answer);
+	return status;
+}
 
-	self->in_doubt = status == WSE_FAILED;
-	if (is_malformed && self->format.guessed)
+/* Only a cluster answers 504, and only a cluster knows a batch again by its key. */
+static wse_status post_until_certain(struct publishing *self, json_int_t *refusal_r, wse_error *err)
+{
+	cli_remote_change_key(self->remote);
+	int64_t deadline = wse_now() + RETRY_TIME;
+	wse_status status = post(self, refusal_r, err);
+	bool may_repeat = *refusal_r == 504;
+	self->in_doubt = may_repeat || status == WSE_FAILED;
+	if (may_repeat)
+		cli_say("%s; trying again", err->text);
+	while (may_repeat && status != WSE_OK && *refusal_r / 100 != 4 && wse_now() < deadline) {
+		sleep(1);
+		status = post(self, refusal_r, err);
+	}
+	return status;
+}
+
+/* How large lines are as events depends on their labels, so only the cluster can tell. */
+static bool cut_smaller(struct publishing *self, json_int_t refusal, const wse_error *err)
+{
+	if (refusal != 413 || !strstr(err->text, "a cluster takes") || !self->format.by_line ||
+	    count_lines(self->batch) < 2)
+		return false;
+	self->cut_size = self->batch.size / 2;
+	return true;
+}
+
+static wse_status send_batch(struct publishing *self, wse_span rest, wse_error *err)
+{
+	json_int_t refusal = 0;
+	wse_status status;
+	do {
+		self->batch = next_batch(self, rest);
+		status = post_until_certain(self, &refusal, err);
+	} while (status != WSE_OK && cut_smaller(self, refusal, err));
+	if (refusal == 400 && self->format.guessed)
 		wse_fail(err, status, "%s (read as %s; --format overrides that)", err->text,
 		         self->format.content_type);
-	WSE_TRY(status);
-	self->committed += count_lines(lines);
+	return status;
+}
+
+static wse_status send_lines(struct publishing *self, wse_error *err)
+{
+	wse_span rest = { self->input.held.data, self->input.whole_lines };
+	do {
+		WSE_TRY(send_batch(self, rest, err));
+		self->in_doubt = false;
+		self->committed += count_lines(self->batch);
+		rest = (wse_span){ rest.data + self->batch.size, rest.size - self->batch.size };
+	} while (rest.size);
 	cli_input_drop_lines(&self->input);
 	return WSE_OK;
 }
@@ -64,7 +129,7 @@ static wse_status send_all(struct publishing *self, wse_error *err)
 		WSE_TRY(self->format.by_line ? cli_input_read_lines(&self->input, BATCH_SIZE, err)
 		                             : cli_input_read_all(&self->input, err));
 		if (self->input.whole_lines || !self->committed)
-			WSE_TRY(send_batch(self, err));
+			WSE_TRY(send_lines(self, err));
 	} while (!self->input.ended);
 	return WSE_OK;
 }
@@ -74,12 +139,11 @@ static wse_status account_for_input(const struct publishing *self, wse_error *er
 {
 	cli_say("%s", err->text);
 	size_t next = self->committed + 1;
-	size_t sent = count_lines((wse_span){ self->input.held.data, self->input.whole_lines });
 	if (self->in_doubt)
 		return wse_fail(err, err->status,
 		                "lines %zu to %zu were committed either all or not at all; those "
 		                "before them were, and those after them were not",
-		                next, self->committed + sent);
+		                next, self->committed + count_lines(self->batch));
 	if (!self->committed)
 		return wse_fail(err, err->status, "nothing was committed");
 	return wse_fail(err, err->status,

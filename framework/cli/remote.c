@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/uuid.h"
 #include "cli/output.h"
 #include "cli/url.h"
 
@@ -69,6 +70,13 @@ void cli_remote_close(cli_remote **remote)
 	free((*remote)->name);
 	free(*remote);
 	*remote = NULL;
+}
+
+void cli_remote_change_key(cli_remote *remote)
+{
+	char *line = wse_strf("Idempotency-Key: %s", wse_uuid_new().text);
+	cli_client_set_header(remote->client, line);
+	free(line);
 }
 
 static wse_status kind_of_refusal(long status)

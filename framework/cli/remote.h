@@ -18,6 +18,9 @@ typedef struct {
 wse_status cli_remote_open(const cli_arguments *arguments, cli_remote **remote_r, wse_error *err);
 void cli_remote_close(cli_remote **remote);
 
+/* Gives the requests from now on an Idempotency-Key that none has had. */
+void cli_remote_change_key(cli_remote *remote);
+
 /* For the caller to free. */
 char *cli_remote_url(const cli_remote *remote, const char *path);
 /* As cli_client_send: for a route that does not answer in JSON. */

@@ -21,6 +21,7 @@ wse_batch *wse_batch_new(wse_plugin *self)
 	batch->plugin = self;
 	batch->draft = wse_draft_new(self->name, self->retains);
 	batch->intake = wse_intake_new(batch->draft, &self->stage->limits);
+	wse_intake_limit(batch->intake, wse_pool_record_limit(self->stage->pool));
 	return batch;
 }
 

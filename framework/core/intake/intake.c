@@ -7,6 +7,7 @@
 #include "base/xml.h"
 #include "core/filter/subject.h"
 #include "core/intake/elements.h"
+#include "core/pool/record.h"
 
 #define LONGEST_LABEL 4096
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
@@ -14,6 +15,7 @@
 struct wse_intake {
 	wse_draft *draft;
 	const wse_limits *limits;
+	wse_record_limit record_limit;
 	wse_event labelled;     /* what the next events have in common */
 	wse_elements *elements; /* NULL until there is XML to read */
 	wse_text scratch;
@@ -50,6 +52,11 @@ void wse_intake_free(wse_intake **intake)
 	wse_text_free(&(*intake)->scratch);
 	free(*intake);
 	*intake = NULL;
+}
+
+void wse_intake_limit(wse_intake *intake, wse_record_limit limit)
+{
+	intake->record_limit = limit;
 }
 
 /* Labels */
@@ -117,6 +124,11 @@ static wse_status add(wse_intake *intake, wse_span xml, const char *usual_action
 	event.xml = xml;
 	if (!*event.action)
 		event.action = usual_action;
+	const wse_record_limit *limit = &intake->record_limit;
+	if (limit->size && wse_event_size(&event) > limit->size)
+		return wse_fail(err, WSE_TOO_LARGE,
+		                "the event and its labels are larger than %zu bytes (%s)", limit->size,
+		                limit->name);
 	wse_draft_add(intake->draft, &event);
 	return WSE_OK;
 }

@@ -6,6 +6,8 @@
 #ifndef WSE_CORE_INTAKE_H
 #define WSE_CORE_INTAKE_H
 
+#include <wse/store.h>
+
 #include "core/limits.h"
 #include "core/pool/draft.h"
 
@@ -33,6 +35,8 @@ typedef struct wse_intake wse_intake;
 /* Borrows both. */
 wse_intake *wse_intake_new(wse_draft *draft, const wse_limits *limits);
 void wse_intake_free(wse_intake **intake);
+/* From now on it also refuses an event that no record could hold. A size of 0 is no limit. */
+void wse_intake_limit(wse_intake *intake, wse_record_limit limit);
 
 /* Checks the labels, and gives them to the events that follow, for which they are borrowed. */
 wse_status wse_intake_label(wse_intake *intake, const wse_labels *labels, wse_error *err);

@@ -118,7 +118,10 @@ wse_status wse_publish(wse_plugin *self, const char *subject, const char *action
 wse_status wse_publishf(wse_plugin *self, const char *subject, const char *action,
                         const char *format, ...) __attribute__((format(printf, 4, 5)));
 
-/* Events that are committed together or not at all. For one thread at a time. */
+/*
+ * Events that are committed together or not at all; in a cluster, those that exceed one message go
+ * in pieces, in order, with the checkpoint last. For one thread at a time.
+ */
 typedef struct wse_batch wse_batch;
 
 wse_batch *wse_batch_new(wse_plugin *self);
