@@ -16,6 +16,7 @@ static const wse_route routes[] = {
 	{ "GET", "/metrics", WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH, false, wse_api_metrics },
 	{ "GET", "/openapi.json", WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH, false, wse_api_describe },
 	{ "GET", "/sources", WSE_ROLE_SUBSCRIBE | WSE_ROLE_PUBLISH, false, wse_api_list_sources },
+	{ "DELETE", "/sources/*", WSE_ROLE_ADMIN, false, wse_api_retire_source },
 	{ "POST", "/sources/*/events", WSE_ROLE_PUBLISH, true, wse_api_publish },
 	{ "POST", "/sources/*/publishers", WSE_ROLE_PUBLISH, false, wse_api_register_publisher },
 	{ "POST", "/sources/*/publishers/*/heartbeat", WSE_ROLE_PUBLISH, false,

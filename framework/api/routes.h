@@ -14,6 +14,7 @@ void wse_api_serve_page(wse_request *request, void *context);
 void wse_api_status(wse_request *request, void *context);
 
 void wse_api_list_sources(wse_request *request, void *context);
+void wse_api_retire_source(wse_request *request, void *context);
 void wse_api_list_subjects(wse_request *request, void *context);
 void wse_api_publish(wse_request *request, void *context);
 

@@ -1,4 +1,4 @@
-/* GET /sources */
+/* GET /sources, and DELETE /sources/NAME */
 #include "api/routes.h"
 #include "api/values.h"
 #include "host/host.h"
@@ -54,4 +54,15 @@ void wse_api_list_sources(wse_request *request, void *context)
 		if (wse_api_shows_source(service, source, wse_request_caller(request)))
 			json_array_append_new(list, describe(service->host, source));
 	wse_reply_json(request, 200, &list);
+}
+
+void wse_api_retire_source(wse_request *request, void *context)
+{
+	const wse_service *service = context;
+	wse_error err;
+	if (wse_api_check_query(request, WSE_NO_PARAMETERS, &err) == WSE_OK &&
+	    wse_host_retire(service->host, wse_request_segment(request, 0), &err) == WSE_OK)
+		wse_reply(request, 204, NULL, wse_span_of(""));
+	else
+		wse_reply_problem(request, &err);
 }

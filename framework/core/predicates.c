@@ -10,6 +10,7 @@ struct target {
 	char *name;
 	const char *source;
 	atomic_bool accepted;
+	const wse_answer_wait *_Atomic wait;
 	const struct predicate *predicate;
 };
 
@@ -147,13 +148,20 @@ static bool has_filter(const struct predicate *predicate, const char *named)
 	               predicate->filter_count, sizeof(char *), compare_texts);
 }
 
+/* In doubt, an event too many is better than one that is missed. */
+static bool is_accepted(const struct target *target, const wse_event *event)
+{
+	const wse_answer_wait *wait = target->wait;
+	return (wait && !wait->catch_up(event, wait->arg)) || target->accepted;
+}
+
 static bool wants(const void *target_p, const void *event_p)
 {
 	const struct target *target = target_p;
 	const wse_event *event = event_p;
-	return target->accepted && wse_same(target->source, event->source) &&
+	return wse_same(target->source, event->source) &&
 	       agrees(target->predicate->datastore, event->datastore) &&
-	       has_filter(target->predicate, event->filter);
+	       has_filter(target->predicate, event->filter) && is_accepted(target, event);
 }
 
 static wse_match test(const void *state, wse_candidate *candidate, wse_error *err WSE_UNUSED)
@@ -226,15 +234,29 @@ wse_status wse_predicates_select(wse_predicates **predicates, wse_filter **also,
 	return WSE_OK;
 }
 
-void wse_predicates_set_accepted(wse_predicates *predicates, const char *source, bool accepted)
+static void set_answer(wse_predicates *predicates, const char *source, bool accepted,
+                       const wse_answer_wait *wait)
 {
 	for (size_t i = 0; i < predicates->count; i++) {
 		for (size_t j = 0; j < predicates->all[i].target_count; j++) {
 			struct target *target = &predicates->all[i].targets[j];
-			if (wse_same(target->source, source))
-				target->accepted = accepted;
+			if (!wse_same(target->source, source))
+				continue;
+			target->accepted = accepted;
+			target->wait = wait;
 		}
 	}
+}
+
+void wse_predicates_set_accepted(wse_predicates *predicates, const char *source, bool accepted)
+{
+	set_answer(predicates, source, accepted, NULL);
+}
+
+void wse_predicates_await(wse_predicates *predicates, const char *source,
+                          const wse_answer_wait *wait)
+{
+	set_answer(predicates, source, false, wait);
 }
 
 static void each_row(const struct predicate *predicate, void (*visit)(const wse_want *, void *),

@@ -31,6 +31,17 @@ wse_status wse_predicates_select(wse_predicates **predicates, wse_filter **also,
 /* A source's events pass only once it has accepted. From any thread. */
 void wse_predicates_set_accepted(wse_predicates *predicates, const char *source, bool accepted);
 
+/* For an answer that is given on another node. */
+typedef struct {
+	/* Takes in the answers that were given before the event. False if it could not. */
+	bool (*catch_up)(const wse_event *event, void *arg);
+	void *arg;
+} wse_answer_wait;
+
+/* Until it is set, the source's answer is looked for whenever it would decide about an event. */
+void wse_predicates_await(wse_predicates *predicates, const char *source,
+                          const wse_answer_wait *wait);
+
 /* Visits the rows of the terms' predicates; without any, one for each scope of their selection. */
 void wse_terms_each_want(const wse_terms *terms, void (*visit)(const wse_want *want, void *arg),
                          void *arg);

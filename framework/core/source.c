@@ -1,79 +1,81 @@
+/*
+ * Readers take no lock. So a change makes a new edition of a profile, or of the list of sources,
+ * and the old ones stay until the catalog is freed. Changes come only with a node's start.
+ */
 #include "core/source.h"
 
+#include <stdatomic.h>
 #include <string.h>
+#include <utlist.h>
 
 #include "base/memory.h"
 #include "base/xml.h"
 #include "core/filter/subject.h"
 
-#define BETWEEN_WORDS ", \t"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
-struct words {
-	char **all;
-	size_t count;
+struct edition {
+	wse_profile profile;
+	struct edition *older;
 };
 
 struct wse_source {
-	const wse_settings *settings;
-	const char *name;
-	char *section;
-	char *uri;
-	const char *topic_namespace; /* NULL: the uri */
-	struct words readers;
-	struct words targets;
-	bool retains;
+	char *name;
+	struct edition *_Atomic edition;
 	const wse_catalog *tells_of; /* only in the built-in source */
+	size_t rank;                 /* for the thread that changes the catalog, as are the rest */
+	bool is_listed;
+	wse_source *next;
+};
+
+struct list {
+	struct list *older;
+	size_t count;
+	wse_source *sources[];
 };
 
 struct wse_catalog {
-	wse_source *sources;
-	size_t count;
-	wse_source *fallback;
+	const wse_settings *settings;
+	struct list *_Atomic list;
 	wse_source *built_in;
+	wse_source *known; /* all there have been, in the order of the list */
 };
 
 static const wse_option server_options[] = {
 	{ "default_source", WSE_TEXT, "", "The source for requests that name none" },
 };
 
-static const wse_option source_options[] = {
-	{ "uri", WSE_TEXT, "", "Its resource URI; " WSE_NS "/sources/NAME unless set" },
-	{ "alias", WSE_LIST, "",
-	  "Another resource URI that it answers to; a final * matches the rest" },
-	{ "readers", WSE_LIST, "", "The users who may read it, besides admins; all, unless set" },
-	{ "retain", WSE_BOOLEAN, "no", "Keep each subject's last event apart from retention" },
-	{ "topic_namespace", WSE_TEXT, "",
-	  "The XML namespace of its subjects as topics; its uri unless set" },
-	{ "targets", WSE_LIST, "", "Patterns of the subjects that it owns, for predicates" },
-	{ "answer_timeout", WSE_DURATION, "5s",
-	  "How long a request waits for its plugin to answer" },
-};
-
 void wse_catalog_declare(wse_settings *settings)
 {
 	wse_settings_declare(settings, "server", server_options, WSE_COUNT(server_options));
-	wse_settings_declare(settings, "source *", source_options, WSE_COUNT(source_options));
+	wse_profile_declare(settings);
 }
+
+const wse_profile *wse_source_profile(const wse_source *source)
+{
+	return &atomic_load(&source->edition)->profile;
+}
+
+/* Finding */
 
 static wse_source *find_by_name(const wse_catalog *catalog, const char *name)
 {
-	for (size_t i = 0; i < catalog->count; i++) {
-		if (wse_same(catalog->sources[i].name, name))
-			return &catalog->sources[i];
+	const struct list *list = catalog->list;
+	for (size_t i = 0; i < list->count; i++) {
+		if (wse_same(list->sources[i]->name, name))
+			return list->sources[i];
 	}
 	return wse_same(name, WSE_BUILT_IN_SOURCE) ? catalog->built_in : NULL;
 }
 
 /* How well the source answers to the URI: 0 is not at all, and a longer match beats a shorter. */
-static size_t closeness(const wse_source *source, const char *uri)
+static size_t closeness(const wse_profile *profile, const char *uri)
 {
-	if (wse_same(source->uri, uri))
+	if (wse_same(profile->uri, uri))
 		return SIZE_MAX;
 	size_t best = 0;
-	const char *alias = NULL;
-	for (size_t i = 0;
-	     (alias = wse_setting_item(source->settings, source->section, "alias", i)); i++) {
+	for (size_t i = 0; i < profile->aliases.count; i++) {
+		const char *alias = profile->aliases.all[i];
 		size_t size = strlen(alias);
 		if (wse_same(alias, uri))
 			return SIZE_MAX - 1;
@@ -85,77 +87,142 @@ static size_t closeness(const wse_source *source, const char *uri)
 
 static wse_source *find_by_uri(const wse_catalog *catalog, const char *uri)
 {
-	if (wse_same(catalog->built_in->uri, uri))
+	if (wse_same(wse_source_uri(catalog->built_in), uri))
 		return catalog->built_in;
+	const struct list *list = catalog->list;
 	wse_source *found = NULL;
 	size_t best = 0;
-	for (size_t i = 0; i < catalog->count; i++) {
-		size_t score = closeness(&catalog->sources[i], uri);
+	for (size_t i = 0; i < list->count; i++) {
+		size_t score = closeness(wse_source_profile(list->sources[i]), uri);
 		if (score > best) {
 			best = score;
-			found = &catalog->sources[i];
+			found = list->sources[i];
 		}
 	}
 	return found;
 }
 
-/* Adds the word that `text` begins with, less its quotes. Returns what follows it. */
-static const char *take_word(struct words *words, const char *text)
+static wse_status no_such_source(const wse_catalog *catalog, const char *name, wse_error *err)
 {
-	const char *quote = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
-	const char *start = quote ? text + 1 : text;
-	const char *end = quote ? quote : text + strcspn(text, BETWEEN_WORDS);
-	words->all = wse_resize((void *)words->all, words->count + 1, sizeof(char *));
-	words->all[words->count++] = wse_strndup(start, (size_t)(end - start));
-	return quote ? end + 1 : end;
+	const struct list *list = catalog->list;
+	wse_text names = { 0 };
+	for (size_t i = 0; i < list->count; i++)
+		wse_text_addf(&names, "%s%s", i ? ", " : "", list->sources[i]->name);
+	wse_fail(err, WSE_NOT_FOUND, "there is no source \"%s\" (there are: %s)", name,
+	         names.size ? names.data : "none");
+	wse_text_free(&names);
+	return WSE_NOT_FOUND;
 }
 
-/* A list's values. Each may hold several words, as in `a b`, `a, b` or `["a", "b"]`. */
-static struct words read_words(const wse_settings *settings, const char *section, const char *key)
+static const char *default_name(const wse_catalog *catalog)
 {
-	struct words words = { 0 };
-	const char *value = NULL;
-	for (size_t i = 0; (value = wse_setting_item(settings, section, key, i)); i++) {
-		size_t size = strlen(value);
-		bool has_brackets = *value == '[' && value[size - 1] == ']';
-		char *inner = has_brackets ? wse_strndup(value + 1, size - 2) : wse_strdup(value);
-		for (const char *rest = inner; *(rest += strspn(rest, BETWEEN_WORDS));)
-			rest = take_word(&words, rest);
-		free(inner);
+	return wse_setting_text(catalog->settings, "server", "default_source");
+}
+
+wse_status wse_catalog_find(const wse_catalog *catalog, const char *uri, const char *name,
+                            wse_source **source_r, wse_error *err)
+{
+	if (uri) {
+		*source_r = find_by_uri(catalog, uri);
+		return *source_r ? WSE_OK
+		                 : wse_fail(err, WSE_NOT_FOUND,
+		                            "no source has the resource URI \"%s\"", uri);
 	}
-	return words;
-}
-
-static void free_words(struct words *words)
-{
-	for (size_t i = 0; i < words->count; i++)
-		free(words->all[i]);
-	free((void *)words->all);
-}
-
-static wse_status check_targets(const wse_source *source, wse_error *err)
-{
-	wse_error cause;
-	for (size_t i = 0; i < source->targets.count; i++) {
-		if (wse_pattern_check(source->targets.all[i], &cause) != WSE_OK)
-			return wse_setting_fail(source->settings, source->section, "targets", 0,
-			                        err, "%s", cause.text);
+	name = name ? name : default_name(catalog);
+	if (name) {
+		*source_r = find_by_name(catalog, name);
+		return *source_r ? WSE_OK : no_such_source(catalog, name, err);
 	}
-	return WSE_OK;
+	const struct list *list = catalog->list;
+	*source_r = list->count == 1 ? list->sources[0] : NULL;
+	return *source_r ? WSE_OK
+	                 : wse_fail(err, WSE_NOT_FOUND,
+	                            "the request names no source, and server.default_source is not "
+	                            "set");
 }
 
-/* Most likely two URIs on one line, neither of which a client could then use. */
-static wse_status check_uris(const wse_source *source, const char *key, wse_error *err)
+wse_source *wse_catalog_find_owner(const wse_catalog *catalog, const char *target)
 {
-	const char *uri = NULL;
-	for (size_t i = 0; (uri = wse_setting_item(source->settings, source->section, key, i));
-	     i++) {
-		if (strpbrk(uri, " \t"))
-			return wse_setting_fail(source->settings, source->section, key, i, err,
-			                        "the %s \"%s\" holds a space, so it is no URI", key,
-			                        uri);
+	const struct list *list = catalog->list;
+	for (size_t i = 0; i < list->count; i++) {
+		const wse_words *owned = &wse_source_profile(list->sources[i])->targets;
+		for (size_t j = 0; j < owned->count; j++) {
+			if (wse_pattern_matches(owned->all[j], target))
+				return list->sources[i];
+		}
 	}
-	return WSE_OK;
+	return NULL;
+}
+
+wse_source *wse_catalog_at(const wse_catalog *catalog, size_t index)
+{
+	const struct list *list = catalog->list;
+	return index < list->count ? list->sources[index] : NULL;
+}
+
+const wse_source *wse_catalog_built_in(const wse_catalog *catalog)
+{
+	return catalog->built_in;
+}
+
+/* Changing */
+
+static void set_profile(wse_source *source, wse_profile *profile)
+{
+	struct edition *edition = WSE_NEW(struct edition);
+	*edition = (struct edition){ .profile = *profile, .older = source->edition };
+	*profile = (wse_profile){ 0 };
+	source->edition = edition;
+}
+
+static wse_source *find_or_add(wse_catalog *catalog, const char *name)
+{
+	wse_source *source = catalog->known;
+	while (source && !wse_same(source->name, name))
+		source = source->next;
+	if (!source) {
+		source = WSE_NEW(wse_source);
+		source->name = wse_strdup(name);
+		LL_PREPEND(catalog->known, source);
+	}
+	return source;
+}
+
+static int compare_ranks(const wse_source *a, const wse_source *b)
+{
+	return a->rank == b->rank ? strcmp(a->name, b->name) : a->rank < b->rank ? -1 : 1;
+}
+
+static void relist(wse_catalog *catalog)
+{
+	size_t count = 0;
+	wse_source *each = NULL;
+	LL_SORT(catalog->known, compare_ranks);
+	LL_COUNT(catalog->known, each, count);
+	struct list *list = wse_alloc(sizeof(*list) + count * sizeof(wse_source *));
+	LL_FOREACH(catalog->known, each) {
+		if (each->is_listed)
+			list->sources[list->count++] = each;
+	}
+	list->older = catalog->list;
+	catalog->list = list;
+}
+
+wse_status wse_catalog_set(wse_catalog *catalog, const char *name, size_t rank,
+                           wse_profile *profile, wse_error *err)
+{
+	const wse_source *rival = profile ? find_by_uri(catalog, profile->uri) : NULL;
+	wse_status status = WSE_OK;
+	if (rival && !wse_same(rival->name, name) && wse_same(wse_source_uri(rival), profile->uri))
+		status = wse_fail(err, WSE_CONFLICT, "source \"%s\" has the uri %s already",
+		                  rival->name, profile->uri);
+	wse_source *source = find_or_add(catalog, name);
+	source->rank = rank;
+	source->is_listed = profile != NULL;
+	if (profile)
+		set_profile(source, profile);
+	relist(catalog);
+	return status;
 }
 
 wse_status wse_source_check_name(const char *name, wse_error *err)
@@ -171,201 +238,135 @@ wse_status wse_source_check_name(const char *name, wse_error *err)
 	return WSE_OK;
 }
 
-static wse_status add_source(wse_catalog *catalog, const wse_settings *settings, const char *name,
-                             wse_error *err)
+static wse_status blame(const wse_catalog *catalog, const char *name, const char *key,
+                        const wse_error *cause, wse_error *err)
 {
-	catalog->sources = wse_resize(catalog->sources, catalog->count + 1, sizeof(wse_source));
-	wse_source *source = &catalog->sources[catalog->count++];
 	char *section = wse_strf("source %s", name);
-	const char *uri = wse_setting_text(settings, section, "uri");
-	*source = (wse_source){
-		.settings = settings,
-		.name = name,
-		.section = section,
-		.uri = uri ? wse_strdup(uri) : wse_strf(WSE_NS "/sources/%s", name),
-		.topic_namespace = wse_setting_text(settings, section, "topic_namespace"),
-		.readers = read_words(settings, section, "readers"),
-		.targets = read_words(settings, section, "targets"),
-		.retains = wse_setting_flag(settings, section, "retain"),
-	};
+	wse_status status =
+		wse_setting_fail(catalog->settings, section, key, 0, err, "%s", cause->text);
+	free(section);
+	return status;
+}
 
+static wse_status add_section(wse_catalog *catalog, const char *name, size_t rank, wse_error *err)
+{
 	wse_error cause;
 	if (wse_source_check_name(name, &cause) != WSE_OK)
-		return wse_setting_fail(settings, section, "plugin", 0, err, "%s", cause.text);
-	const wse_source *first = find_by_uri(catalog, source->uri);
-	if (first != source)
-		return wse_setting_fail(settings, section, "uri", 0, err,
-		                        "source \"%s\" has the uri %s already", first->name,
-		                        source->uri);
-	WSE_TRY(check_uris(source, "uri", err));
-	WSE_TRY(check_uris(source, "alias", err));
-	return check_targets(source, err);
+		return blame(catalog, name, "plugin", &cause, err);
+	wse_profile profile;
+	wse_status status = wse_profile_read(catalog->settings, name, &profile, err);
+	if (status == WSE_OK && wse_catalog_set(catalog, name, rank, &profile, &cause) != WSE_OK)
+		status = blame(catalog, name, "uri", &cause, err);
+	wse_profile_free(&profile);
+	return status;
 }
 
-static wse_status no_such_source(const wse_catalog *catalog, const char *name, wse_error *err)
+wse_status wse_catalog_check_default(const wse_catalog *catalog, wse_error *err)
 {
-	wse_text names = { 0 };
-	for (size_t i = 0; i < catalog->count; i++)
-		wse_text_addf(&names, "%s%s", i ? ", " : "", catalog->sources[i].name);
-	wse_fail(err, WSE_NOT_FOUND, "there is no source \"%s\" (there are: %s)", name,
-	         names.size ? names.data : "none");
-	wse_text_free(&names);
-	return WSE_NOT_FOUND;
-}
-
-static wse_status choose_default(wse_catalog *catalog, const wse_settings *settings, wse_error *err)
-{
-	const char *name = wse_setting_text(settings, "server", "default_source");
-	if (!name) {
-		catalog->fallback = catalog->count == 1 ? catalog->sources : NULL;
+	wse_source *source = NULL;
+	wse_error cause;
+	if (!default_name(catalog) ||
+	    wse_catalog_find(catalog, NULL, NULL, &source, &cause) == WSE_OK)
 		return WSE_OK;
-	}
-	if (wse_catalog_find(catalog, NULL, name, &catalog->fallback, err) == WSE_OK)
-		return WSE_OK;
-	wse_error cause = *err;
-	return wse_setting_fail(settings, "server", "default_source", 0, err, "%s", cause.text);
-}
-
-static wse_source *new_built_in(const wse_catalog *catalog, const wse_settings *settings)
-{
-	wse_source *source = WSE_NEW(wse_source);
-	*source = (wse_source){ .settings = settings,
-		                .name = WSE_BUILT_IN_SOURCE,
-		                .section = "source " WSE_BUILT_IN_SOURCE,
-		                .uri = WSE_NS "/sources/" WSE_BUILT_IN_SOURCE,
-		                .retains = true,
-		                .tells_of = catalog };
-	return source;
+	return wse_setting_fail(catalog->settings, "server", "default_source", 0, err, "%s",
+	                        cause.text);
 }
 
 wse_status wse_catalog_new(const wse_settings *settings, wse_catalog **catalog_r, wse_error *err)
 {
 	wse_catalog *catalog = WSE_NEW(wse_catalog);
-	catalog->built_in = new_built_in(catalog, settings);
+	catalog->settings = settings;
+	catalog->built_in = find_or_add(catalog, WSE_BUILT_IN_SOURCE);
+	catalog->built_in->tells_of = catalog;
+	set_profile(catalog->built_in,
+	            &(wse_profile){ .uri = wse_strdup(WSE_NS "/sources/" WSE_BUILT_IN_SOURCE),
+	                            .retains = true,
+	                            .has_history = true });
+	relist(catalog);
 	wse_status status = WSE_OK;
 	const char *name = NULL;
 	for (size_t i = 0; status == WSE_OK && (name = wse_settings_name(settings, "source", i));
 	     i++)
-		status = add_source(catalog, settings, name, err);
-	if (status == WSE_OK)
-		status = choose_default(catalog, settings, err);
+		status = add_section(catalog, name, i, err);
 	if (status != WSE_OK)
 		wse_catalog_free(&catalog);
 	*catalog_r = catalog;
 	return status;
 }
 
-void wse_catalog_free(wse_catalog **catalog_p)
+static void free_source(wse_source *source)
 {
-	wse_catalog *catalog = *catalog_p;
-	if (!catalog)
+	for (struct edition *each = source->edition, *older = NULL; each; each = older) {
+		older = each->older;
+		wse_profile_free(&each->profile);
+		free(each);
+	}
+	free(source->name);
+	free(source);
+}
+
+void wse_catalog_free(wse_catalog **catalog)
+{
+	if (!*catalog)
 		return;
-	for (size_t i = 0; i < catalog->count; i++) {
-		free(catalog->sources[i].section);
-		free(catalog->sources[i].uri);
-		free_words(&catalog->sources[i].readers);
-		free_words(&catalog->sources[i].targets);
+	wse_source *source, *next;
+	LL_FOREACH_SAFE((*catalog)->known, source, next)
+		free_source(source);
+	for (struct list *each = (*catalog)->list, *older = NULL; each; each = older) {
+		older = each->older;
+		free(each);
 	}
-	free(catalog->built_in);
-	free(catalog->sources);
-	free(catalog);
-	*catalog_p = NULL;
+	free(*catalog);
+	*catalog = NULL;
 }
 
-wse_source *wse_catalog_at(const wse_catalog *catalog, size_t index)
-{
-	return index < catalog->count ? &catalog->sources[index] : NULL;
-}
-
-const wse_source *wse_catalog_built_in(const wse_catalog *catalog)
-{
-	return catalog->built_in;
-}
-
-wse_status wse_catalog_find(const wse_catalog *catalog, const char *uri, const char *name,
-                            wse_source **source_r, wse_error *err)
-{
-	if (uri) {
-		*source_r = find_by_uri(catalog, uri);
-		return *source_r ? WSE_OK
-		                 : wse_fail(err, WSE_NOT_FOUND,
-		                            "no source has the resource URI \"%s\"", uri);
-	}
-	if (name) {
-		*source_r = find_by_name(catalog, name);
-		return *source_r ? WSE_OK : no_such_source(catalog, name, err);
-	}
-	*source_r = catalog->fallback;
-	return *source_r ? WSE_OK
-	                 : wse_fail(err, WSE_NOT_FOUND,
-	                            "the request names no source, and server.default_source is not "
-	                            "set");
-}
-
-wse_source *wse_catalog_find_owner(const wse_catalog *catalog, const char *target)
-{
-	for (size_t i = 0; i < catalog->count; i++) {
-		const struct words *owned = &catalog->sources[i].targets;
-		for (size_t j = 0; j < owned->count; j++) {
-			if (wse_pattern_matches(owned->all[j], target))
-				return &catalog->sources[i];
-		}
-	}
-	return NULL;
-}
+/* One source */
 
 const char *wse_source_name(const wse_source *source)
 {
 	return source->name;
 }
 
-const char *wse_source_section(const wse_source *source)
-{
-	return source->section;
-}
-
 const char *wse_source_uri(const wse_source *source)
 {
-	return source->uri;
+	return wse_source_profile(source)->uri;
 }
 
 const char *wse_source_topic_namespace(const wse_source *source)
 {
-	return source->topic_namespace ? source->topic_namespace : source->uri;
+	const wse_profile *profile = wse_source_profile(source);
+	return profile->topic_namespace ? profile->topic_namespace : profile->uri;
 }
 
 bool wse_source_retains(const wse_source *source)
 {
-	return source->retains;
+	return wse_source_profile(source)->retains;
 }
 
 const char *wse_source_target(const wse_source *source, size_t index)
 {
-	return index < source->targets.count ? source->targets.all[index] : NULL;
+	const wse_words *targets = &wse_source_profile(source)->targets;
+	return index < targets->count ? targets->all[index] : NULL;
 }
 
 int64_t wse_source_answer_timeout(const wse_source *source)
 {
-	return wse_setting_number(source->settings, source->section, "answer_timeout");
+	return wse_source_profile(source)->answer_timeout;
 }
 
 static bool admits(const wse_source *source, const wse_caller *caller)
 {
-	if (!source->readers.count || caller->roles & WSE_ROLE_ADMIN)
-		return true;
-	for (size_t i = 0; i < source->readers.count; i++) {
-		if (wse_same(source->readers.all[i], caller->user))
-			return true;
-	}
-	return false;
+	return caller->roles & WSE_ROLE_ADMIN ||
+	       wse_profile_admits(wse_source_profile(source), caller->user);
 }
 
 wse_status wse_source_check_reader(const wse_source *source, const wse_caller *caller,
                                    wse_error *err)
 {
 	bool is_admitted = admits(source, caller);
-	for (size_t i = 0; source->tells_of && i < source->tells_of->count; i++)
-		is_admitted &= admits(&source->tells_of->sources[i], caller);
+	const struct list *told_of = source->tells_of ? atomic_load(&source->tells_of->list) : NULL;
+	for (size_t i = 0; told_of && i < told_of->count; i++)
+		is_admitted &= admits(told_of->sources[i], caller);
 	if (is_admitted)
 		return WSE_OK;
 	return wse_fail(err, WSE_DENIED, "%s is not among the readers of source \"%s\"",

@@ -4,6 +4,7 @@
 
 #include "base/settings/settings.h"
 #include "core/caller.h"
+#include "core/profile.h"
 
 typedef struct wse_source wse_source;
 typedef struct wse_catalog wse_catalog;
@@ -12,11 +13,20 @@ typedef struct wse_catalog wse_catalog;
 #define WSE_BUILT_IN_SOURCE "availability"
 
 void wse_catalog_declare(wse_settings *settings);
-/* Borrows the settings. The catalog does not change afterwards, so any thread may read it. */
+/* Borrows the settings. Any thread may read it, and what it returns lasts as long as it does. */
 wse_status wse_catalog_new(const wse_settings *settings, wse_catalog **catalog_r, wse_error *err);
 void wse_catalog_free(wse_catalog **catalog);
+/* Fails if server.default_source names no source. In a cluster, that one may be yet to come. */
+wse_status wse_catalog_check_default(const wse_catalog *catalog, wse_error *err);
+/*
+ * Adds or changes a source, and takes the profile; with none, removes it. Sources are listed by
+ * rank, then by name. WSE_CONFLICT if another has its URI, but it is set all the same. For one
+ * thread at a time.
+ */
+wse_status wse_catalog_set(wse_catalog *catalog, const char *name, size_t rank,
+                           wse_profile *profile, wse_error *err);
 
-/* The configured sources; NULL past the last. */
+/* The sources but the built-in one; NULL past the last. */
 wse_source *wse_catalog_at(const wse_catalog *catalog, size_t index);
 const wse_source *wse_catalog_built_in(const wse_catalog *catalog);
 /*
@@ -30,8 +40,7 @@ wse_source *wse_catalog_find_owner(const wse_catalog *catalog, const char *targe
 
 wse_status wse_source_check_name(const char *name, wse_error *err);
 const char *wse_source_name(const wse_source *source);
-/* "source NAME", for reading its settings. */
-const char *wse_source_section(const wse_source *source);
+const wse_profile *wse_source_profile(const wse_source *source);
 const char *wse_source_uri(const wse_source *source);
 const char *wse_source_topic_namespace(const wse_source *source);
 /* Is each subject's last event kept? */

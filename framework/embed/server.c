@@ -174,6 +174,8 @@ static wse_status check(wse_server *server, wse_error *err)
 	WSE_TRY(wse_backends_check(settings, err));
 	WSE_TRY(wse_cluster_check_settings(settings, wse_backends_is_cluster(settings), err));
 	WSE_TRY(wse_catalog_new(settings, &server->catalog, err));
+	if (!wse_backends_is_cluster(settings))
+		WSE_TRY(wse_catalog_check_default(server->catalog, err));
 	WSE_TRY(wse_sink_policy_new(settings, &server->sink_policy, err));
 	WSE_TRY(wse_mediator_check(service->mediator, err));
 
@@ -246,7 +248,8 @@ static wse_status open_stores(wse_server *server, const char *state, wse_error *
 	if (!wse_backends_is_cluster(server->settings))
 		return WSE_OK;
 	WSE_TRY(wse_backends_open_board(server->settings, &server->board, err));
-	return wse_cluster_new(server->settings, server->board, &service->cluster, err);
+	WSE_TRY(wse_cluster_new(server->settings, server->board, &service->cluster, err));
+	return wse_host_share_sources(service->host, server->catalog, service->cluster, err);
 }
 
 static wse_status start(wse_server *server, wse_error *err)

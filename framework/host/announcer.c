@@ -18,13 +18,16 @@ static const char *const state_elements[] = {
 struct said {
 	char *subject;
 	wse_source_state state;
+	bool is_mentioned; /* since the last sweep */
 	UT_hash_handle hh;
 };
 
 struct wse_announcer {
 	wse_pool *pool;
+	const wse_cluster *cluster; /* or NULL */
 	pthread_mutex_t lock;
-	struct said *said; /* guarded by .lock */
+	struct said *said; /* guarded by .lock, as is the next */
+	bool has_taken_over;
 };
 
 static char *subject_of(const wse_announcement *news)
@@ -81,14 +84,30 @@ static bool remember_retained(const wse_event *event, void *announcer)
 	return true;
 }
 
-wse_announcer *wse_announcer_new(wse_pool *pool)
+static void forget_all(wse_announcer *announcer)
+{
+	struct said *each = announcer->said;
+	HASH_CLEAR(hh, announcer->said);
+	for (struct said *next = NULL; each; each = next) {
+		next = each->hh.next;
+		release(each);
+	}
+}
+
+static wse_status learn(wse_announcer *announcer, wse_error *err)
+{
+	return wse_pool_each_retained(announcer->pool, WSE_BUILT_IN_SOURCE, NULL, remember_retained,
+	                              announcer, err);
+}
+
+wse_announcer *wse_announcer_new(wse_pool *pool, const wse_cluster *cluster)
 {
 	wse_announcer *announcer = WSE_NEW(wse_announcer);
 	announcer->pool = pool;
+	announcer->cluster = cluster;
 	pthread_mutex_init(&announcer->lock, NULL);
 	wse_error err;
-	if (wse_pool_each_retained(pool, WSE_BUILT_IN_SOURCE, NULL, remember_retained, announcer,
-	                           &err) != WSE_OK)
+	if (learn(announcer, &err) != WSE_OK)
 		wse_log_line(WSE_WARNING, "cannot tell which sources were available: %s", err.text);
 	return announcer;
 }
@@ -97,15 +116,36 @@ void wse_announcer_free(wse_announcer **announcer)
 {
 	if (!*announcer)
 		return;
-	struct said *each = (*announcer)->said;
-	HASH_CLEAR(hh, (*announcer)->said);
-	for (struct said *next = NULL; each; each = next) {
-		next = each->hh.next;
-		release(each);
-	}
+	forget_all(*announcer);
 	pthread_mutex_destroy(&(*announcer)->lock);
 	free(*announcer);
 	*announcer = NULL;
+}
+
+wse_status wse_announcer_take_over(wse_announcer *announcer, wse_error *err)
+{
+	/* Read with no lock held, since the board's watchers announce. */
+	wse_announcer fresh = { .pool = announcer->pool };
+	wse_status status = learn(&fresh, err);
+	pthread_mutex_lock(&announcer->lock);
+	forget_all(announcer);
+	announcer->said = fresh.said;
+	announcer->has_taken_over = status == WSE_OK;
+	pthread_mutex_unlock(&announcer->lock);
+	return status;
+}
+
+void wse_announcer_stand_down(wse_announcer *announcer)
+{
+	pthread_mutex_lock(&announcer->lock);
+	announcer->has_taken_over = false;
+	pthread_mutex_unlock(&announcer->lock);
+}
+
+static bool may_speak(const wse_announcer *announcer)
+{
+	return !announcer->cluster ||
+	       (announcer->has_taken_over && wse_cluster_is_current(announcer->cluster));
 }
 
 wse_source_state wse_announced_state(wse_announcer *announcer, const wse_announcement *about)
@@ -150,12 +190,38 @@ bool wse_announce(wse_announcer *announcer, const wse_announcement *news)
 {
 	char *subject = subject_of(news);
 	pthread_mutex_lock(&announcer->lock);
-	bool is_change = recall(announcer, subject) != news->state;
+	bool is_change = may_speak(announcer) && recall(announcer, subject) != news->state;
 	if (is_change) {
 		remember(announcer, subject, news->state);
 		publish(announcer->pool, subject, news);
 	}
+	struct said *said = find(announcer, subject);
+	if (said)
+		said->is_mentioned = true;
 	pthread_mutex_unlock(&announcer->lock);
 	free(subject);
 	return is_change;
+}
+
+void wse_announcer_sweep(wse_announcer *announcer, const char *cause)
+{
+	pthread_mutex_lock(&announcer->lock);
+	struct said *each, *next;
+	HASH_ITER(hh, announcer->said, each, next) {
+		const char *slash = strchr(each->subject, '/');
+		bool is_gone = slash && !each->is_mentioned && may_speak(announcer);
+		each->is_mentioned = false;
+		if (!is_gone)
+			continue;
+		char *source = wse_strndup(each->subject, (size_t)(slash - each->subject));
+		publish(announcer->pool, each->subject,
+		        &(wse_announcement){ .source = source,
+		                             .publisher = slash + 1,
+		                             .state = WSE_STATE_GONE,
+		                             .cause = cause });
+		free(source);
+		HASH_DEL(announcer->said, each);
+		release(each);
+	}
+	pthread_mutex_unlock(&announcer->lock);
 }

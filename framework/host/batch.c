@@ -15,14 +15,19 @@ struct wse_batch {
 	char *filter;
 };
 
-wse_batch *wse_batch_new(wse_plugin *self)
+static wse_batch *new_batch(wse_plugin *self, const wse_source *source)
 {
 	wse_batch *batch = WSE_NEW(wse_batch);
 	batch->plugin = self;
-	batch->draft = wse_draft_new(self->name, self->retains);
+	batch->draft = wse_draft_new(wse_source_name(source), wse_source_retains(source));
 	batch->intake = wse_intake_new(batch->draft, &self->stage->limits);
 	wse_intake_limit(batch->intake, wse_pool_record_limit(self->stage->pool));
 	return batch;
+}
+
+wse_batch *wse_batch_new(wse_plugin *self)
+{
+	return new_batch(self, self->source);
 }
 
 void wse_batch_free(wse_batch **batch)
@@ -45,9 +50,15 @@ void wse_batch_answer(wse_batch *batch, const char *datastore, const char *filte
 	batch->filter = wse_strdup(filter);
 }
 
+static bool keeps_events(const wse_plugin *self)
+{
+	return wse_source_profile(self->source)->has_history ||
+	       wse_demand_exists(wse_manager_demand(self->stage->manager), self->name);
+}
+
 void wse_batch_publish(wse_batch **batch, const char *checkpoint)
 {
-	if (!wse_instance_keeps_events((*batch)->plugin)) {
+	if (!keeps_events((*batch)->plugin)) {
 		wse_plugin *self = (*batch)->plugin;
 		wse_batch_free(batch);
 		*batch = wse_batch_new(self); /* for the checkpoint alone */
@@ -55,7 +66,7 @@ void wse_batch_publish(wse_batch **batch, const char *checkpoint)
 	if (checkpoint)
 		wse_draft_set_checkpoint((*batch)->draft, wse_span_of(checkpoint));
 	if (checkpoint || wse_draft_count((*batch)->draft))
-		wse_gate_submit((*batch)->plugin->stage->gate, &(*batch)->draft);
+		wse_gate_submit((*batch)->plugin->gate, &(*batch)->draft);
 	wse_batch_free(batch);
 }
 
@@ -167,14 +178,14 @@ wse_status wse_publishf(wse_plugin *self, const char *subject, const char *actio
 	return status;
 }
 
-wse_status wse_instance_commit(wse_plugin *self, const wse_labels *labels, wse_content content,
+wse_status wse_instance_commit(wse_plugin *self, const wse_source *source, bool keep, const wse_labels *labels, wse_content content,
                                wse_span data, wse_error *err)
 {
-	wse_batch *batch = wse_batch_new(self);
+	wse_batch *batch = new_batch(self, source);
 	wse_position first = 0;
 	wse_position last = 0;
 	wse_status status = add(batch, labels->subject, labels->action, content, data, err);
-	if (status == WSE_OK && wse_instance_keeps_events(self))
+	if (status == WSE_OK && keep)
 		status = wse_pool_commit(self->stage->pool, &batch->draft, &first, &last, err);
 	wse_batch_free(&batch);
 	return status;

@@ -6,8 +6,6 @@
 #include "base/memory.h"
 #include "core/filter/subject.h"
 
-/* The id follows. The value is lines: the source, the name, and each pattern. */
-#define MARK_PREFIX "publisher/"
 #define LONGEST_NAME 128
 #define MOST_PATTERNS 100
 
@@ -68,10 +66,8 @@ void wse_enrolment_free(wse_enrolment *enrolment)
 
 static void set_mark(const wse_enrolment *self, wse_pool *pool, const char *value)
 {
-	char *key = wse_strf(MARK_PREFIX "%s", self->id.text);
-	wse_marks *marks = wse_marks_new();
-	wse_marks_set(marks, key, value);
-	wse_pool_save_marks(pool, &marks, 0);
+	char *key = wse_strf(WSE_ENROLMENT_MARKS "%s", self->id.text);
+	wse_pool_save_mark(pool, key, value);
 	free(key);
 }
 
@@ -90,6 +86,21 @@ void wse_enrolment_erase(const wse_enrolment *enrolment, wse_pool *pool)
 	set_mark(enrolment, pool, NULL);
 }
 
+bool wse_enrolment_read(const char *id, const char *mark, wse_enrolment *enrolment_r)
+{
+	char *lines = wse_strdup(mark);
+	char *rest = lines;
+	*enrolment_r = (wse_enrolment){ .source = wse_strdup(strsep(&rest, "\n")) };
+	enrolment_r->name = wse_strdup(strsep(&rest, "\n"));
+	while (rest)
+		add_pattern(enrolment_r, strsep(&rest, "\n"));
+	free(lines);
+	if (enrolment_r->pattern_count && wse_uuid_parse(wse_span_of(id), &enrolment_r->id))
+		return true;
+	wse_enrolment_free(enrolment_r);
+	return false;
+}
+
 struct loading {
 	void (*take)(wse_enrolment *enrolment, void *arg);
 	void *arg;
@@ -98,25 +109,16 @@ struct loading {
 static void load(const char *key, const char *value, void *arg)
 {
 	const struct loading *loading = arg;
-	wse_enrolment self = { 0 };
-	char *lines = wse_strdup(value);
-	char *rest = lines;
-	self.source = wse_strdup(strsep(&rest, "\n"));
-	self.name = wse_strdup(strsep(&rest, "\n"));
-	while (rest)
-		add_pattern(&self, strsep(&rest, "\n"));
-	free(lines);
-	if (self.pattern_count && wse_uuid_parse(wse_span_of(key + strlen(MARK_PREFIX)), &self.id))
+	wse_enrolment self;
+	if (wse_enrolment_read(key + strlen(WSE_ENROLMENT_MARKS), value, &self))
 		loading->take(&self, loading->arg);
-	else
-		wse_enrolment_free(&self);
 }
 
 void wse_enrolments_load(wse_pool *pool, void (*take)(wse_enrolment *enrolment, void *arg),
                          void *arg)
 {
 	wse_error err;
-	if (wse_pool_each_mark(pool, MARK_PREFIX, load, &(struct loading){ take, arg }, &err) !=
+	if (wse_pool_each_mark(pool, WSE_ENROLMENT_MARKS, load, &(struct loading){ take, arg }, &err) !=
 	    WSE_OK)
 		wse_log_line(WSE_WARNING, "cannot read the registered publishers: %s", err.text);
 }

@@ -5,6 +5,9 @@
 #include "base/uuid.h"
 #include "host/announcer.h"
 
+/* The id follows. The value is lines: the source, the name, and each pattern. */
+#define WSE_ENROLMENT_MARKS "publisher/"
+
 typedef struct {
 	wse_uuid id;
 	char *source;
@@ -21,6 +24,8 @@ void wse_enrolment_free(wse_enrolment *enrolment);
 /* Neither waits for the commit. */
 void wse_enrolment_store(const wse_enrolment *enrolment, wse_pool *pool);
 void wse_enrolment_erase(const wse_enrolment *enrolment, wse_pool *pool);
+/* False if the mark is no enrolment. */
+bool wse_enrolment_read(const char *id, const char *mark, wse_enrolment *enrolment_r);
 /* `take` takes each. A failure is logged. */
 void wse_enrolments_load(wse_pool *pool, void (*take)(wse_enrolment *enrolment, void *arg),
                          void *arg);

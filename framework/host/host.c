@@ -1,20 +1,11 @@
-#include "host/host.h"
+#include "host/host_private.h"
 
-#include <string.h>
 #include <utlist.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "host/callbacks.h"
-#include "host/instance.h"
-#include "host/queries.h"
 #include "host/taps.h"
-
-struct wse_host {
-	wse_stage stage;
-	wse_plugin *instances;
-	wse_plugin *built_in; /* it also holds the subscriptions of an embedding program */
-	wse_publishers *publishers;
-};
 
 static const wse_option server_options[] = {
 	{ "plugin_dir", WSE_PATH, WSE_PLUGIN_DIR, "The folder that holds the plugins" },
@@ -22,16 +13,7 @@ static const wse_option server_options[] = {
 
 static const wse_option source_options[] = {
 	{ "plugin", WSE_TEXT, NULL, "The name of a plugin in server.plugin_dir, or a path to one" },
-	{ "history", WSE_BOOLEAN, "yes", "Keep its events even while nobody subscribes" },
 };
-
-static wse_plugin *find_instance(const wse_host *host, const char *name)
-{
-	wse_plugin *instance = host->instances;
-	while (instance && strcmp(instance->name, name) != 0)
-		instance = instance->next;
-	return instance;
-}
 
 /* Loading */
 
@@ -53,7 +35,7 @@ static void add_instance(wse_host *host, const char *name, wse_library library)
 wse_status wse_host_link(wse_host *host, const char *source, const wse_plugin_descriptor *plugin,
                          wse_error *err)
 {
-	if (find_instance(host, source))
+	if (wse_instance_find(host->instances, source))
 		return wse_fail(err, WSE_CONFLICT, "source \"%s\" has been added already", source);
 	wse_library library;
 	WSE_TRY(wse_library_link(plugin, &library, err));
@@ -81,7 +63,7 @@ static wse_status load_sources(wse_host *host, wse_settings *settings, wse_error
 {
 	const char *name;
 	for (size_t i = 0; (name = wse_settings_name(settings, "source", i)); i++) {
-		if (find_instance(host, name))
+		if (wse_instance_find(host->instances, name))
 			continue;
 		char *section = wse_strf("source %s", name);
 		wse_status status = load_source(host, settings, name, section, err);
@@ -133,22 +115,23 @@ void wse_host_free(wse_host **host)
 
 /* Running */
 
-static wse_plugin *instance_of(const wse_host *host, const wse_source *source)
+wse_status wse_host_share_sources(wse_host *host, wse_catalog *catalog, wse_cluster *cluster,
+                                  wse_error *err)
 {
-	wse_plugin *instance = source == wse_catalog_built_in(host->stage.catalog)
-	                               ? host->built_in
-	                               : find_instance(host, wse_source_name(source));
-	WSE_ASSERT(instance);
-	return instance;
+	host->stage.cluster = cluster;
+	return wse_declarations_new(&host->stage, catalog, host->instances, &host->declarations,
+	                            err);
 }
 
+/* In a cluster each starts when this node gets its job. */
 static void start_all(void *arg)
 {
 	wse_host *host = arg;
 	wse_instance_start(host->built_in, wse_catalog_built_in(host->stage.catalog));
 	const wse_source *source;
-	for (size_t i = 0; (source = wse_catalog_at(host->stage.catalog, i)); i++)
-		wse_instance_start(instance_of(host, source), source);
+	for (size_t i = 0; !host->duties && (source = wse_catalog_at(host->stage.catalog, i)); i++)
+		wse_instance_start(wse_instance_find(host->instances, wse_source_name(source)),
+		                   source);
 }
 
 static void resume_all(void *arg)
@@ -170,6 +153,31 @@ static void stop_all(void *arg)
 		wse_instance_stop(instance);
 }
 
+static wse_status set_stage(wse_host *host, wse_error *err)
+{
+	wse_stage *stage = &host->stage;
+	stage->gate = wse_gate_new(stage->pool, NULL, stage->loop, resume_all, host);
+	stage->announcer = wse_announcer_new(stage->pool, stage->cluster);
+	WSE_TRY(wse_publishers_new(stage, &host->publishers, err));
+	if (!stage->cluster)
+		return WSE_OK;
+	WSE_TRY(wse_far_queries_new(stage, host->instances, &host->far_queries, err));
+	host->duties = wse_duties_new(stage, host->instances, host->declarations, host->publishers);
+	return WSE_OK;
+}
+
+static void clear_stage(wse_host *host)
+{
+	if (host->duties)
+		wse_duties_free(&host->duties);
+	if (host->far_queries)
+		wse_far_queries_free(&host->far_queries);
+	wse_publishers_free(&host->publishers);
+	wse_announcer_free(&host->stage.announcer);
+	wse_gate_free(&host->stage.gate);
+	wse_loop_free(&host->stage.loop);
+}
+
 wse_status wse_host_start(wse_host *host, const wse_service *service, wse_error *err)
 {
 	wse_stage *stage = &host->stage;
@@ -178,14 +186,10 @@ wse_status wse_host_start(wse_host *host, const wse_service *service, wse_error 
 	stage->manager = service->manager;
 	stage->limits = wse_limits_read(stage->settings);
 	WSE_TRY(wse_loop_new("plugins", &stage->loop, err));
-	if (wse_loop_start(stage->loop, err) != WSE_OK) {
-		wse_loop_free(&stage->loop);
+	if (set_stage(host, err) != WSE_OK || wse_loop_start(stage->loop, err) != WSE_OK) {
+		clear_stage(host);
 		return err->status;
 	}
-	stage->gate = wse_gate_new(stage->pool, stage->loop, resume_all, host);
-	stage->announcer = wse_announcer_new(stage->pool);
-	host->publishers = wse_publishers_new(&(wse_publishers_parts){
-		stage->settings, stage->catalog, stage->pool, stage->loop, stage->announcer });
 	wse_loop_call(stage->loop, start_all, host);
 	/* A pool that is full or failing holds what it was given, and must not stop the start. */
 	wse_error held_up;
@@ -195,15 +199,15 @@ wse_status wse_host_start(wse_host *host, const wse_service *service, wse_error 
 
 void wse_host_stop(wse_host *host)
 {
-	if (!host || !host->stage.loop)
+	if (!host)
 		return;
-	wse_gate_release(host->stage.gate);
-	wse_loop_call(host->stage.loop, stop_all, host);
-	wse_loop_stop(host->stage.loop);
-	wse_publishers_free(&host->publishers);
-	wse_announcer_free(&host->stage.announcer);
-	wse_loop_free(&host->stage.loop);
-	wse_gate_free(&host->stage.gate);
+	if (host->stage.loop) {
+		wse_gate_release(host->stage.gate);
+		wse_loop_call(host->stage.loop, stop_all, host);
+		wse_loop_stop(host->stage.loop);
+		clear_stage(host);
+	}
+	wse_declarations_free(&host->declarations);
 }
 
 wse_publishers *wse_host_publishers(const wse_host *host)
@@ -211,28 +215,14 @@ wse_publishers *wse_host_publishers(const wse_host *host)
 	return host->publishers;
 }
 
-wse_status wse_host_find_inbox(const wse_host *host, const char *name, wse_source **source_r,
-                               wse_error *err)
-{
-	WSE_TRY(wse_catalog_find(host->stage.catalog, NULL, name, source_r, err));
-	if (wse_host_takes_publications(host, *source_r))
-		return WSE_OK;
-	return wse_fail(
-		err, WSE_CONFLICT,
-		"source \"%s\" takes no publications: its events come from the plugin \"%s\"",
-		wse_source_name(*source_r), wse_host_plugin_name(host, *source_r));
-}
-
-wse_status wse_host_commit(const wse_host *host, const wse_source *source, const wse_labels *labels,
-                           wse_content content, wse_span data, wse_error *err)
-{
-	return wse_instance_commit(instance_of(host, source), labels, content, data, err);
-}
-
 wse_status wse_host_subscribe(wse_host *host, const wse_scope *scope, wse_beginning beginning,
                               wse_server_handler *handler, void *arg, wse_error *err)
 {
-	return wse_taps_open_for_program(host->built_in, scope, beginning, handler, arg, err);
+	WSE_TRY(wse_taps_open_for_program(host->built_in, scope, beginning, handler, arg, err));
+	/* So that other nodes keep what is published from now on. A failing pool holds the mark. */
+	if (host->stage.cluster && !wse_loop_is_current(host->stage.loop))
+		wse_pool_flush(host->stage.pool, &(wse_error){ 0 });
+	return WSE_OK;
 }
 
 void wse_host_unsubscribe(wse_host *host, wse_server_handler *handler, void *arg)
@@ -240,63 +230,19 @@ void wse_host_unsubscribe(wse_host *host, wse_server_handler *handler, void *arg
 	wse_taps_close_for_program(host->built_in, handler, arg);
 }
 
-wse_status wse_host_check_reply(const wse_host *host, const wse_source_reply *reply, wse_error *err)
+wse_status wse_host_retire(wse_host *host, const char *name, wse_error *err)
 {
-	if (!reply->source)
-		return wse_fail(err, WSE_UNAVAILABLE, "%s", reply->reason);
-	WSE_TRY(wse_instance_check(find_instance(host, reply->source), err));
-	for (size_t i = 0; i < reply->row_count; i++) {
-		const char *target = reply->rows[i].target;
-		if (!i || !wse_same(target, reply->rows[i - 1].target))
-			WSE_TRY(wse_publishers_check(host->publishers, reply->source, target, err));
-	}
+	wse_source *source = NULL;
+	WSE_TRY(wse_catalog_find(host->stage.catalog, NULL, name, &source, err));
+	if (wse_same(name, WSE_BUILT_IN_SOURCE))
+		return wse_fail(err, WSE_CONFLICT, "source \"%s\" is built in", name);
+	if (!host->declarations)
+		return wse_fail(err, WSE_CONFLICT,
+		                "source \"%s\" is in the settings; remove its section and restart",
+		                name);
+	WSE_TRY(wse_declarations_retire(host->declarations, name, err));
+	wse_standings_erase(wse_duties_standings(host->duties), name);
+	wse_publishers_remove_all(host->publishers, name);
+	wse_log_line(WSE_INFO, "source %s is retired", name);
 	return WSE_OK;
-}
-
-/* About one source */
-
-const char *wse_host_plugin_name(const wse_host *host, const wse_source *source)
-{
-	return instance_of(host, source)->library.descriptor->name;
-}
-
-bool wse_host_takes_publications(const wse_host *host, const wse_source *source)
-{
-	return instance_of(host, source)->library.descriptor->takes_publications;
-}
-
-bool wse_host_keeps_events(const wse_host *host, const wse_source *source)
-{
-	return wse_instance_keeps_events(instance_of(host, source));
-}
-
-wse_status wse_host_check_source(const wse_host *host, const wse_source *source, wse_error *err)
-{
-	return wse_instance_check(instance_of(host, source), err);
-}
-
-wse_status wse_host_check_subjects(const wse_host *host, const wse_source *source,
-                                   const char *pattern, wse_error *err)
-{
-	WSE_TRY(wse_host_check_source(host, source, err));
-	return wse_publishers_check(host->publishers, wse_source_name(source), pattern, err);
-}
-
-unsigned long wse_host_complaints(const wse_host *host, const wse_source *source)
-{
-	return wse_instance_complaints(instance_of(host, source));
-}
-
-wse_status wse_host_ask_state(const wse_host *host, const wse_source *source, const char *pattern,
-                              int64_t patience, void (*visit)(const wse_event *event, void *arg),
-                              void *arg, wse_error *err)
-{
-	int64_t timeout = wse_source_answer_timeout(source);
-	return wse_queries_ask(instance_of(host, source)->queries, pattern,
-	                       WSE_MIN(timeout, patience), visit, arg, err);
-}
-
-void wse_host_add_via(const wse_host *host, const wse_source *source, wse_text *out)
-{
-	wse_instance_add_via(instance_of(host, source), out);
 }

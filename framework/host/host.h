@@ -18,7 +18,13 @@ wse_status wse_host_link(wse_host *host, const char *source, const wse_plugin_de
 wse_status wse_host_load(wse_host *host, wse_settings *settings, wse_error *err);
 /* Once the settings have been checked. */
 wse_status wse_host_check(const wse_host *host, wse_error *err);
-/* Starts them. One that fails to start is logged, and the others go on. */
+/*
+ * In a cluster, before subscriptions are restored: declares this node's sources, and adds the other
+ * nodes' to the catalog until wse_host_stop.
+ */
+wse_status wse_host_share_sources(wse_host *host, wse_catalog *catalog, wse_cluster *cluster,
+                                  wse_error *err);
+/* Starts them; in a cluster, offers each as a job. One that fails is logged, and the others go on. */
 wse_status wse_host_start(wse_host *host, const wse_service *service, wse_error *err);
 /* Stops them; nothing is published afterwards. Harmless if they never started. */
 void wse_host_stop(wse_host *host);
@@ -38,6 +44,8 @@ wse_status wse_host_commit(const wse_host *host, const wse_source *source, const
 wse_status wse_host_subscribe(wse_host *host, const wse_scope *scope, wse_beginning beginning,
                               wse_server_handler *handler, void *arg, wse_error *err);
 void wse_host_unsubscribe(wse_host *host, wse_server_handler *handler, void *arg);
+/* Removes a source from the cluster. WSE_NOT_FOUND; WSE_CONFLICT while a node has its section. */
+wse_status wse_host_retire(wse_host *host, const char *name, wse_error *err);
 /* Is all that a subscription asked of one source available? If not: WSE_UNAVAILABLE, and why. */
 wse_status wse_host_check_reply(const wse_host *host, const wse_source_reply *reply,
                                 wse_error *err);

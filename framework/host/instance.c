@@ -45,6 +45,13 @@ void wse_instance_free(wse_plugin **self_p)
 	*self_p = NULL;
 }
 
+wse_plugin *wse_instance_find(wse_plugin *instances, const char *name)
+{
+	while (instances && !wse_same(instances->name, name))
+		instances = instances->next;
+	return instances;
+}
+
 /* Its life */
 
 /* With the lock held, as is the next. NULL while it is available. */
@@ -57,7 +64,9 @@ static void announce(const wse_plugin *self)
 {
 	wse_announcement news = { .source = self->name, .cause = trouble(self) };
 	news.state = news.cause ? WSE_STATE_UNAVAILABLE : WSE_STATE_AVAILABLE;
-	if (self->is_announced)
+	if (self->is_announced && self->stage->cluster)
+		wse_loop_post(self->stage->loop, self->stage->review);
+	else if (self->is_announced)
 		wse_announce(self->stage->announcer, &news);
 }
 
@@ -85,12 +94,6 @@ wse_status wse_instance_check(wse_plugin *self, wse_error *err)
 	wse_status status = why ? wse_fail(err, WSE_UNAVAILABLE, "%s", why) : WSE_OK;
 	pthread_mutex_unlock(&self->lock);
 	return status;
-}
-
-bool wse_instance_keeps_events(const wse_plugin *self)
-{
-	return self->has_history ||
-	       wse_demand_exists(wse_manager_demand(self->stage->manager), self->name);
 }
 
 static void set_outage(wse_plugin *self, const char *why)
@@ -141,27 +144,22 @@ static void end_calls(wse_plugin *self)
 	wse_queries_end(self->queries);
 }
 
-static wse_status read_checkpoint(wse_plugin *self)
+wse_status wse_instance_prepare(wse_plugin *self, const wse_source *source, wse_error *err)
 {
+	self->source = source;
 	wse_text checkpoint = { 0 };
-	wse_error err;
 	wse_status status =
-		wse_pool_read_checkpoint(self->stage->pool, self->name, &checkpoint, &err);
-	if (checkpoint.size)
-		self->checkpoint = wse_text_take(&checkpoint);
+		wse_pool_read_checkpoint(self->stage->pool, self->name, &checkpoint, err);
+	wse_replace(&self->checkpoint, checkpoint.size ? checkpoint.data : NULL);
 	wse_text_free(&checkpoint);
-	return status == WSE_OK ? WSE_OK : wse_give_up(self, "%s", err.text);
+	return status;
 }
 
-void wse_instance_start(wse_plugin *self, const wse_source *source)
+void wse_instance_run(wse_plugin *self)
 {
 	const wse_plugin_descriptor *descriptor = self->library.descriptor;
-	self->retains = wse_source_retains(source);
-	self->has_history = wse_setting_flag(self->stage->settings, self->section, "history");
 	self->takes_calls = true;
-	wse_status status = read_checkpoint(self);
-	if (status == WSE_OK && descriptor->start)
-		status = descriptor->start(self);
+	wse_status status = descriptor->start ? descriptor->start(self) : WSE_OK;
 	if (status != WSE_OK && self->takes_calls)
 		wse_give_up(self, "its start function returned an error");
 	if (self->takes_calls)
@@ -169,6 +167,30 @@ void wse_instance_start(wse_plugin *self, const wse_source *source)
 	self->needs_stop = status == WSE_OK;
 	set_announced(self, true);
 	wse_orders_hand_over(self->orders);
+}
+
+void wse_instance_start(wse_plugin *self, const wse_source *source)
+{
+	wse_error err;
+	self->gate = self->stage->gate;
+	if (wse_instance_prepare(self, source, &err) == WSE_OK) {
+		wse_instance_run(self);
+	} else {
+		wse_give_up(self, "%s", err.text);
+		set_announced(self, true);
+	}
+}
+
+/* In a cluster it may start again. */
+static void forget_run(wse_plugin *self)
+{
+	if (self->state)
+		memset(self->state, 0, self->library.descriptor->state_size);
+	pthread_mutex_lock(&self->lock);
+	wse_replace(&self->outage, NULL);
+	wse_replace(&self->via, NULL);
+	self->unheard = 0;
+	pthread_mutex_unlock(&self->lock);
 }
 
 void wse_instance_stop(wse_plugin *self)
@@ -181,6 +203,7 @@ void wse_instance_stop(wse_plugin *self)
 	set_health(self, WSE_UNAVAILABLE, "its plugin has stopped");
 	if (self->unheard)
 		wse_log(self, WSE_WARNING, "%lu more warnings were not shown", self->unheard);
+	forget_run(self);
 }
 
 wse_status wse_give_up(wse_plugin *self, const char *format, ...)
@@ -311,6 +334,7 @@ wse_status wse_set_via(wse_plugin *self, const char *via)
 	bool is_loop = via && strstr(via, self->id.text);
 	pthread_mutex_lock(&self->lock);
 	wse_replace(&self->via, is_loop ? NULL : via);
+	announce(self);
 	pthread_mutex_unlock(&self->lock);
 	return is_loop ? WSE_CONFLICT : WSE_OK;
 }

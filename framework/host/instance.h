@@ -5,23 +5,8 @@
 #include <pthread.h>
 
 #include "core/intake/intake.h"
-#include "core/source.h"
-#include "host/announcer.h"
-#include "host/gate.h"
 #include "host/library.h"
-#include "manager/manager.h"
-
-/* What all instances share while they run. */
-typedef struct {
-	const wse_settings *settings;
-	wse_limits limits;
-	const wse_catalog *catalog;
-	wse_pool *pool;
-	wse_manager *manager;
-	wse_loop *loop;
-	wse_gate *gate;
-	wse_announcer *announcer;
-} wse_stage;
+#include "host/stage.h"
 
 struct wse_plugin {
 	char *name;
@@ -29,8 +14,8 @@ struct wse_plugin {
 	wse_uuid id; /* by which relays know it; new at each start */
 	wse_library library;
 	const wse_stage *stage;
-	bool retains;
-	bool has_history;
+	const wse_source *source;
+	wse_gate *gate; /* the stage's; in a cluster, its own */
 	char *checkpoint;
 	void *state;
 	struct wse_orders *orders;
@@ -57,9 +42,14 @@ struct wse_plugin {
 /* Takes the library. */
 wse_plugin *wse_instance_new(const wse_stage *stage, const char *name, wse_library library);
 void wse_instance_free(wse_plugin **self);
+/* In a list, or NULL. */
+wse_plugin *wse_instance_find(wse_plugin *instances, const char *name);
 
-/* On the loop. A failure is logged, and shown by wse_instance_check. */
+/* On the loop. A failure is logged, and shown by wse_instance_check. It may start again later. */
 void wse_instance_start(wse_plugin *self, const wse_source *source);
+/* The two halves of that: reading the checkpoint, and the rest. */
+wse_status wse_instance_prepare(wse_plugin *self, const wse_source *source, wse_error *err);
+void wse_instance_run(wse_plugin *self);
 void wse_instance_stop(wse_plugin *self);
 
 /* May the caller ask for callbacks? If it is on the wrong thread, that is logged. */
@@ -69,9 +59,9 @@ bool wse_instance_takes_calls(wse_plugin *self);
 wse_status wse_instance_check(wse_plugin *self, wse_error *err);
 void wse_instance_add_via(wse_plugin *self, wse_text *out);
 unsigned long wse_instance_complaints(wse_plugin *self);
-bool wse_instance_keeps_events(const wse_plugin *self);
-/* In batch.c: publishes one event, and waits for its commit. */
-wse_status wse_instance_commit(wse_plugin *self, const wse_labels *labels, wse_content content,
-                               wse_span data, wse_error *err);
+/* In batch.c: publishes one event to any source, and waits for its commit if it is to be kept. */
+wse_status wse_instance_commit(wse_plugin *self, const wse_source *source, bool keep,
+                               const wse_labels *labels, wse_content content, wse_span data,
+                               wse_error *err);
 
 #endif

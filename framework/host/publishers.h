@@ -1,30 +1,22 @@
 /*
  * Publishers outside the daemon that have registered, and whether each is alive. Registrations are
- * kept in the pool, and outlast a restart. From any thread.
+ * kept in the pool, and outlast a restart. In a cluster every node follows those marks, and passes
+ * on the signs of life that it gets. From any thread.
  */
 #ifndef WSE_HOST_PUBLISHERS_H
 #define WSE_HOST_PUBLISHERS_H
 
 #include "base/clock.h"
 #include "base/uuid.h"
-#include "core/source.h"
-#include "host/announcer.h"
+#include "host/stage.h"
 
 #define WSE_HEARTBEAT_INTERVAL WSE_SECONDS(5)
 
 typedef struct wse_publishers wse_publishers;
 
-/* All borrowed. */
-typedef struct {
-	const wse_settings *settings;
-	const wse_catalog *catalog;
-	wse_pool *pool;
-	wse_loop *loop;
-	wse_announcer *announcer;
-} wse_publishers_parts;
-
 void wse_publishers_declare(wse_settings *settings);
-wse_publishers *wse_publishers_new(const wse_publishers_parts *parts);
+/* Free it after a failure too. */
+wse_status wse_publishers_new(const wse_stage *stage, wse_publishers **publishers_r, wse_error *err);
 /* Once the loop has stopped, and before that is freed. */
 void wse_publishers_free(wse_publishers **publishers);
 
@@ -48,5 +40,9 @@ void wse_publishers_each(wse_publishers *self, const char *source,
 /* WSE_UNAVAILABLE if publishers have registered for such subjects, and none of them is alive. */
 wse_status wse_publishers_check(wse_publishers *self, const char *source, const char *pattern,
                                 wse_error *err);
+/* For the node that announces: makes up for what was not said while none did. */
+void wse_publishers_announce_all(wse_publishers *self);
+/* Ends the registrations of a source that is retired. */
+void wse_publishers_remove_all(wse_publishers *self, const char *source);
 
 #endif

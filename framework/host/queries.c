@@ -9,13 +9,17 @@
 #include "core/filter/subject.h"
 #include "host/instance.h"
 
-/* On the asker's stack. It is in the list for as long as it awaits an answer. */
+/* On the asker's stack, unless it was posted. It is in the list for as long as it awaits an answer. */
 struct query {
 	uint64_t id; /* 0 until the plugin is asked */
 	const char *pattern;
 	bool is_over;
 	wse_draft *events;
-	wse_error *err;
+	wse_error err;
+	int64_t began; /* by the stopwatch */
+	int64_t timeout;
+	wse_query_reply *reply; /* if it was posted */
+	void *arg;
 	struct query *prev, *next;
 };
 
@@ -71,11 +75,16 @@ static void conclude(wse_queries *queries, struct query *query)
 	DL_DELETE(queries->open, query);
 	query->is_over = true;
 	pthread_cond_broadcast(&queries->answered);
+	if (!query->reply)
+		return;
+	query->reply(query->events, &query->err, query->arg);
+	wse_draft_free(&query->events);
+	free(query);
 }
 
 static void refuse(wse_queries *queries, struct query *query, const char *why)
 {
-	wse_fail(query->err, WSE_UNAVAILABLE, "source \"%s\" cannot tell its state: %s",
+	wse_fail(&query->err, WSE_UNAVAILABLE, "source \"%s\" cannot tell its state: %s",
 	         queries->plugin->name, why);
 	conclude(queries, query);
 }
@@ -84,8 +93,9 @@ void wse_queries_end(wse_queries *queries)
 {
 	pthread_mutex_lock(&queries->lock);
 	queries->handler = NULL;
-	while (queries->open)
-		refuse(queries, queries->open, "its plugin has stopped");
+	struct query *each, *next;
+	DL_FOREACH_SAFE(queries->open, each, next)
+		refuse(queries, each, "its plugin has stopped");
 	pthread_mutex_unlock(&queries->lock);
 	wse_loop_revoke(queries->plugin->stage->loop, &queries->task);
 }
@@ -116,22 +126,53 @@ void wse_queries_answer(wse_queries *queries, uint64_t id, wse_draft **events, c
 	pthread_mutex_unlock(&queries->lock);
 }
 
-/* With the lock held. */
-static void await(wse_queries *queries, struct query *query, int64_t timeout)
+wse_status wse_query_fail_late(const char *source, int64_t timeout, wse_error *err)
 {
-	int64_t began = wse_stopwatch();
-	DL_APPEND(queries->open, query);
-	wse_loop_post(queries->plugin->stage->loop, &queries->task);
-	for (int64_t left = timeout; left > 0 && !query->is_over;
-	     left = timeout - (wse_stopwatch() - began) / 1000)
-		wse_cond_wait_for(&queries->answered, &queries->lock, left);
-	if (query->is_over)
-		return;
-	wse_fail(query->err, WSE_TIMED_OUT,
-	         "source \"%s\" did not answer within %" PRId64
-	         "ms (its answer_timeout, or the request's own limit)",
-	         queries->plugin->name, timeout);
+	return wse_fail(err, WSE_TIMED_OUT,
+	                "source \"%s\" did not answer within %" PRId64
+	                "ms (its answer_timeout, or the request's own limit)",
+	                source, timeout);
+}
+
+static int64_t time_left(const struct query *query)
+{
+	return query->timeout - (wse_stopwatch() - query->began) / 1000;
+}
+
+/* With the lock held, as is the next. */
+static void time_out(wse_queries *queries, struct query *query)
+{
+	wse_query_fail_late(queries->plugin->name, query->timeout, &query->err);
 	conclude(queries, query);
+}
+
+static void open_query(wse_queries *queries, struct query *query)
+{
+	query->began = wse_stopwatch();
+	DL_APPEND(queries->open, query);
+	if (queries->handler) {
+		wse_loop_post(queries->plugin->stage->loop, &queries->task);
+		return;
+	}
+	wse_fail(&query->err, WSE_UNSUPPORTED, "the plugin of source \"%s\" takes no queries",
+	         queries->plugin->name);
+	conclude(queries, query);
+}
+
+void wse_queries_post(wse_queries *queries, const char *pattern, int64_t timeout,
+                      wse_query_reply *reply, void *arg)
+{
+	struct query *query = WSE_NEW(struct query);
+	*query = (struct query){ .pattern = pattern, .reply = reply, .arg = arg, .timeout = timeout };
+	pthread_mutex_lock(&queries->lock);
+	/* Nobody waits here for the earlier ones, so nobody else would end them. */
+	struct query *each, *next;
+	DL_FOREACH_SAFE(queries->open, each, next) {
+		if (time_left(each) <= 0)
+			time_out(queries, each);
+	}
+	open_query(queries, query);
+	pthread_mutex_unlock(&queries->lock);
 }
 
 struct sieve {
@@ -151,16 +192,18 @@ wse_status wse_queries_ask(wse_queries *queries, const char *pattern, int64_t ti
                            void (*visit)(const wse_event *event, void *arg), void *arg,
                            wse_error *err)
 {
-	struct query query = { .pattern = pattern, .err = err };
+	struct query query = { .pattern = pattern, .timeout = timeout };
 	pthread_mutex_lock(&queries->lock);
-	if (queries->handler)
-		await(queries, &query, timeout);
-	else
-		wse_fail(err, WSE_UNSUPPORTED, "the plugin of source \"%s\" takes no queries",
-		         queries->plugin->name);
+	open_query(queries, &query);
+	for (int64_t left = timeout; left > 0 && !query.is_over; left = time_left(&query))
+		wse_cond_wait_for(&queries->answered, &queries->lock, left);
+	if (!query.is_over)
+		time_out(queries, &query);
 	pthread_mutex_unlock(&queries->lock);
-	if (!query.events)
+	if (!query.events) {
+		*err = query.err;
 		return err->status;
+	}
 	wse_draft_each(query.events, sift, &(struct sieve){ pattern, visit, arg });
 	wse_draft_free(&query.events);
 	return WSE_OK;

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "core/filter/subject.h"
 #include "delivery/pump.h"
+#include "host/far_taps.h"
 #include "host/instance.h"
 
 /* It has one handler or the other. */
@@ -28,9 +29,16 @@ typedef struct wse_tap {
 	struct wse_tap *prev, *next;
 } tap;
 
+static const char *id_of(const tap *self)
+{
+	return wse_subscription_id(wse_feed_subscription(self->feed));
+}
+
 static void end(tap *self)
 {
 	wse_error ended_already;
+	if (self->plugin->stage->far_taps)
+		wse_far_taps_remove(self->plugin->stage->far_taps, id_of(self));
 	DL_DELETE(self->plugin->taps, self);
 	wse_pump_free(&self->pump);
 	wse_manager_end(self->plugin->stage->manager, self->feed, WSE_END_UNSUBSCRIBED,
@@ -74,7 +82,7 @@ static bool take(const wse_event *events, size_t count, void *arg)
 static void on_ended(void *arg)
 {
 	tap *self = arg;
-	const char *id = wse_subscription_id(wse_feed_subscription(self->feed));
+	const char *id = id_of(self);
 	if (self->to.of_plugin) {
 		wse_give_up(self->plugin, "its subscription %s was ended", id);
 	} else {
@@ -174,6 +182,8 @@ static wse_status open_tap(wish wanted, wse_error *err)
 	self->pump = wse_pump_new(wanted.plugin->stage->loop, feed,
 	                          &(wse_consumer){ .take = take, .ended = on_ended, .arg = self });
 	DL_APPEND(wanted.plugin->taps, self);
+	if (wanted.plugin->stage->far_taps)
+		wse_far_taps_add(wanted.plugin->stage->far_taps, id_of(self), &wanted.scope);
 	if (wanted.beginning == WSE_FROM_RETAINED)
 		return begin_with_retained(self, &wanted.scope, err);
 	return WSE_OK;

@@ -1,16 +1,19 @@
 #include "manager/demand.h"
 
+#include <stdatomic.h>
 #include <uthash.h>
+#include <utlist.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/thread.h"
-#include "manager/desk.h"
+#include "manager/answers.h"
 
 /*
  * A mark in the pool for each source that has accepted a subscription's predicates, so that after
- * a restart its events pass at once, and those of a source that rejected them do not.
+ * a restart its events pass at once, and those of a source that rejected them do not. A cluster
+ * writes answers instead, and reads these only as a single machine left them.
  */
 #define ACCEPTED_PREFIX "accepted/"
 
@@ -20,13 +23,17 @@ struct stored_acceptance {
 };
 
 struct wse_demand_table {
+	const wse_catalog *catalog;
 	wse_pool *pool;
+	wse_board *board; /* NULL on a single machine */
+	wse_answer_wait wait;
+	_Atomic wse_position heard_to; /* the answers given before earlier events are in */
 	pthread_mutex_t lock;
 	pthread_cond_t decided;
-	wse_desk *desks; /* one for each source; guarded by .lock, as is all that they hold */
-	size_t desk_count;
+	wse_desk *desks;      /* guarded by .lock, as is all that they hold, and the rest */
+	wse_answers *answers; /* NULL on a single machine */
 	struct stored_acceptance *stored; /* until the restore ends */
-	bool is_open; /* the producers have started, so a source that is not served will not be */
+	bool is_open;                     /* all producers have started, on a single machine */
 };
 
 struct wse_holding {
@@ -44,15 +51,6 @@ const char *wse_acceptance_name(wse_acceptance acceptance)
 	return names[acceptance];
 }
 
-static wse_desk *find_desk(const wse_demand_table *table, const char *source)
-{
-	for (size_t i = 0; i < table->desk_count; i++) {
-		if (wse_same(wse_source_name(table->desks[i].source), source))
-			return &table->desks[i];
-	}
-	return NULL;
-}
-
 static wse_predicates *predicates_of(const wse_claim *claim)
 {
 	return wse_subscription_terms(claim->subscription)->predicates;
@@ -64,33 +62,81 @@ static char *mark_of(const wse_claim *claim)
 	                wse_source_name(claim->desk->source));
 }
 
-static void set_mark(wse_demand_table *table, const char *key, bool accepted)
-{
-	wse_marks *marks = wse_marks_new();
-	wse_marks_set(marks, key, accepted ? "yes" : NULL);
-	wse_pool_save_marks(table->pool, &marks, 0);
-}
-
 static void store_acceptance(wse_demand_table *table, const wse_claim *claim, bool accepted)
 {
 	char *key = mark_of(claim);
-	set_mark(table, key, accepted);
+	wse_pool_save_mark(table->pool, key, accepted ? "yes" : NULL);
 	free(key);
+}
+
+static void let_events_pass(const wse_demand_table *table, const wse_claim *claim)
+{
+	const char *source = wse_source_name(claim->desk->source);
+	if (!predicates_of(claim))
+		return;
+	bool accepted = claim->acceptance == WSE_ACCEPTED;
+	/* A rejected claim is asked for again when its plugin moves. */
+	if (table->board && !accepted)
+		wse_predicates_await(predicates_of(claim), source, &table->wait);
+	else
+		wse_predicates_set_accepted(predicates_of(claim), source, accepted);
 }
 
 static void on_decided(wse_claim *claim, void *arg)
 {
 	wse_demand_table *table = arg;
-	const char *source = wse_source_name(claim->desk->source);
-	bool accepted = claim->acceptance == WSE_ACCEPTED;
-	if (predicates_of(claim)) {
-		wse_predicates_set_accepted(predicates_of(claim), source, accepted);
-		store_acceptance(table, claim, accepted);
-	}
-	if (!accepted)
+	let_events_pass(table, claim);
+	if (table->answers)
+		wse_answers_tell(table->answers, claim);
+	else if (predicates_of(claim))
+		store_acceptance(table, claim, claim->acceptance == WSE_ACCEPTED);
+	if (claim->acceptance == WSE_REJECTED && claim->holds)
 		wse_log_line(WSE_WARNING, "subscription %s: source \"%s\" rejected it: %s",
-		             wse_subscription_id(claim->subscription), source, claim->reason);
+		             wse_subscription_id(claim->subscription),
+		             wse_source_name(claim->desk->source), claim->reason);
 	pthread_cond_broadcast(&table->decided);
+}
+
+/* NULL for the built-in source, and for a private one such as a queue: they have no producer. */
+static wse_desk *find_desk(wse_demand_table *table, const char *name)
+{
+	wse_desk *desk = table->desks;
+	while (desk && !wse_same(wse_source_name(desk->source), name))
+		desk = desk->next;
+	const wse_source *source = NULL;
+	for (size_t i = 0; !desk && (source = wse_catalog_at(table->catalog, i)); i++) {
+		if (!wse_same(wse_source_name(source), name))
+			continue;
+		desk = WSE_NEW(wse_desk);
+		*desk = (wse_desk){ .source = source, .decided = on_decided, .table = table };
+		LL_PREPEND(table->desks, desk);
+	}
+	return desk;
+}
+
+static void hear_answer(const char *mark, const wse_span *value, void *arg)
+{
+	wse_demand_table *table = arg;
+	const char *key = mark + strlen(WSE_BOARD_MARKS WSE_ANSWER_MARKS);
+	pthread_mutex_lock(&table->lock);
+	wse_answers_hear(table->answers, key, value ? value->data : NULL);
+	wse_desk *desk = find_desk(table, key);
+	if (desk)
+		wse_answers_follow_all(table->answers, desk);
+	pthread_mutex_unlock(&table->lock);
+}
+
+/* An answer is stored before the events that follow it, but may be slower to reach this node. */
+static bool catch_up_with(const wse_event *event, void *arg)
+{
+	wse_demand_table *table = arg;
+	if (event->position < table->heard_to)
+		return true;
+	wse_position end = wse_pool_end(table->pool);
+	if (wse_board_sync(table->board, &(wse_error){ 0 }) != WSE_OK)
+		return false;
+	table->heard_to = end;
+	return true;
 }
 
 static void load_acceptance(const char *key, const char *value WSE_UNUSED, void *arg)
@@ -114,44 +160,48 @@ static bool take_acceptance(wse_demand_table *table, const char *key)
 	return true;
 }
 
-wse_status wse_demand_open(const wse_catalog *catalog, wse_pool *pool, wse_demand_table **table_r,
-                           wse_error *err)
+wse_status wse_demand_open(const wse_catalog *catalog, wse_pool *pool, wse_cluster *cluster,
+                           wse_demand_table **table_r, wse_error *err)
 {
 	wse_demand_table *table = WSE_NEW(wse_demand_table);
+	table->catalog = catalog;
 	table->pool = pool;
 	pthread_mutex_init(&table->lock, NULL);
 	pthread_cond_init(&table->decided, NULL);
-	while (wse_catalog_at(catalog, table->desk_count))
-		table->desk_count++;
-	table->desks = wse_resize(NULL, table->desk_count, sizeof(wse_desk));
-	for (size_t i = 0; i < table->desk_count; i++)
-		table->desks[i] = (wse_desk){ .source = wse_catalog_at(catalog, i),
-			                      .decided = on_decided,
-			                      .table = table };
 	*table_r = table;
+	if (cluster) {
+		table->board = wse_cluster_board(cluster);
+		table->wait = (wse_answer_wait){ catch_up_with, table };
+		table->answers = wse_answers_new(pool);
+		wse_board_watch(table->board, WSE_BOARD_MARKS WSE_ANSWER_MARKS, hear_answer, table);
+	}
 	return wse_pool_each_mark(pool, ACCEPTED_PREFIX, load_acceptance, table, err);
 }
 
-static void accept_unasked(wse_demand_table *table, wse_claim *claim)
+static void accept_unasked(const wse_demand_table *table, wse_claim *claim)
 {
-	if (claim->desk->tell || claim->acceptance != WSE_PENDING)
-		return;
-	claim->acceptance = WSE_ACCEPTED;
-	on_decided(claim, table);
+	const wse_desk *desk = claim->desk;
+	if ((table->is_open || desk->has_started) && !desk->tell &&
+	    claim->acceptance == WSE_PENDING)
+		wse_claim_decide(claim, WSE_ACCEPTED, NULL);
+}
+
+static void accept_all_unasked(const wse_demand_table *table, const wse_desk *desk)
+{
+	for (wse_claim *claim = desk->claims; claim; claim = claim->next)
+		accept_unasked(table, claim);
 }
 
 void wse_demand_begin(wse_demand_table *table)
 {
 	pthread_mutex_lock(&table->lock);
-	table->is_open = true;
+	table->is_open = !table->answers;
 	while (table->stored) {
-		set_mark(table, table->stored->key, false);
+		wse_pool_save_mark(table->pool, table->stored->key, NULL);
 		take_acceptance(table, table->stored->key);
 	}
-	for (size_t i = 0; i < table->desk_count; i++) {
-		for (wse_claim *claim = table->desks[i].claims; claim; claim = claim->next)
-			accept_unasked(table, claim);
-	}
+	for (const wse_desk *desk = table->desks; desk; desk = desk->next)
+		accept_all_unasked(table, desk);
 	pthread_mutex_unlock(&table->lock);
 }
 
@@ -160,17 +210,22 @@ void wse_demand_close(wse_demand_table **table_p)
 	wse_demand_table *table = *table_p;
 	if (!table)
 		return;
+	if (table->board)
+		wse_board_unwatch(table->board, hear_answer, table);
+	wse_answers_free(&table->answers);
 	while (table->stored)
 		take_acceptance(table, table->stored->key);
 	pthread_cond_destroy(&table->decided);
 	pthread_mutex_destroy(&table->lock);
-	free(table->desks);
+	wse_desk *desk, *next;
+	LL_FOREACH_SAFE(table->desks, desk, next)
+		free(desk);
 	free(table);
 	*table_p = NULL;
 }
 
 struct sorting {
-	const wse_demand_table *table;
+	wse_demand_table *table;
 	wse_subscription *subscription;
 	wse_holding *holding;
 };
@@ -180,7 +235,6 @@ static void add_claim(const wse_want *want, void *arg)
 	struct sorting *sorting = arg;
 	wse_desk *desk = find_desk(sorting->table, want->source);
 	size_t count = sorting->holding->count;
-	/* A private source, such as a queue, has no producer to ask. */
 	if (want->source && !desk)
 		return;
 	for (size_t i = 0; i < count; i++) {
@@ -210,21 +264,20 @@ static void lodge(wse_demand_table *table, wse_claim *claim)
 		claim->reason = wse_strdup("no source owns these targets");
 		return;
 	}
-	if (was_accepted(table, claim)) {
+	if (was_accepted(table, claim))
 		claim->acceptance = WSE_ACCEPTED;
-		wse_predicates_set_accepted(predicates_of(claim),
-		                            wse_source_name(claim->desk->source), true);
-	}
+	let_events_pass(table, claim);
+	if (table->answers)
+		wse_answers_join(table->answers, claim);
 	wse_desk_add(claim->desk, claim);
-	if (table->is_open)
-		accept_unasked(table, claim);
+	accept_unasked(table, claim);
 }
 
 wse_holding *wse_demand_add(wse_demand_table *table, wse_subscription *subscription)
 {
 	struct sorting sorting = { table, subscription, WSE_NEW(wse_holding) };
-	wse_terms_each_want(wse_subscription_terms(subscription), add_claim, &sorting);
 	pthread_mutex_lock(&table->lock);
+	wse_terms_each_want(wse_subscription_terms(subscription), add_claim, &sorting);
 	for (size_t i = 0; i < sorting.holding->count; i++)
 		lodge(table, &sorting.holding->claims[i]);
 	pthread_mutex_unlock(&table->lock);
@@ -258,7 +311,9 @@ void wse_demand_remove(wse_demand_table *table, wse_holding **holding_p, bool fo
 		wse_claim *claim = &holding->claims[i];
 		if (claim->desk)
 			wse_desk_remove(claim->desk, claim);
-		if (for_good && claim->desk && claim->acceptance == WSE_ACCEPTED &&
+		if (claim->answer)
+			wse_answers_leave(table->answers, claim, for_good);
+		else if (for_good && claim->desk && claim->acceptance == WSE_ACCEPTED &&
 		    predicates_of(claim))
 			store_acceptance(table, claim, false);
 		free(claim->reason);
@@ -285,6 +340,35 @@ void wse_demand_each_reply(wse_demand_table *table, const wse_holding *holding,
 	pthread_mutex_unlock(&table->lock);
 }
 
+/*
+ * Other nodes may accept in the name of a plugin that takes no demand. But one with no history has
+ * its events let go until this node knows of a subscriber, who must therefore wait for that.
+ */
+static void tell_other_nodes(wse_demand_table *table, wse_desk *desk)
+{
+	if (!desk->has_started)
+		return;
+	const wse_profile *profile = wse_source_profile(desk->source);
+	desk->accepts_everything =
+		!desk->tell && (profile->has_history || profile->takes_publications);
+	accept_all_unasked(table, desk);
+	wse_answers_tell_all(table->answers, desk);
+}
+
+void wse_demand_set_producer(wse_demand_table *table, const char *source, wse_producer_state state)
+{
+	pthread_mutex_lock(&table->lock);
+	wse_desk *desk = find_desk(table, source);
+	desk->is_here = state != WSE_PRODUCER_ELSEWHERE;
+	desk->has_started = state == WSE_PRODUCER_STARTED;
+	desk->accepts_everything = false;
+	if (state == WSE_PRODUCER_STARTING)
+		wse_answers_start_afresh(table->answers, desk);
+	tell_other_nodes(table, desk);
+	wse_answers_follow_all(table->answers, desk);
+	pthread_mutex_unlock(&table->lock);
+}
+
 uint64_t wse_demand_serve(wse_demand_table *table, const char *source,
                           void (*tell)(const wse_demand_change *change, void *arg), void *arg)
 {
@@ -292,6 +376,7 @@ uint64_t wse_demand_serve(wse_demand_table *table, const char *source,
 	wse_desk *desk = find_desk(table, source);
 	uint64_t last_void = desk->last_id;
 	wse_desk_serve(desk, tell, arg);
+	tell_other_nodes(table, desk);
 	pthread_mutex_unlock(&table->lock);
 	return last_void;
 }
@@ -307,7 +392,8 @@ void wse_demand_answer(wse_demand_table *table, const char *source, uint64_t id,
 bool wse_demand_exists(wse_demand_table *table, const char *source)
 {
 	pthread_mutex_lock(&table->lock);
-	bool exists = find_desk(table, source)->claims != NULL;
+	const wse_desk *desk = find_desk(table, source);
+	bool exists = desk && desk->claims;
 	pthread_mutex_unlock(&table->lock);
 	return exists;
 }

@@ -5,6 +5,7 @@
 #ifndef WSE_MANAGER_DEMAND_H
 #define WSE_MANAGER_DEMAND_H
 
+#include "cluster/cluster.h"
 #include "core/pool/pool.h"
 #include "core/predicates.h"
 
@@ -12,7 +13,8 @@ typedef struct wse_demand_table wse_demand_table;
 /* One subscription's share of the table. */
 typedef struct wse_holding wse_holding;
 
-wse_status wse_demand_open(const wse_catalog *catalog, wse_pool *pool, wse_demand_table **table_r,
+/* `cluster` is NULL on a single machine. */
+wse_status wse_demand_open(const wse_catalog *catalog, wse_pool *pool, wse_cluster *cluster, wse_demand_table **table_r,
                            wse_error *err);
 /* Once the stored subscriptions have been added, and the producers have started. */
 void wse_demand_begin(wse_demand_table *table);
@@ -51,6 +53,15 @@ void wse_demand_each_reply(wse_demand_table *table, const wse_holding *holding,
                            void (*visit)(const wse_source_reply *reply, void *arg), void *arg);
 
 /* The producers' side */
+
+/* In a cluster, where a source's plugin is. The other nodes follow the answers that it gives. */
+typedef enum {
+	WSE_PRODUCER_ELSEWHERE,
+	WSE_PRODUCER_STARTING,
+	WSE_PRODUCER_STARTED,
+} wse_producer_state;
+
+void wse_demand_set_producer(wse_demand_table *table, const char *source, wse_producer_state state);
 
 /* Valid during the callback. A change that only withdraws needs no answer. */
 typedef struct {

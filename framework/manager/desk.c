@@ -154,17 +154,17 @@ static void release_rows(wse_desk *desk, wse_claim *claim, bool withdraw)
 	claim->row_count = 0;
 }
 
-static void decide(wse_desk *desk, wse_claim *claim, wse_acceptance acceptance, const char *reason)
+void wse_claim_decide(wse_claim *claim, wse_acceptance acceptance, const char *reason)
 {
 	if (claim->acceptance == acceptance)
 		return;
 	claim->acceptance = acceptance;
 	wse_replace(&claim->reason, reason);
-	desk->decided(claim, desk->table);
+	claim->desk->decided(claim, claim->desk->table);
 }
 
 /* Puts the claim's rows that the producer has not heard of into the inquiry. */
-static void include(wse_desk *desk, wse_claim *claim, struct wse_inquiry *inquiry)
+static void include(wse_claim *claim, struct wse_inquiry *inquiry)
 {
 	bool all_active = true;
 	for (size_t i = 0; i < claim->row_count; i++) {
@@ -177,7 +177,7 @@ static void include(wse_desk *desk, wse_claim *claim, struct wse_inquiry *inquir
 		inquiry->asked_count++;
 	}
 	if (all_active)
-		decide(desk, claim, WSE_ACCEPTED, NULL);
+		wse_claim_decide(claim, WSE_ACCEPTED, NULL);
 }
 
 /* Takes the inquiry. */
@@ -204,14 +204,14 @@ static void send_inquiry(wse_desk *desk, struct wse_inquiry *inquiry)
 static void pursue(wse_desk *desk, wse_claim *claim)
 {
 	struct wse_inquiry *inquiry = WSE_NEW(struct wse_inquiry);
-	include(desk, claim, inquiry);
+	include(claim, inquiry);
 	send_inquiry(desk, inquiry);
 }
 
 void wse_desk_add(wse_desk *desk, wse_claim *claim)
 {
 	DL_APPEND(desk->claims, claim);
-	if (!desk->tell)
+	if (!desk->tell || claim->acceptance == WSE_REJECTED)
 		return;
 	hold_rows(desk, claim);
 	pursue(desk, claim);
@@ -238,7 +238,7 @@ void wse_desk_serve(wse_desk *desk, void (*tell)(const wse_demand_change *, void
 		if (claim->acceptance == WSE_REJECTED)
 			continue;
 		hold_rows(desk, claim);
-		include(desk, claim, replay);
+		include(claim, replay);
 	}
 	send_inquiry(desk, replay);
 }
@@ -274,7 +274,7 @@ void wse_desk_answer(wse_desk *desk, uint64_t id, bool accept, const char *reaso
 
 	for (wse_claim *claim = concerned; claim; claim = claim->next_answered) {
 		if (!accept && claim->rows_answered == asked_count) {
-			decide(desk, claim, WSE_REJECTED, reason);
+			wse_claim_decide(claim, WSE_REJECTED, reason);
 			release_rows(desk, claim, true);
 		}
 		claim->rows_answered = 0;

@@ -12,6 +12,7 @@ typedef struct wse_claim {
 	char *reason;
 	struct wse_hold *holds; /* one for each row, while the source is served */
 	size_t row_count;
+	struct wse_answer *answer; /* in a cluster */
 	struct wse_claim *prev, *next;
 
 	/* While an answer is being taken in. */
@@ -32,6 +33,11 @@ typedef struct wse_desk {
 	struct wse_row *rows;
 	struct wse_inquiry *inquiries;
 	uint64_t last_id;
+
+	bool is_here;            /* its plugin runs on this node, or is about to */
+	bool has_started;        /* so if it is not served, it will not be */
+	bool accepts_everything; /* as this node has told the others */
+	struct wse_desk *next;
 } wse_desk;
 
 /* Asks for whatever the claim is first to want. A desk that is not served leaves it as it is. */
@@ -40,6 +46,8 @@ void wse_desk_remove(wse_desk *desk, wse_claim *claim);
 void wse_desk_serve(wse_desk *desk, void (*tell)(const wse_demand_change *, void *), void *arg);
 void wse_desk_answer(wse_desk *desk, uint64_t id, bool accept, const char *reason);
 
+/* Does nothing unless that is a change. */
+void wse_claim_decide(wse_claim *claim, wse_acceptance acceptance, const char *reason);
 /* The claim's rows, each once, ordered by target. The caller frees the array. */
 wse_want *wse_claim_wants(const wse_claim *claim, size_t *count_r);
 

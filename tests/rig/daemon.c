@@ -69,7 +69,7 @@ static const char *write_settings(const wse_rig *rig, const char *settings)
 	add_default(&file, "listen", test_format("http://127.0.0.1:%d", rig->reserved_port));
 	add_default(&file, "state", rig_state(rig, ""));
 	add_default(&file, "plugin_dir", test_built("plugins/.libs"));
-	if (!has_line(settings, "^\\[source"))
+	if (!has_line(settings, "^\\[source") && !strstr(settings, RIG_NO_SOURCE))
 		wse_text_add(&file, "[source app]\nplugin = inbox\nuri = " RIG_APP_URI "\n");
 	return test_write(test_scratch(test_format("%s.conf", rig->name)),
 	                  test_keep(wse_text_take(&file)));

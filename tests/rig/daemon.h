@@ -10,6 +10,8 @@ typedef struct wse_rig wse_rig;
 
 /* The resource URI of the source "app". */
 #define RIG_APP_URI "http://example.org/events/test"
+/* In the settings, it keeps that source from being added. */
+#define RIG_NO_SOURCE "; no source\n"
 
 typedef struct {
 	/*

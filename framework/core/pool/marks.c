@@ -75,3 +75,10 @@ wse_pool_mark *wse_marks_list(const wse_marks *marks)
 		*end++ = (wse_pool_mark){ mark->key, mark->value };
 	return list;
 }
+
+void wse_pool_save_mark(wse_pool *pool, const char *key, const char *value)
+{
+	wse_marks *marks = wse_marks_new();
+	wse_marks_set(marks, key, value);
+	wse_pool_save_marks(pool, &marks, 0);
+}

@@ -107,6 +107,8 @@ wse_status wse_pool_each_mark(wse_pool *pool, const char *prefix,
  * store fails they are held, and later values replace earlier ones.
  */
 void wse_pool_save_marks(wse_pool *pool, wse_marks **marks, wse_position trim_to);
+/* The same for one mark. */
+void wse_pool_save_mark(wse_pool *pool, const char *key, const char *value);
 
 /*
  * Retention. The pool says what should go; whoever owns the cursors counts the losses and trims.

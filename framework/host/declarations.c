@@ -1,0 +1,281 @@
+#include "host/declarations.h"
+
+#include <string.h>
+#include <utlist.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+
+/* Then SOURCE/NODE, where NODE is its id. */
+#define PREFIX "source/"
+
+typedef struct declaration {
+	char *key;
+	char *source;
+	const char *node; /* in the key */
+	json_t *value;
+	const char *node_name; /* in the value, as is the next */
+	json_t *profile;
+	json_int_t turn; /* above that of all which its node knew of */
+	json_int_t rank;
+	bool is_missing; /* this node's own, and not on the board */
+	bool is_reviewed;
+	struct declaration *next;
+} declaration;
+
+struct wse_declarations {
+	const wse_stage *stage;
+	wse_board *board;
+	pthread_mutex_t lock;
+	wse_catalog *catalog; /* changed under .lock */
+	declaration *all;     /* guarded by .lock; the latest first */
+};
+
+static void release(declaration *one)
+{
+	json_decref(one->value);
+	free(one->source);
+	free(one->key);
+	free(one);
+}
+
+/* Takes the value. NULL if it is no declaration. */
+static declaration *parse(const char *key, json_t *value)
+{
+	const char *name = key + strlen(PREFIX);
+	size_t size = strcspn(name, "/");
+	declaration *one = WSE_NEW(declaration);
+	*one = (declaration){ .key = wse_strdup(key),
+		              .source = wse_strndup(name, size),
+		              .value = value };
+	one->node = strrchr(one->key, '/') + 1;
+	wse_profile profile;
+	if (json_unpack(value, "{s:s, s:I, s:I, s:o}", "node", &one->node_name, "turn", &one->turn,
+	                "rank", &one->rank, "profile", &one->profile) == 0 &&
+	    wse_source_check_name(one->source, &(wse_error){ 0 }) == WSE_OK &&
+	    wse_profile_from_json(one->profile, &profile)) {
+		wse_profile_free(&profile);
+		return one;
+	}
+	release(one);
+	return NULL;
+}
+
+static int latest_first(const declaration *a, const declaration *b)
+{
+	return a->turn == b->turn ? strcmp(a->key, b->key) : a->turn > b->turn ? -1 : 1;
+}
+
+static declaration *next_of(declaration *from, const char *source)
+{
+	while (from && !wse_same(from->source, source))
+		from = from->next;
+	return from;
+}
+
+static bool is_own(const wse_declarations *self, const declaration *one)
+{
+	return wse_same(one->node, wse_cluster_self(self->stage->cluster)->id.text);
+}
+
+/* With the lock held. */
+static void update_catalog(wse_declarations *self, const char *source)
+{
+	declaration *latest = next_of(self->all, source);
+	wse_profile profile = { 0 };
+	if (latest)
+		wse_profile_from_json(latest->profile, &profile);
+	for (declaration *each = latest; each; each = next_of(each->next, source)) {
+		wse_profile other;
+		wse_profile_from_json(each->profile, &other);
+		wse_profile_narrow(&profile, &other);
+		wse_profile_free(&other);
+		each->is_reviewed = false;
+	}
+	wse_error err;
+	if (wse_catalog_set(self->catalog, source, latest ? (size_t)latest->rank : 0,
+	                    latest ? &profile : NULL, &err) != WSE_OK)
+		wse_log_line(WSE_WARNING, "source %s of node %s: %s; the first listed answers to it",
+		             source, latest ? latest->node_name : "", err.text);
+}
+
+/* With the lock held. Takes the declaration. */
+static void enter(wse_declarations *self, declaration *one)
+{
+	LL_INSERT_INORDER(self->all, one, latest_first);
+	update_catalog(self, one->source);
+}
+
+static void hear(const char *key, const wse_span *value, void *arg)
+{
+	wse_declarations *self = arg;
+	pthread_mutex_lock(&self->lock);
+	declaration *one = self->all;
+	while (one && !wse_same(one->key, key))
+		one = one->next;
+	if (one && is_own(self, one)) {
+		one->is_missing = !value;
+	} else if (one && !value) {
+		LL_DELETE(self->all, one);
+		update_catalog(self, one->source);
+		release(one);
+	} else if (!one && value) {
+		if ((one = parse(key, json_loadb(value->data, value->size, 0, NULL))))
+			enter(self, one);
+		else
+			wse_log_line(WSE_WARNING, "the cluster's entry %s cannot be read", key);
+	}
+	pthread_mutex_unlock(&self->lock);
+}
+
+/* The board is written with no lock held, so these two work on a copy: values by their keys. */
+
+static wse_status store_missing(wse_declarations *self, wse_error *err)
+{
+	json_t *missing = json_object();
+	pthread_mutex_lock(&self->lock);
+	for (const declaration *each = self->all; each; each = each->next) {
+		if (each->is_missing)
+			json_object_set_new(missing, each->key, json_deep_copy(each->value));
+	}
+	pthread_mutex_unlock(&self->lock);
+	wse_status status = WSE_OK;
+	for (void *at = json_object_iter(missing); at && status == WSE_OK;
+	     at = json_object_iter_next(missing, at)) {
+		char *text = json_dumps(json_object_iter_value(at), JSON_COMPACT);
+		status = wse_board_put(self->board, json_object_iter_key(at), wse_span_of(text), err);
+		free(text);
+	}
+	json_decref(missing);
+	return status;
+}
+
+/* With `all_or_none`, WSE_CONFLICT if one of the source's nodes is alive. */
+static wse_status remove_gone(wse_declarations *self, const char *source, bool all_or_none,
+                              wse_error *err)
+{
+	json_t *others = json_object();
+	pthread_mutex_lock(&self->lock);
+	for (declaration *each = self->all; (each = next_of(each, source)); each = each->next) {
+		if (all_or_none || !is_own(self, each))
+			json_object_set_new(others, each->key, json_string(each->node_name));
+	}
+	pthread_mutex_unlock(&self->lock);
+	wse_status status = WSE_OK;
+	const char *key;
+	json_t *name;
+	json_object_foreach(others, key, name) {
+		if (all_or_none && wse_stage_has_node(self->stage, strrchr(key, '/') + 1))
+			status = wse_fail(err, WSE_CONFLICT,
+			                  "source \"%s\" is in the settings of node %s, which is "
+			                  "running",
+			                  source, json_string_value(name));
+	}
+	json_object_foreach(others, key, name) {
+		if (status == WSE_OK && !wse_stage_has_node(self->stage, strrchr(key, '/') + 1))
+			status = wse_board_remove(self->board, key, err);
+	}
+	json_decref(others);
+	return status;
+}
+
+/* NULL if some text is not UTF-8. */
+static json_t *describe(const wse_stage *stage, const wse_plugin *instance)
+{
+	wse_profile profile;
+	wse_profile_read(stage->settings, instance->name, &profile, &(wse_error){ 0 });
+	profile.plugin = wse_strdup(instance->library.descriptor->name);
+	profile.takes_publications = instance->library.descriptor->takes_publications;
+	json_t *description = wse_profile_to_json(&profile);
+	wse_profile_free(&profile);
+	return description;
+}
+
+static wse_status declare(wse_declarations *self, const wse_plugin *instance, wse_error *err)
+{
+	const wse_node *node = wse_cluster_self(self->stage->cluster);
+	size_t rank = 0;
+	while (!wse_same(wse_settings_name(self->stage->settings, "source", rank), instance->name))
+		rank++;
+	char *key = wse_strf(PREFIX "%s/%s", instance->name, node->id.text);
+	pthread_mutex_lock(&self->lock);
+	declaration *own = parse(key, json_pack("{s:s, s:I, s:I, s:o}", "node", node->name, "turn",
+	                                        self->all ? self->all->turn + 1 : 1, "rank",
+	                                        (json_int_t)rank, "profile",
+	                                        describe(self->stage, instance)));
+	if (own) {
+		own->is_missing = true;
+		enter(self, own);
+	}
+	pthread_mutex_unlock(&self->lock);
+	free(key);
+	return own ? WSE_OK
+	           : wse_setting_fail(self->stage->settings, instance->section, "plugin", 0, err,
+	                              "in a cluster, [%s] and the node's name must be UTF-8",
+	                              instance->section);
+}
+
+wse_status wse_declarations_new(const wse_stage *stage, wse_catalog *catalog,
+                                const wse_plugin *instances, wse_declarations **declarations_r,
+                                wse_error *err)
+{
+	wse_declarations *self = *declarations_r = WSE_NEW(wse_declarations);
+	*self = (wse_declarations){ .stage = stage,
+		                    .board = wse_cluster_board(stage->cluster),
+		                    .catalog = catalog };
+	pthread_mutex_init(&self->lock, NULL);
+	wse_board_watch(self->board, PREFIX, hear, self);
+	for (const wse_plugin *each = instances; each; each = each->next)
+		WSE_TRY(declare(self, each, err));
+	WSE_TRY(store_missing(self, err));
+	for (const wse_plugin *each = instances; each; each = each->next)
+		WSE_TRY(remove_gone(self, each->name, false, err));
+	return wse_board_sync(self->board, err);
+}
+
+void wse_declarations_free(wse_declarations **declarations)
+{
+	wse_declarations *self = *declarations;
+	if (!self)
+		return;
+	wse_board_unwatch(self->board, hear, self);
+	declaration *each, *next;
+	LL_FOREACH_SAFE(self->all, each, next)
+		release(each);
+	pthread_mutex_destroy(&self->lock);
+	free(self);
+	*declarations = NULL;
+}
+
+static void log_differences(const declaration *latest, const declaration *other)
+{
+	const char *key;
+	json_t *value;
+	json_object_foreach(latest->profile, key, value) {
+		if (json_equal(value, json_object_get(other->profile, key)))
+			continue;
+		wse_log_line(WSE_WARNING, "source %s: nodes %s and %s disagree about \"%s\"; %s",
+		             latest->source, other->node_name, latest->node_name, key,
+		             wse_same(key, "readers") ? "only those whom both admit may read it"
+		                                      : "the second started later, and prevails");
+	}
+}
+
+void wse_declarations_review(wse_declarations *self)
+{
+	pthread_mutex_lock(&self->lock);
+	for (declaration *each = self->all; each; each = each->next) {
+		if (!each->is_reviewed)
+			log_differences(next_of(self->all, each->source), each);
+		each->is_reviewed = true;
+	}
+	pthread_mutex_unlock(&self->lock);
+	store_missing(self, &(wse_error){ 0 });
+}
+
+wse_status wse_declarations_retire(wse_declarations *self, const char *source, wse_error *err)
+{
+	WSE_TRY(wse_board_sync(self->board, err));
+	WSE_TRY(remove_gone(self, source, true, err));
+	return wse_board_sync(self->board, err);
+}

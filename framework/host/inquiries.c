@@ -1,0 +1,140 @@
+/* What the front ends ask about a source: of its instance or, in a cluster, of the board. */
+#include "base/memory.h"
+#include "host/host_private.h"
+#include "host/queries.h"
+
+/* In a cluster it may have none here, and the built-in one stands in. */
+static wse_plugin *instance_of(const wse_host *host, const char *source)
+{
+	wse_plugin *instance = wse_instance_find(host->instances, source);
+	return instance ? instance : host->built_in;
+}
+
+/* NULL if this node's instance has the word. */
+static wse_standings *standings_for(const wse_host *host, const char *source)
+{
+	return host->duties && !wse_same(source, WSE_BUILT_IN_SOURCE)
+	               ? wse_duties_standings(host->duties)
+	               : NULL;
+}
+
+const char *wse_host_plugin_name(const wse_host *host, const wse_source *source)
+{
+	const char *declared = wse_source_profile(source)->plugin;
+	return declared ? declared
+	                : instance_of(host, wse_source_name(source))->library.descriptor->name;
+}
+
+bool wse_host_takes_publications(const wse_host *host, const wse_source *source)
+{
+	if (host->declarations)
+		return wse_source_profile(source)->takes_publications;
+	return instance_of(host, wse_source_name(source))->library.descriptor->takes_publications;
+}
+
+wse_status wse_host_find_inbox(const wse_host *host, const char *name, wse_source **source_r,
+                               wse_error *err)
+{
+	WSE_TRY(wse_catalog_find(host->stage.catalog, NULL, name, source_r, err));
+	if (wse_host_takes_publications(host, *source_r))
+		return WSE_OK;
+	return wse_fail(
+		err, WSE_CONFLICT,
+		"source \"%s\" takes no publications: its events come from the plugin \"%s\"",
+		wse_source_name(*source_r), wse_host_plugin_name(host, *source_r));
+}
+
+static bool is_wanted(const wse_stage *stage, const wse_source *source)
+{
+	return wse_demand_exists(wse_manager_demand(stage->manager), wse_source_name(source));
+}
+
+bool wse_host_keeps_events(const wse_host *host, const wse_source *source)
+{
+	const wse_stage *stage = &host->stage;
+	if (wse_source_profile(source)->has_history || is_wanted(stage, source))
+		return true;
+	if (!stage->cluster)
+		return false;
+	/* Someone may just have subscribed on another node. In doubt, the events are kept. */
+	wse_error err;
+	return wse_board_sync(wse_cluster_board(stage->cluster), &err) != WSE_OK ||
+	       wse_manager_catch_up(stage->manager, &err) != WSE_OK || is_wanted(stage, source);
+}
+
+wse_status wse_host_commit(const wse_host *host, const wse_source *source, const wse_labels *labels,
+                           wse_content content, wse_span data, wse_error *err)
+{
+	return wse_instance_commit(instance_of(host, wse_source_name(source)), source,
+	                           wse_host_keeps_events(host, source), labels, content, data, err);
+}
+
+static wse_status check_plugin(const wse_host *host, const char *source, wse_error *err)
+{
+	wse_standings *standings = standings_for(host, source);
+	if (!standings)
+		return wse_instance_check(instance_of(host, source), err);
+	if (wse_standings_check(standings, source, err) == WSE_OK)
+		return WSE_OK;
+	return err->status = WSE_UNAVAILABLE;
+}
+
+wse_status wse_host_check_source(const wse_host *host, const wse_source *source, wse_error *err)
+{
+	return check_plugin(host, wse_source_name(source), err);
+}
+
+wse_status wse_host_check_subjects(const wse_host *host, const wse_source *source,
+                                   const char *pattern, wse_error *err)
+{
+	WSE_TRY(wse_host_check_source(host, source, err));
+	return wse_publishers_check(host->publishers, wse_source_name(source), pattern, err);
+}
+
+wse_status wse_host_check_reply(const wse_host *host, const wse_source_reply *reply, wse_error *err)
+{
+	if (!reply->source)
+		return wse_fail(err, WSE_UNAVAILABLE, "%s", reply->reason);
+	WSE_TRY(check_plugin(host, reply->source, err));
+	for (size_t i = 0; i < reply->row_count; i++) {
+		const char *target = reply->rows[i].target;
+		if (!i || !wse_same(target, reply->rows[i - 1].target))
+			WSE_TRY(wse_publishers_check(host->publishers, reply->source, target, err));
+	}
+	return WSE_OK;
+}
+
+unsigned long wse_host_complaints(const wse_host *host, const wse_source *source)
+{
+	const char *name = wse_source_name(source);
+	wse_standings *standings = standings_for(host, name);
+	return standings ? wse_standings_complaints(standings, name)
+	                 : wse_instance_complaints(instance_of(host, name));
+}
+
+wse_status wse_host_ask_state(const wse_host *host, const wse_source *source, const char *pattern,
+                              int64_t patience, void (*visit)(const wse_event *event, void *arg),
+                              void *arg, wse_error *err)
+{
+	const char *name = wse_source_name(source);
+	int64_t timeout = WSE_MIN(wse_source_answer_timeout(source), patience);
+	if (!standings_for(host, name))
+		return wse_queries_ask(instance_of(host, name)->queries, pattern, timeout, visit,
+		                       arg, err);
+	wse_node node;
+	if (!wse_duties_find_node(host->duties, name, &node))
+		return wse_fail(err, WSE_UNAVAILABLE,
+		                "source \"%s\" cannot tell its state: no node runs its plugin", name);
+	return wse_far_queries_ask(host->far_queries, &node, name, pattern, timeout, visit, arg,
+	                           err);
+}
+
+void wse_host_add_via(const wse_host *host, const wse_source *source, wse_text *out)
+{
+	const char *name = wse_source_name(source);
+	wse_standings *standings = standings_for(host, name);
+	if (standings)
+		wse_standings_add_via(standings, name, out);
+	else
+		wse_instance_add_via(instance_of(host, name), out);
+}
