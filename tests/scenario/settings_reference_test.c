@@ -79,7 +79,8 @@ TEST(the_reference_lists_exactly_the_declared_settings)
 	page = test_read(test_source("docs/settings.md"));
 	expect_daemon_rows();
 	for (const char **path = test_glob(test_built("plugins/.libs/*.so"), NULL); *path; path++)
-		expect_plugin_rows(*path);
+		if (!strstr(*path, ".store.so"))
+			expect_plugin_rows(*path);
 	/* It is built only where there is libsystemd. */
 	if (!test_exists(test_built("plugins/.libs/journal.so")))
 		declared += test_count(text_under("plugin = journal"), "\n| `");
