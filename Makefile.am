@@ -60,6 +60,7 @@ include framework/distribution/module.am
 include framework/host/module.am
 include framework/server/module.am
 include framework/longpoll/module.am
+include framework/forward/module.am
 include framework/soap/module.am
 include framework/soap/factory/module.am
 include framework/soap/onvif/module.am

@@ -2,6 +2,7 @@
 #include "api/listing.h"
 #include "api/routes.h"
 #include "api/subscription_view.h"
+#include "api/survey.h"
 #include "api/values.h"
 #include "base/memory.h"
 
@@ -14,6 +15,7 @@ struct row {
 };
 
 struct table {
+	const wse_survey *survey;
 	const char *search; /* NULL: all */
 	bool trouble_first;
 	struct row *rows;
@@ -39,7 +41,7 @@ static void add_row(wse_feed *feed, void *arg)
 {
 	struct table *table = arg;
 	wse_feed_report report;
-	wse_feed_describe(feed, false, &report);
+	wse_survey_describe(table->survey, feed, &report);
 	if (table->search &&
 	    !wse_api_subscription_mentions(wse_feed_subscription(feed), &report, table->search))
 		return;
@@ -70,17 +72,19 @@ static int compare_trouble(const void *left, const void *right)
 }
 
 /* Reports are too large to keep one in each row, so those that are shown are made again. */
-static void add_entry(wse_listing *listing, wse_feed *feed)
+static void add_entry(wse_listing *listing, const wse_service *service, const wse_survey *survey,
+                      wse_feed *feed)
 {
 	wse_feed_report report;
-	wse_feed_describe(feed, false, &report);
+	const char *node = wse_survey_describe(survey, feed, &report);
 	json_t *entry = wse_api_subscription_summary(wse_feed_subscription(feed), &report);
+	if (service->cluster)
+		json_object_set_new(entry, "node", wse_api_text(node));
 	wse_listing_add(listing, &entry);
 }
 
-void wse_api_list_subscriptions(wse_request *request, void *context)
+static void list(wse_request *request, const wse_service *service, const wse_survey *survey)
 {
-	const wse_service *service = context;
 	wse_listing listing;
 	struct table table;
 	wse_error err;
@@ -88,14 +92,20 @@ void wse_api_list_subscriptions(wse_request *request, void *context)
 		wse_reply_problem(request, &err);
 		return;
 	}
+	table.survey = survey;
 	wse_manager_each(service->manager, wse_request_caller(request), add_row, &table);
 	if (table.trouble_first && table.count)
 		qsort(table.rows, table.count, sizeof(struct row), compare_trouble);
 	for (size_t i = 0; i < table.count; i++) {
 		if (wse_listing_wants_next(&listing))
-			add_entry(&listing, table.rows[i].feed);
+			add_entry(&listing, service, survey, table.rows[i].feed);
 		wse_feed_unref(&table.rows[i].feed);
 	}
 	free(table.rows);
 	wse_listing_reply(&listing, request);
+}
+
+void wse_api_list_subscriptions(wse_request *request, void *context)
+{
+	wse_survey_take(request, context, list);
 }

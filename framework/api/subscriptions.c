@@ -2,6 +2,7 @@
 #include "api/routes.h"
 #include "api/subscription_view.h"
 #include "api/values.h"
+#include "forward/forward.h"
 
 /* The usual 404, with members that a program can read. */
 static void reply_ended(wse_request *request, const wse_error *problem, const wse_ending *ending)
@@ -21,11 +22,19 @@ static wse_status read_id(const wse_request *request, wse_uuid *id_r, wse_error 
 	return WSE_OK;
 }
 
+/* Any node lets its operator look. */
+static wse_status reach(wse_request *request, const wse_uuid *id, wse_error *err)
+{
+	if (!wse_request_only_reads(request))
+		WSE_TRY(wse_forward_check_role(request, err));
+	return wse_forward_reach(request, id, err);
+}
+
 wse_feed *wse_api_find_or_refuse(wse_request *request, wse_manager *manager)
 {
 	wse_error err;
 	wse_uuid id;
-	if (read_id(request, &id, &err) != WSE_OK) {
+	if (read_id(request, &id, &err) != WSE_OK || reach(request, &id, &err) != WSE_OK) {
 		wse_reply_problem(request, &err);
 		return NULL;
 	}

@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "distribution/distribution.h"
 #include "embed/state.h"
+#include "forward/forward.h"
 #include "host/host.h"
 #include "repository/backends.h"
 #include "server/http.h"
@@ -266,6 +267,7 @@ static wse_status start(wse_server *server, wse_error *err)
 	WSE_TRY(wse_distribution_start(service->distribution, service->manager, err));
 	WSE_TRY(wse_host_start(service->host, service, err));
 	wse_demand_begin(wse_manager_demand(service->manager));
+	WSE_TRY(wse_forward_attach(service->http, service, err));
 	if (service->cluster)
 		WSE_TRY(wse_cluster_join(service->cluster, err));
 

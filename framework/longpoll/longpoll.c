@@ -18,6 +18,11 @@ static void resume(wse_request *request, wse_resume_cause cause, void *arg);
 
 static void attempt(wse_longpoll *longpoll, bool last_chance)
 {
+	if (wse_feed_has_moved(longpoll->feed)) {
+		wse_request_divert(longpoll->request);
+		longpoll->release(longpoll->arg);
+		return;
+	}
 	int64_t now = wse_now();
 	int64_t heartbeat_due = wse_pull_heartbeat_due(longpoll->feed);
 	bool over = last_chance || now >= longpoll->deadline;
@@ -44,6 +49,7 @@ static void resume(wse_request *request WSE_UNUSED, wse_resume_cause cause, void
 
 void wse_longpoll_start(wse_longpoll *longpoll)
 {
+	longpoll->deadline -= wse_request_waited(longpoll->request);
 	longpoll->waiter = (wse_waiter){ .wake = wake, .arg = longpoll->request };
 	attempt(longpoll, false);
 }

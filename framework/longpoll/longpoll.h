@@ -15,13 +15,13 @@ typedef struct {
 	bool (*answer)(void *arg, bool over, bool heartbeat_due);
 	/* Is told when the request is parked, and when it is resumed. May be NULL. */
 	void (*note_waiting)(void *arg, bool waiting);
-	/* Runs last: the request has been answered, or its client has gone. */
+	/* Runs last: the request has been answered or diverted, or its client has gone. */
 	void (*release)(void *arg);
 	void *arg;
 	wse_waiter waiter;
 } wse_longpoll;
 
-/* A handler's last act. */
+/* A handler's last act. If the feed moves to another node, the request follows it. */
 void wse_longpoll_start(wse_longpoll *longpoll);
 /* Answers with a batch from wse_pull_take, and finishes that pull once it is written or lost. */
 void wse_longpoll_reply(const wse_longpoll *longpoll, const char *content_type, wse_span batch);

@@ -18,6 +18,7 @@ typedef struct {
 	const char *reply_action; /* NULL: one-way, answered with HTTP 202 */
 	bool unaddressed;         /* it needs no addressing headers */
 	bool anonymous;           /* it is served without credentials, too */
+	bool publishes;           /* it is no subscriber's request */
 	/* Adds the reply's content to call->body, or fails with the reason in call->err. */
 	wse_status (*handle)(wse_call *call);
 } wse_operation;

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "distribution/distributor.h"
+#include "forward/forward.h"
 #include "server/http.h"
 #include "soap/admit.h"
 #include "soap/contract.h"
@@ -75,6 +76,8 @@ static wse_status run(wse_call *call, bool anonymous)
 	if (anonymous && !call->operation->anonymous)
 		return wse_fail(&call->err, WSE_DENIED, "%s is not served at %s; use /wsman",
 		                call->envelope.content->name, wse_request_path(call->request));
+	if (!call->operation->anonymous && !call->operation->publishes)
+		WSE_TRY(wse_forward_check_role(call->request, &call->err));
 	return call->operation->handle(call);
 }
 

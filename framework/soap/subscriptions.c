@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "distribution/queue.h"
+#include "forward/forward.h"
 
 #define MANAGER_PATH "/subscriptions/"
 /* An attribute on the stored Envelope, since the repository keeps everything in UTF-8. */
@@ -116,6 +117,7 @@ static wse_status find(wse_call *call, const char *identifier, bool to_pull, wse
 	wse_status status = agree_on_id(in_address, identifier, &id, &call->err);
 	free(in_address);
 	WSE_TRY(status);
+	WSE_TRY(wse_forward_reach(call->request, &id, &call->err));
 	WSE_TRY((to_pull ? wse_manager_find_to_pull : wse_manager_find)(
 		call->service->manager, &id, wse_request_caller(call->request), feed_r,
 		&call->err));

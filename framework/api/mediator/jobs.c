@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/xml.h"
 #include "core/json/fields.h"
+#include "forward/forward.h"
 
 struct wse_jobs {
 	const wse_service *service;
@@ -95,10 +96,10 @@ static wse_status apply(wse_manager *manager, const wse_application *application
                         wse_error *err)
 {
 	wse_feed *old = NULL, *feed = NULL;
-	wse_status status = WSE_OK;
-	if (wse_manager_find(manager, application->id, &owner, &old, err) != WSE_OK)
+	wse_status status = wse_manager_find(manager, application->id, &owner, &old, err);
+	if (status == WSE_NOT_FOUND)
 		status = wse_manager_subscribe(manager, application, terms, &feed, err);
-	else if (!is_unchanged(old, terms, application->caller))
+	else if (status == WSE_OK && !is_unchanged(old, terms, application->caller))
 		status = wse_manager_replace(manager, old, application, terms, &feed, err);
 	else
 		wse_terms_free(terms);
@@ -118,13 +119,23 @@ static wse_text stored_form(const json_t *job)
 	return xml;
 }
 
-static wse_status put(wse_jobs *jobs, const wse_request *request, const json_t *job,
+static wse_status reach(wse_request *request, const wse_uuid *id, wse_error *err)
+{
+	WSE_TRY(wse_forward_check_role(request, err));
+	return wse_forward_reach(request, id, err);
+}
+
+static wse_status put(wse_jobs *jobs, wse_request *request, const json_t *job,
                       const wse_start *start, wse_error *err)
 {
 	const char *identity = NULL;
 	wse_terms terms;
 	WSE_TRY(read_job(jobs->types, job, &identity, &terms, err));
 	wse_uuid id = id_of(identity);
+	if (reach(request, &id, err) != WSE_OK) {
+		wse_terms_free(&terms);
+		return err->status;
+	}
 	wse_text stored = stored_form(job);
 	wse_caller caller = owner;
 	caller.local = wse_request_caller(request)->local;
@@ -143,8 +154,7 @@ static wse_status put(wse_jobs *jobs, const wse_request *request, const json_t *
 	return status;
 }
 
-wse_status wse_jobs_put(wse_jobs *jobs, const wse_request *request, const char *bookmark,
-                        wse_error *err)
+wse_status wse_jobs_put(wse_jobs *jobs, wse_request *request, const char *bookmark, wse_error *err)
 {
 	json_t *job = NULL;
 	WSE_TRY(wse_json_parse(wse_request_body(request), &job, err));
@@ -157,10 +167,12 @@ wse_status wse_jobs_put(wse_jobs *jobs, const wse_request *request, const char *
 	return status;
 }
 
-wse_status wse_jobs_delete(wse_jobs *jobs, const char *identity, wse_error *err)
+wse_status wse_jobs_delete(wse_jobs *jobs, wse_request *request, wse_error *err)
 {
 	wse_manager *manager = jobs->service->manager;
+	const char *identity = wse_request_segment(request, 0);
 	wse_uuid id = id_of(identity);
+	WSE_TRY(reach(request, &id, err));
 	wse_feed *feed = NULL;
 	pthread_mutex_lock(&jobs->lock);
 	wse_status status = wse_manager_find(manager, &id, &owner, &feed, err);

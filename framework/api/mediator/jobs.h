@@ -13,9 +13,8 @@ wse_jobs *wse_jobs_new(const wse_service *service, const wse_types *types);
 void wse_jobs_free(wse_jobs **jobs);
 
 /* Adds or replaces the job in the body. A new one begins at the bookmark, or with NULL, now. */
-wse_status wse_jobs_put(wse_jobs *jobs, const wse_request *request, const char *bookmark,
-                        wse_error *err);
-/* Succeeds, too, if there is no such job. */
-wse_status wse_jobs_delete(wse_jobs *jobs, const char *identity, wse_error *err);
+wse_status wse_jobs_put(wse_jobs *jobs, wse_request *request, const char *bookmark, wse_error *err);
+/* Deletes the job in the path. Succeeds, too, if there is no such job. */
+wse_status wse_jobs_delete(wse_jobs *jobs, wse_request *request, wse_error *err);
 
 #endif

@@ -5,12 +5,14 @@
 #include "api/mediator/registration.h"
 #include "api/routes.h"
 #include "base/memory.h"
+#include "forward/forward.h"
 
 #define HEALTH_PATH "/health_check"
 #define JOB_PATH "/info_job"
 
 struct wse_mediator {
 	const wse_settings *settings;
+	const wse_service *service;
 	wse_types types;
 	wse_http *http;
 	wse_jobs *jobs;
@@ -39,10 +41,11 @@ static void reply(wse_request *request, wse_status status, const wse_error *err)
 static void put_job(wse_request *request, void *context)
 {
 	const wse_mediator *mediator = context;
-	bool is_early = !wse_registration_is_done(mediator->registration);
+	/* The node that the coordinator called knows whether this is such a job. */
+	if (!wse_request_is_forwarded(request) && !wse_registration_is_done(mediator->registration))
+		wse_request_set_note(request, mediator->outset.text);
 	wse_error err;
-	reply(request,
-	      wse_jobs_put(mediator->jobs, request, is_early ? mediator->outset.text : NULL, &err),
+	reply(request, wse_jobs_put(mediator->jobs, request, wse_request_note(request), &err),
 	      &err);
 }
 
@@ -50,8 +53,7 @@ static void delete_job(wse_request *request, void *context)
 {
 	const wse_mediator *mediator = context;
 	wse_error err;
-	reply(request, wse_jobs_delete(mediator->jobs, wse_request_segment(request, 0), &err),
-	      &err);
+	reply(request, wse_jobs_delete(mediator->jobs, request, &err), &err);
 }
 
 static const wse_route routes[] = {
@@ -92,10 +94,12 @@ wse_status wse_mediator_bind(wse_mediator *mediator, const wse_service *service,
 {
 	if (!mediator)
 		return WSE_OK;
+	mediator->service = service;
 	mediator->jobs = wse_jobs_new(service, &mediator->types);
 	mediator->outset =
 		wse_bookmark_write(wse_pool_identity(service->pool), wse_pool_end(service->pool));
 	wse_http_add_routes(mediator->http, routes, WSE_COUNT(routes), mediator);
+	WSE_TRY(wse_forward_attach(mediator->http, service, err));
 	return wse_http_bind(mediator->http, NULL, err);
 }
 
@@ -120,6 +124,9 @@ wse_status wse_mediator_start(wse_mediator *mediator, void (*refused)(void *arg)
 	mediator->registration = new_registration(mediator);
 	/* First, since the coordinator sends its jobs as soon as it knows of us. */
 	WSE_TRY(wse_http_start(mediator->http, err));
+	/* A node that would refuse the jobs must not ask for them. */
+	if (!wse_forward_is_manager(mediator->service))
+		return WSE_OK;
 	return wse_registration_start(mediator->registration, refused, arg, err);
 }
 

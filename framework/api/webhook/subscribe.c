@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/xml.h"
 #include "core/json/fields.h"
+#include "forward/forward.h"
 
 /* The field that a refusal by the manager is about; NULL if it is about none. */
 static const char *field_at_fault(const json_t *body, wse_status status)
@@ -68,7 +69,8 @@ void wse_api_subscribe(wse_request *request, void *context)
 	json_t *body = NULL;
 	wse_feed *feed = NULL;
 	wse_error err;
-	if (wse_api_check_query(request, WSE_NO_PARAMETERS, &err) == WSE_OK &&
+	if (wse_forward_check_role(request, &err) == WSE_OK &&
+	    wse_api_check_query(request, WSE_NO_PARAMETERS, &err) == WSE_OK &&
 	    wse_json_parse(wse_request_body(request), &body, &err) == WSE_OK &&
 	    subscribe(request, service, body, &feed, &err) == WSE_OK)
 		reply_created(request, service, feed);

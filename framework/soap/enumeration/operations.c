@@ -4,6 +4,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/xsd/xsd.h"
+#include "cluster/cluster.h"
+#include "forward/forward.h"
 #include "soap/enumeration/enumeration.h"
 #include "soap/enumeration/page.h"
 #include "soap/enumeration/request.h"
@@ -11,7 +13,8 @@
 #include "soap/wsman/faults.h"
 #include "soap/wsman/headers.h"
 
-/* Before a UUID. A subscription's context starts with "uuid:". */
+/* Then a UUID, and in a cluster "@" and the node's. A subscription's context starts with "uuid:".
+ */
 #define CONTEXT_PREFIX "enumeration:"
 /* A search holds a worker, so it gets no longer, whatever the client allows. */
 #define LONGEST_SEARCH WSE_SECONDS(30)
@@ -24,11 +27,34 @@ bool wse_is_enumeration_context(const char *context)
 	return context && wse_starts_with(context, CONTEXT_PREFIX);
 }
 
-static void add_context(wse_text *out, const wse_enumeration *enumeration)
+static void add_context(wse_call *call, const wse_enumeration *enumeration)
 {
-	wse_text_addf(out,
-	              "<wsen:EnumerationContext>" CONTEXT_PREFIX "%s</wsen:EnumerationContext>",
+	const wse_cluster *cluster = call->service->cluster;
+	wse_text_addf(&call->body, "<wsen:EnumerationContext>" CONTEXT_PREFIX "%s",
 	              enumeration->id.text);
+	if (cluster)
+		wse_text_addf(&call->body, "@%s", wse_cluster_self(cluster)->id.text);
+	wse_text_add(&call->body, "</wsen:EnumerationContext>");
+}
+
+/* The node's id stays empty unless the context has one. */
+static bool read_context(const char *context, wse_uuid *id_r, wse_uuid *node_r)
+{
+	if (!wse_is_enumeration_context(context))
+		return false;
+	const char *id = context + strlen(CONTEXT_PREFIX);
+	size_t size = strcspn(id, "@");
+	return wse_uuid_parse((wse_span){ id, size }, id_r) &&
+	       (!id[size] || wse_uuid_parse(wse_span_of(id + size + 1), node_r));
+}
+
+static wse_status reach(wse_call *call, const wse_uuid *node)
+{
+	wse_status status = wse_forward_reach_node(call->request, node, &call->err);
+	if (status != WSE_OK)
+		wse_fail(&call->err, status, "the enumeration cannot be reached: %s",
+		         call->err.text);
+	return status;
 }
 
 /* An EnumerateResponse has these in WS-Management's namespace, and a PullResponse in its own. */
@@ -64,9 +90,10 @@ static wse_status plan_first_page(wse_call *call, wse_page *page)
 	return WSE_OK;
 }
 
-static void write_enumerate_response(wse_text *out, const wse_enumeration *enumeration,
+static void write_enumerate_response(wse_call *call, const wse_enumeration *enumeration,
                                      const wse_lease *lease, const wse_page *page)
 {
+	wse_text *out = &call->body;
 	wse_text_add(out, "<wsen:EnumerateResponse" WSE_ENUMERATION_XMLNS ">");
 	if (enumeration->expires)
 		wse_xml_add_leaf(out, "wsen:Expires",
@@ -77,7 +104,7 @@ static void write_enumerate_response(wse_text *out, const wse_enumeration *enume
 	if (page->is_last)
 		wse_text_add(out, "<wsen:EnumerationContext/>");
 	else
-		add_context(out, enumeration);
+		add_context(call, enumeration);
 	add_page(out, "wsman", page);
 	wse_text_add(out, "</wsen:EnumerateResponse>");
 }
@@ -90,7 +117,7 @@ static wse_status begin(wse_call *call, wse_enumeration **enumeration, wse_page 
 	WSE_TRY(wse_page_fill(page, *enumeration, call));
 	/* A client that did not ask for items here looks for the end in a PullResponse. */
 	page->is_last &= page->max_items > 0;
-	write_enumerate_response(&call->body, *enumeration, &lease, page);
+	write_enumerate_response(call, *enumeration, &lease, page);
 	if (page->is_last)
 		return WSE_OK;
 	return wse_enumerations_add(call->service->enumerations, enumeration,
@@ -111,24 +138,26 @@ static wse_status enumerate(wse_call *call)
 
 static wse_status borrow(wse_call *call, const char *context, wse_enumeration **enumeration_r)
 {
-	wse_uuid id;
-	if (!wse_is_enumeration_context(context) ||
-	    !wse_uuid_parse(wse_span_of(context + strlen(CONTEXT_PREFIX)), &id))
+	wse_uuid id, node = { 0 };
+	if (!read_context(context, &id, &node))
 		return wse_call_refuse(call, wse_invalid_context,
 		                       "the context is not one that Enumerate returned; a "
 		                       "subscription ends with Unsubscribe");
-	wse_status status = wse_enumerations_borrow(call->service->enumerations, &id,
-	                                            wse_request_caller(call->request),
-	                                            enumeration_r, &call->err);
+	wse_status status = *node.text ? reach(call, &node) : WSE_OK;
+	if (status == WSE_OK)
+		status = wse_enumerations_borrow(call->service->enumerations, &id,
+		                                 wse_request_caller(call->request), enumeration_r,
+		                                 &call->err);
 	return status == WSE_NOT_FOUND ? wse_call_blame(call, status, wse_invalid_context) : status;
 }
 
-static void write_pull_response(wse_text *out, const wse_enumeration *enumeration,
+static void write_pull_response(wse_call *call, const wse_enumeration *enumeration,
                                 const wse_page *page)
 {
+	wse_text *out = &call->body;
 	wse_text_add(out, "<wsen:PullResponse" WSE_ENUMERATION_XMLNS ">");
 	if (!page->is_last)
-		add_context(out, enumeration);
+		add_context(call, enumeration);
 	add_page(out, "wsen", page);
 	wse_text_add(out, "</wsen:PullResponse>");
 }
@@ -144,7 +173,7 @@ wse_status wse_enumeration_pull(wse_call *call, const char *context, const wse_s
 		.deadline = wse_now() + WSE_MIN(pull->wait, LONGEST_SEARCH),
 	};
 	wse_status status = wse_page_fill(&page, enumeration, call);
-	write_pull_response(&call->body, enumeration, &page);
+	write_pull_response(call, enumeration, &page);
 	wse_enumerations_give_back(call->service->enumerations, &enumeration, page.is_last);
 	wse_text_free(&page.items);
 	add_elapsed(call, began);

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "distribution/group.h"
 #include "distribution/queue.h"
+#include "forward/forward.h"
 #include "soap/endpoint.h"
 #include "soap/factory/courier.h"
 #include "soap/factory/description.h"
@@ -92,6 +93,7 @@ static wse_status find(wse_call *call, wse_feed **distributor_r)
 	free(text);
 	if (!is_uuid)
 		return wse_fail(&call->err, WSE_INVALID, "Id must be a queue's or a group's UUID");
+	WSE_TRY(wse_forward_reach(call->request, &id, &call->err));
 	WSE_TRY(wse_manager_find(call->service->manager, &id, wse_request_caller(call->request),
 	                         distributor_r, &call->err));
 	if (wse_distributor_kind_of(*distributor_r) == WSE_NO_DISTRIBUTOR)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/utf16.h"
 #include "base/xsd/xsd.h"
 #include "soap/onvif/onvif.h"
 
@@ -49,14 +50,28 @@ bool wse_security_present_token(wse_call *call)
 	return true;
 }
 
-static void wipe_tokens(const wse_call *call)
+/* False if there was none. */
+static bool wipe_tokens(const wse_call *call)
 {
+	bool any = false;
 	WSE_EACH_ELEMENT(header, call->envelope.header) {
 		WSE_EACH_ELEMENT(child, header) {
-			if (wse_xml_is(child, SECURITY_NS, "UsernameToken"))
-				xmlNodeSetContent(child, NULL);
+			if (!wse_xml_is(child, SECURITY_NS, "UsernameToken"))
+				continue;
+			xmlNodeSetContent(child, NULL);
+			any = true;
 		}
 	}
+	return any;
+}
+
+static void rewrite_body(const wse_call *call)
+{
+	wse_text body = { 0 };
+	wse_xml_add_element(&body, xmlDocGetRootElement(call->doc));
+	if (call->utf16)
+		wse_utf16_encode(&body);
+	wse_request_replace_body(call->request, &body);
 }
 
 static wse_status check_timestamp(wse_call *call)
@@ -76,7 +91,8 @@ static wse_status check_timestamp(wse_call *call)
 
 wse_status wse_security_check(wse_call *call)
 {
-	wipe_tokens(call);
+	if (wipe_tokens(call) && call->service->cluster)
+		rewrite_body(call);
 	const char *refusal = wse_request_token_refusal(call->request);
 	if (!refusal)
 		return check_timestamp(call);

@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "core/filter/subject.h"
+#include "delivery/shards.h"
 #include "distribution/queue.h"
+#include "forward/forward.h"
 #include "soap/pull.h"
 #include "soap/reply.h"
 #include "soap/skeleton.h"
@@ -42,6 +44,18 @@ static wse_status find(wse_call *call, wse_feed **feed_r)
 		                call->envelope.content->name);
 	return wse_distributor_find(call->service->distribution,
 	                            wse_request_segment(call->request, 0), feed_r, &call->err);
+}
+
+/* Any node can append to it, but only one can read or destroy it. */
+static wse_status reach(wse_call *call, wse_feed *feed)
+{
+	const wse_uuid *id = &wse_subscription_origin(wse_feed_subscription(feed))->id;
+	WSE_TRY(wse_forward_reach(call->request, id, &call->err));
+	if (!wse_feed_has_moved(feed) && !wse_feed_is_standing_by(feed))
+		return WSE_OK;
+	/* It came here after it was looked up. */
+	wse_request_divert(call->request);
+	return wse_fail(&call->err, WSE_UNAVAILABLE, "the pull point has moved");
 }
 
 /* `act` may take the feed. */
@@ -114,6 +128,7 @@ static wse_status get_messages(wse_call *call, wse_feed **feed)
 	static const wse_format format = { .item = add_item, .wrap = wrap };
 	int64_t most = WSE_SOAP_MOST_EVENTS;
 	WSE_TRY(check_reader(call, *feed));
+	WSE_TRY(reach(call, *feed));
 	WSE_TRY(wse_call_read_number(
 		call, wse_xml_child(call->envelope.content, WSE_WSN_NS, "MaximumNumber"), 0,
 		&most));
@@ -136,6 +151,7 @@ static wse_status destroy(wse_call *call, wse_feed **feed)
 	const char *owner = wse_subscription_origin(wse_feed_subscription(*feed))->owner;
 	if (!wse_owner_obeys(owner, wse_request_caller(call->request)))
 		return wse_fail(&call->err, WSE_DENIED, "that pull point is someone else's");
+	WSE_TRY(reach(call, *feed));
 	wse_text_add(&call->body, "<wsnt:DestroyPullPointResponse/>");
 	return wse_manager_end(call->service->manager, *feed, WSE_END_UNSUBSCRIBED,
 	                       "its owner sent DestroyPullPoint", &call->err);
@@ -229,6 +245,7 @@ const wse_operation wse_wsn_destroy_pull_point =
 	WSE_WSN_OPERATION(PULL_POINT, PULL_POINT, "DestroyPullPoint", handle_destroy);
 const wse_operation wse_wsn_notify = { .actions = { WSE_NOTIFY_ACTION, PULL_POINT "/Notify" },
 	                               .unaddressed = true,
+	                               .publishes = true,
 	                               .handle = handle_notify };
 
 WSE_SOAP_SERVE(wsn, wsnt, CreatePullPoint, wse_wsn_create_pull_point)

@@ -1,0 +1,27 @@
+/* How each subscription is doing, which in a cluster only the node that holds it knows. */
+#ifndef WSE_API_SURVEY_H
+#define WSE_API_SURVEY_H
+
+#include "manager/service.h"
+#include "server/request.h"
+
+typedef struct wse_survey wse_survey;
+
+/* Answers the request. The survey is gone when it returns. */
+typedef void wse_survey_reader(wse_request *request, const wse_service *service,
+                               const wse_survey *survey);
+
+/*
+ * A handler's last act: asks the other nodes about the caller's subscriptions, waits briefly for
+ * them, and goes on with the reader. They get the same request, and answer it in this call.
+ */
+void wse_survey_take(wse_request *request, const wse_service *service, wse_survey_reader *reader);
+
+/*
+ * As wse_feed_describe without counting all; of another node's, only what a listing shows. Returns
+ * the holder's name, or NULL on a single machine and if no node has spoken for it.
+ */
+const char *wse_survey_describe(const wse_survey *survey, wse_feed *feed,
+                                wse_feed_report *report_r);
+
+#endif
