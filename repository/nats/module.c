@@ -30,6 +30,6 @@ __attribute__((visibility("default"))) const wse_nats_module wse_nats_entry = {
 	.use_log = use_log,
 	.check = wse_nats_check_location,
 	.repository = &wse_repository_in_nats,
-	.pool = NULL,
+	.pool = &wse_pool_in_nats,
 	.board = &wse_board_in_nats,
 };

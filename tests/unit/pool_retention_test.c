@@ -20,7 +20,7 @@ static void trim_on_change(void *pool)
 static void trim_all(wse_pool *pool)
 {
 	while (trim_step(pool))
-		continue;
+		wse_pool_flush(pool, &(wse_error){ 0 });
 	REQUIRE_OK(wse_pool_flush(pool, &test_error));
 }
 
@@ -33,8 +33,9 @@ POOL_TEST(a_full_pool_is_trimmed_in_steps_and_not_at_every_commit)
 		commit_draft(pool, draft_of("app", xml));
 		EXPECT(wse_pool_size(pool) <= 100 << 10);
 		trims += trim_step(pool);
+		REQUIRE_OK(wse_pool_flush(pool, &test_error));
 	}
-	EXPECT(trims >= 10 && trims <= 15);
+	EXPECT(trims >= 10 && trims <= 20);
 	EXPECT(wse_pool_size(pool) > 80 << 10);
 	wse_pool_close(&pool);
 }

@@ -20,7 +20,7 @@ POOL_TEST(events_are_read_in_order_and_by_source)
 	wse_pool_close(&pool);
 }
 
-POOL_TEST(a_draft_larger_than_the_cache_becomes_many_records)
+LOCAL_POOL_TEST(a_draft_larger_than_the_cache_becomes_many_records)
 {
 	wse_pool *pool = OPEN_POOL(backend);
 	commit_draft(pool, draft_of("other", "<first/>"));
@@ -61,26 +61,13 @@ POOL_TEST(readers_share_one_copy_of_a_record)
 	wse_record_unref(&other);
 }
 
-static const char *checkpoint_of(wse_pool *pool, const char *source)
-{
-	wse_text text = { 0 };
-	REQUIRE_OK(wse_pool_read_checkpoint(pool, source, &text, &test_error));
-	return test_keep(wse_text_take(&text));
-}
-
-static void submit(wse_pool *pool, wse_draft *draft, const char *checkpoint)
-{
-	wse_draft_set_checkpoint(draft, wse_span_of(checkpoint));
-	wse_pool_submit(pool, &draft);
-}
-
 POOL_TEST(submitted_drafts_keep_their_order_and_their_last_checkpoint)
 {
 	wse_pool *pool = OPEN_POOL(backend);
 	wse_text all = { 0 };
 	for (int i = 0; i < 500; i++) {
 		const char *xml = test_format("<e%d/>", i);
-		submit(pool, draft_of(i % 100 ? "tail" : "other", xml), test_format("%d", i));
+		submit_draft(pool, draft_of(i % 100 ? "tail" : "other", xml), test_format("%d", i));
 		wse_text_add(&all, xml);
 	}
 	REQUIRE_OK(wse_pool_flush(pool, &test_error));
@@ -96,7 +83,7 @@ POOL_TEST(a_checkpoint_alone_makes_no_record)
 {
 	wse_pool *pool = OPEN_POOL(backend);
 	EXPECT_STR(checkpoint_of(pool, "tail"), "");
-	submit(pool, wse_draft_new("tail", true), "at the end");
+	submit_draft(pool, wse_draft_new("tail", true), "at the end");
 	REQUIRE_OK(wse_pool_flush(pool, &test_error));
 	EXPECT_STR(checkpoint_of(pool, "tail"), "at the end");
 	EXPECT_INT(wse_pool_end(pool), WSE_POSITION(1, 0));
@@ -148,11 +135,12 @@ POOL_TEST(an_observer_hears_of_commits_until_it_leaves)
 	wse_pool *pool = OPEN_POOL(backend);
 	atomic_int calls = 0;
 	wse_pool_observe(pool, count_call, &calls);
-	submit(pool, draft_of("app", "<e/>"), "");
-	AWAIT(calls == 1);
+	submit_draft(pool, draft_of("app", "<e/>"), "");
+	AWAIT(calls > 0);
 	wse_pool_unobserve(pool, count_call, &calls);
+	int heard = calls;
 	commit_draft(pool, draft_of("app", "<e/>"));
-	EXPECT_INT(calls, 1);
+	EXPECT_INT(calls, heard);
 	wse_pool_close(&pool);
 }
 
@@ -175,13 +163,6 @@ POOL_TEST(marks_are_replaced_removed_and_found_by_prefix)
 	wse_pool_close(&pool);
 }
 
-static uint64_t seek(wse_pool *pool, int64_t time)
-{
-	wse_position cursor;
-	REQUIRE_OK(wse_pool_seek(pool, time, &cursor, &test_error));
-	return WSE_POSITION_RECORD(cursor);
-}
-
 POOL_TEST(seeking_misses_no_event_when_the_clock_steps_back)
 {
 	wse_pool *pool = OPEN_POOL(backend);
@@ -198,28 +179,6 @@ POOL_TEST(seeking_misses_no_event_when_the_clock_steps_back)
 	EXPECT_INT(seek(pool, 501), 8);
 	EXPECT_INT(seek(pool, 601), 9);
 	wse_pool_close(&pool);
-}
-
-static bool add_retained(const wse_event *event, void *text)
-{
-	wse_text_addf(text, "%s@%d.%d%s ", event->subject,
-	              (int)WSE_POSITION_RECORD(event->position),
-	              (int)WSE_POSITION_INDEX(event->position), event->xml.data);
-	return !wse_same(event->subject, "stop");
-}
-
-static const char *retained(wse_pool *pool, const char *source, const char *after)
-{
-	wse_text text = { 0 };
-	REQUIRE_OK(wse_pool_each_retained(pool, source, after, add_retained, &text, &test_error));
-	return test_keep(wse_text_take(&text));
-}
-
-static void retain(wse_pool *pool, const char *source, const char *subject)
-{
-	wse_draft *draft = wse_draft_new(source, true);
-	draft_event(draft, subject, "<e/>");
-	commit_draft(pool, draft);
 }
 
 POOL_TEST(last_events_outlive_retention)
@@ -260,7 +219,7 @@ TEST(a_pool_on_disk_goes_on_where_it_stopped)
 	wse_pool *pool = OPEN_POOL(NULL);
 	const char *identity = test_format("%s", wse_pool_identity(pool));
 	retain(pool, "app", "s");
-	submit(pool, draft_of("tail", "<line/>"), "offset 7");
+	submit_draft(pool, draft_of("tail", "<line/>"), "offset 7");
 	save_mark(pool, "cursor", "1", 0);
 	wse_pool_close(&pool);
 

@@ -31,6 +31,11 @@ wse_status check_storage(wse_settings *settings)
 	return wse_backends_check(settings, &test_error);
 }
 
+const char *pool_in(const wse_rig_nats *nats)
+{
+	return test_format("server.pool=%s", rig_nats_url(nats));
+}
+
 wse_pool *storage_open_pool(wse_settings *settings)
 {
 	wse_pool *pool = NULL;
@@ -83,6 +88,48 @@ const char *pool_text(wse_pool *pool, const char *source)
 		number = wse_record_number(record) + 1;
 		wse_record_unref(&record);
 	}
+}
+
+const char *checkpoint_of(wse_pool *pool, const char *source)
+{
+	wse_text text = { 0 };
+	REQUIRE_OK(wse_pool_read_checkpoint(pool, source, &text, &test_error));
+	return test_keep(wse_text_take(&text));
+}
+
+void submit_draft(wse_pool *pool, wse_draft *draft, const char *checkpoint)
+{
+	wse_draft_set_checkpoint(draft, wse_span_of(checkpoint));
+	wse_pool_submit(pool, &draft);
+}
+
+uint64_t seek(wse_pool *pool, int64_t time)
+{
+	wse_position cursor;
+	REQUIRE_OK(wse_pool_seek(pool, time, &cursor, &test_error));
+	return WSE_POSITION_RECORD(cursor);
+}
+
+static bool add_retained(const wse_event *event, void *text)
+{
+	wse_text_addf(text, "%s@%d.%d%s ", event->subject,
+	              (int)WSE_POSITION_RECORD(event->position),
+	              (int)WSE_POSITION_INDEX(event->position), event->xml.data);
+	return !wse_same(event->subject, "stop");
+}
+
+const char *retained(wse_pool *pool, const char *source, const char *after)
+{
+	wse_text text = { 0 };
+	REQUIRE_OK(wse_pool_each_retained(pool, source, after, add_retained, &text, &test_error));
+	return test_keep(wse_text_take(&text));
+}
+
+void retain(wse_pool *pool, const char *source, const char *subject)
+{
+	wse_draft *draft = wse_draft_new(source, true);
+	draft_event(draft, subject, "<e/>");
+	commit_draft(pool, draft);
 }
 
 static void add_mark(const char *key, const char *value, void *text)

@@ -4,6 +4,7 @@
 
 #include "repository/backends.h"
 #include "tests/harness/harness.h"
+#include "tests/rig/nats.h"
 
 /* One test for each back end. The body's `backend` is the setting that chooses it. */
 #define BACKEND_TEST(name, kind, durable)         \
@@ -18,7 +19,14 @@
 	}                                         \
 	static void name(const char *backend)
 
-#define POOL_TEST(name) BACKEND_TEST(name, "pool", "sqlite")
+#define LOCAL_POOL_TEST(name) BACKEND_TEST(name, "pool", "sqlite")
+#define POOL_TEST(name)                                   \
+	static void name(const char *backend);            \
+	TEST(name##_in_nats)                              \
+	{                                                 \
+		name(pool_in(rig_nats_start(1, NULL)));   \
+	}                                                 \
+	LOCAL_POOL_TEST(name)
 #define REPOSITORY_TEST(name) BACKEND_TEST(name, "repository", "files")
 
 /* Unchecked settings, from assignments that end with NULL. */
@@ -26,6 +34,8 @@ wse_settings *storage_settings(const char *const *assignments);
 #define SETTINGS(...) storage_settings((const char *const[]){ __VA_ARGS__, NULL })
 wse_status check_storage(wse_settings *settings);
 
+/* The setting that puts the pool on those servers. */
+const char *pool_in(const wse_rig_nats *nats);
 /* The scratch folder is the state folder. */
 wse_pool *storage_open_pool(wse_settings *settings);
 #define OPEN_POOL(...) storage_open_pool(SETTINGS(__VA_ARGS__))
@@ -39,6 +49,14 @@ wse_position commit_draft(wse_pool *pool, wse_draft *draft);
 const char *xml_of_size(size_t size);
 /* The XML of all events, of one source unless that is NULL. */
 const char *pool_text(wse_pool *pool, const char *source);
+const char *checkpoint_of(wse_pool *pool, const char *source);
+void submit_draft(wse_pool *pool, wse_draft *draft, const char *checkpoint);
+/* Commits <e/> as a source that retains. */
+void retain(wse_pool *pool, const char *source, const char *subject);
+/* As "subject@record.index<xml/> ", up to the subject "stop". */
+const char *retained(wse_pool *pool, const char *source, const char *after);
+/* The record at which a seek ends. */
+uint64_t seek(wse_pool *pool, int64_t time);
 /* As "key=value ". */
 const char *pool_marks(wse_pool *pool, const char *prefix);
 void save_mark(wse_pool *pool, const char *key, const char *value, wse_position trim_to);

@@ -1,0 +1,199 @@
+/*
+ * Records go out in waves, each sent at once and then awaited. Any message of a wave may be lost
+ * while later ones are stored, so a wave never holds two records whose order matters.
+ */
+#include "base/log.h"
+#include "base/memory.h"
+#include "repository/nats/pool/store.h"
+
+#define WAVE 256
+/* How many of a source's records are searched for one whose acknowledgement was lost. */
+#define MAX_SEARCH 16384
+
+struct letter {
+	wse_subject subject;
+	const char *headers[3];
+	wse_text data;
+};
+
+struct wave {
+	wse_pool_append *appends;
+	size_t count;
+};
+
+static bool carries_checkpoint(const wse_nats_pool *pool, const wse_pool_append *append)
+{
+	size_t size = append->record.events.size;
+	return append->checkpoint.data && size && size + append->checkpoint.size <= pool->max_content;
+}
+
+static wse_nats_message write_letter(wse_nats_pool *pool, const wse_pool_append *append,
+                                     struct letter *letter)
+{
+	wse_parcel parcel = {
+		.record = append->record,
+		.id = append->id,
+		.horizon = wse_follow_horizon(pool),
+		.retains = append->retained_count > 0,
+	};
+	if (carries_checkpoint(pool, append))
+		parcel.checkpoint = append->checkpoint;
+	*letter = (struct letter){
+		.subject = wse_record_subject(pool, append->record.source, parcel.retains,
+		                              parcel.checkpoint.data != NULL),
+		.headers = { "Nats-Msg-Id", append->id },
+	};
+	wse_parcel_write(&parcel, &letter->data);
+	return (wse_nats_message){ letter->subject.text, letter->headers,
+		                   wse_text_span(&letter->data) };
+}
+
+/* JetStream knows an id for two minutes, and an outage may be longer. */
+static wse_status look_for(wse_nats_pool *pool, wse_pool_append *append, wse_error *err)
+{
+	wse_subject prefix = wse_source_subject(pool->record_prefix, append->record.source, "");
+	wse_walk walk = wse_records_walk(pool, append->sent_at, prefix.text);
+	for (int i = 0; i < MAX_SEARCH && !append->record.number && wse_walk_on(&walk, err); i++) {
+		if (wse_same(walk.parcel.id, append->id))
+			append->record.number = walk.parcel.record.number;
+	}
+	return wse_walk_end(&walk);
+}
+
+/* Without an answer it may have been stored, from the number `next` on. */
+static wse_status read_answer(const natsMsg *answer, wse_pool_append *append, uint64_t next,
+                              bool *is_new_r, wse_error *err)
+{
+	json_t *json = NULL;
+	if (answer)
+		WSE_TRY(wse_jetstream_read(answer, &json, err));
+	if (!append->sent_at)
+		append->sent_at = next;
+	append->record.number = (uint64_t)json_integer_value(json_object_get(json, "seq"));
+	*is_new_r = json && !json_is_true(json_object_get(json, "duplicate"));
+	json_decref(json);
+	return WSE_OK;
+}
+
+static bool is_unsent(const wse_pool_append *append)
+{
+	return append->record.events.size && !append->record.number;
+}
+
+/* Sets `is_new` for each append that this very message has stored. */
+static wse_status send_wave(wse_nats_pool *pool, const struct wave *wave, bool *is_new,
+                            wse_error *err)
+{
+	struct letter *letters = wse_resize(NULL, wave->count, sizeof(*letters));
+	wse_nats_message messages[WAVE];
+	natsMsg *answers[WAVE];
+	size_t places[WAVE];
+	size_t count = 0;
+	for (size_t i = 0; i < wave->count; i++) {
+		if (!is_unsent(&wave->appends[i]))
+			continue;
+		messages[count] = write_letter(pool, &wave->appends[i], &letters[count]);
+		places[count++] = i;
+	}
+	uint64_t next = wse_follow_extent(pool).next;
+	wse_status status =
+		wse_nats_request(pool->nats, messages, count, WSE_NATS_PATIENCE_MS, answers, err);
+	for (size_t i = 0; i < count; i++) {
+		size_t place = places[i];
+		if (read_answer(answers[i], &wave->appends[place], next, &is_new[place], err) != WSE_OK)
+			status = err->status;
+		natsMsg_Destroy(answers[i]);
+		wse_text_free(&letters[i].data);
+	}
+	free(letters);
+	return status;
+}
+
+static wse_status keep_lone_checkpoint(wse_nats_pool *pool, const wse_pool_append *append,
+                                       wse_error *err)
+{
+	if (append->checkpoint.size > pool->max_content) {
+		wse_log_line(WSE_ERROR,
+		             "a checkpoint of %s was not stored: its %zu bytes do not fit in NATS's "
+		             "max_payload",
+		             append->record.source, append->checkpoint.size);
+		return WSE_OK;
+	}
+	wse_parcel parcel = {
+		.record = { .number = wse_follow_extent(pool).next, .source = append->record.source },
+		.checkpoint = append->checkpoint,
+		.is_alone = true,
+	};
+	return wse_checkpoint_keep(pool, &parcel, err);
+}
+
+static wse_status finish(wse_nats_pool *pool, wse_pool_append *append, bool is_new, wse_error *err)
+{
+	if (is_unsent(append) || append->outcome != WSE_APPEND_PENDING)
+		return WSE_OK;
+	wse_follow_reach(pool, append->record.number);
+	if (append->checkpoint.data && !carries_checkpoint(pool, append))
+		WSE_TRY(keep_lone_checkpoint(pool, append, err));
+	/* One that holds nothing waits for all before it, and is done only if the commit is. */
+	if (append->record.number || append->checkpoint.data)
+		append->outcome = is_new ? WSE_APPEND_STORED : WSE_APPEND_REPEATED;
+	return WSE_OK;
+}
+
+static wse_status try_wave(wse_nats_pool *pool, void *arg, wse_error *err)
+{
+	const struct wave *wave = arg;
+	/* So that what cannot be sent is not in doubt. */
+	if (!wse_nats_is_connected(pool->nats))
+		WSE_TRY(wse_nats_check(pool->nats, err));
+	for (size_t i = 0; i < wave->count; i++) {
+		if (wave->appends[i].sent_at && is_unsent(&wave->appends[i]))
+			WSE_TRY(look_for(pool, &wave->appends[i], err));
+	}
+	bool is_new[WAVE] = { false };
+	wse_status status = send_wave(pool, wave, is_new, err);
+	for (size_t i = 0; i < wave->count; i++)
+		WSE_TRY(finish(pool, &wave->appends[i], is_new[i], err));
+	return status;
+}
+
+static bool must_wait(const struct wave *wave, const wse_pool_append *append)
+{
+	for (const wse_pool_append *earlier = wave->appends; earlier < append; earlier++) {
+		if ((earlier->is_ordered || earlier->checkpoint.data) &&
+		    wse_same(earlier->record.source, append->record.source))
+			return true;
+	}
+	return false;
+}
+
+wse_status wse_append_all(wse_nats_pool *pool, wse_pool_append *appends, size_t count,
+                          wse_error *err)
+{
+	for (size_t done = 0; done < count;) {
+		struct wave wave = { appends + done, 1 };
+		while (wave.count < WSE_MIN(count - done, WAVE) &&
+		       !must_wait(&wave, &wave.appends[wave.count]))
+			wave.count++;
+		WSE_TRY(wse_persevere(pool, try_wave, &wave, err));
+		done += wave.count;
+	}
+	return WSE_OK;
+}
+
+wse_status wse_keep(wse_nats_pool *pool, const char *kind, const wse_parcel *parcels, size_t count,
+                    wse_error *err)
+{
+	wse_subject subject = wse_source_subject(pool->kept_prefix, parcels->record.source, kind);
+	wse_nats_message *messages = wse_resize(NULL, count, sizeof(*messages));
+	for (size_t i = 0; i < count; i++) {
+		wse_text data = { 0 };
+		wse_parcel_write(&parcels[i], &data);
+		messages[i] = (wse_nats_message){ subject.text, NULL, wse_text_span(&data) };
+	}
+	wse_status status = wse_jetstream_store(pool->nats, messages, count, NULL, err);
+	for (size_t i = 0; i < count; i++)
+		free((void *)messages[i].data.data);
+	free(messages);
+	return status;
+}

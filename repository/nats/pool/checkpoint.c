@@ -1,0 +1,106 @@
+/* A source's checkpoint is in its last record that has one, or among the copies. */
+#include "base/memory.h"
+#include "repository/nats/pool/store.h"
+
+#define KIND "c.-"
+#define KIND_PREFIX "c."
+#define MAX_OUTDATED 64
+
+struct search {
+	const char *source;
+	wse_stored *stored; /* holds the newest so far */
+	wse_parcel newest;
+	uint64_t outdated[MAX_OUTDATED]; /* sequences of copies */
+	size_t outdated_count;
+};
+
+/* One that is alone has the number of the next record, and so came before that record's. */
+static uint64_t rank(const wse_parcel *parcel)
+{
+	return 2 * parcel->record.number + !parcel->is_alone;
+}
+
+/* Takes `stored`. Returns the sequence of whichever lost, or 0. Of equals, the later one wins. */
+static uint64_t consider(struct search *search, wse_stored **stored)
+{
+	wse_parcel parcel;
+	if (wse_parcel_read(*stored, &parcel) &&
+	    (!search->stored || rank(&parcel) >= rank(&search->newest))) {
+		wse_stored *loser = search->stored;
+		search->stored = *stored;
+		search->newest = parcel;
+		*stored = loser;
+	}
+	uint64_t sequence = *stored ? (*stored)->sequence : 0;
+	wse_stored_unref(stored);
+	return sequence;
+}
+
+static wse_status search_copies(wse_nats_pool *pool, struct search *search, wse_error *err)
+{
+	wse_subject prefix = wse_source_subject(pool->kept_prefix, search->source, KIND_PREFIX);
+	wse_walk walk = { .stream = &pool->kept, .prefix = prefix.text, .is_lone = true };
+	while (wse_walk_on(&walk, err)) {
+		uint64_t outdated = consider(search, &walk.stored);
+		if (outdated && search->outdated_count < MAX_OUTDATED)
+			search->outdated[search->outdated_count++] = outdated;
+	}
+	return wse_walk_end(&walk);
+}
+
+static wse_status search_records(wse_nats_pool *pool, struct search *search, wse_error *err)
+{
+	wse_subject plain = wse_record_subject(pool, search->source, false, true);
+	wse_subject retaining = wse_record_subject(pool, search->source, true, true);
+	wse_jetstream_query queries[] = { { .subject = plain.text }, { .subject = retaining.text } };
+	wse_jetstream_message last[WSE_COUNT(queries)];
+	WSE_TRY(wse_jetstream_get(pool->nats, pool->records.name, queries, WSE_COUNT(queries), last,
+	                          err));
+	for (size_t i = 0; i < WSE_COUNT(last); i++) {
+		if (last[i].sequence) {
+			wse_stored *stored = wse_stored_new(last[i].sequence, last[i].subject,
+			                                    wse_text_span(&last[i].data));
+			consider(search, &stored);
+		}
+		wse_jetstream_message_free(&last[i]);
+	}
+	return WSE_OK;
+}
+
+/* Records first, since a trim copies before it deletes. */
+static wse_status search_all(wse_nats_pool *pool, void *search, wse_error *err)
+{
+	WSE_TRY(wse_follow_update(pool, err));
+	WSE_TRY(search_records(pool, search, err));
+	return search_copies(pool, search, err);
+}
+
+wse_status wse_checkpoint_read(void *store, const char *source, wse_checkpoint_visitor *visit,
+                               void *arg, wse_error *err)
+{
+	struct search search = { .source = source };
+	wse_status status = wse_persevere(store, search_all, &search, err);
+	if (status == WSE_OK && search.stored)
+		visit(search.newest.checkpoint, arg);
+	wse_stored_unref(&search.stored);
+	return status;
+}
+
+wse_status wse_checkpoint_keep(wse_nats_pool *pool, const wse_parcel *parcel, wse_error *err)
+{
+	wse_parcel copy = {
+		.record = { .number = parcel->record.number, .source = parcel->record.source },
+		.checkpoint = parcel->checkpoint,
+		.is_alone = parcel->is_alone,
+	};
+	WSE_TRY(wse_keep(pool, KIND, &copy, 1, err));
+	/* What is not deleted now does no harm, and goes the next time. */
+	struct search search = { .source = parcel->record.source };
+	size_t absent;
+	wse_error ignored;
+	if (search_copies(pool, &search, &ignored) == WSE_OK)
+		wse_stream_delete(&pool->kept, search.outdated, search.outdated_count, &absent,
+		                  &ignored);
+	wse_stored_unref(&search.stored);
+	return WSE_OK;
+}

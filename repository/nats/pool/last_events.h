@@ -1,0 +1,32 @@
+/*
+ * A source's last event for each of the subjects that spoke last. It comes out the same in whatever
+ * order it is shown the events, and however often, so all nodes agree on it.
+ */
+#ifndef WSE_REPOSITORY_NATS_POOL_LAST_EVENTS_H
+#define WSE_REPOSITORY_NATS_POOL_LAST_EVENTS_H
+
+#include <wse/store.h>
+
+typedef struct wse_last_event {
+	wse_pool_retained retained;
+	uint64_t copy; /* its sequence among the copies; 0 if none is known */
+	struct wse_last_event *prev, *next;
+} wse_last_event;
+
+/* Starts as { .max_count }. */
+typedef struct {
+	size_t max_count;
+	wse_last_event **by_subject;
+	size_t count;
+	wse_last_event *by_age; /* the oldest comes first */
+	bool has_forgotten;     /* a subject gave way */
+	uint64_t *outdated;     /* copies that nobody needs; whoever deletes them resets the count */
+	size_t outdated_count;
+} wse_last_events;
+
+void wse_last_events_show(wse_last_events *table, const wse_pool_retained *retained, uint64_t copy);
+/* The place in .by_subject of that subject, or of whatever follows it. */
+size_t wse_last_events_place(const wse_last_events *table, const char *subject);
+void wse_last_events_free(wse_last_events *table);
+
+#endif

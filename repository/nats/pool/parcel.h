@@ -1,0 +1,32 @@
+/* What the pool puts in one message. docs/storage.md gives the layout. */
+#ifndef WSE_REPOSITORY_NATS_POOL_PARCEL_H
+#define WSE_REPOSITORY_NATS_POOL_PARCEL_H
+
+#include <wse/store.h>
+
+#include "repository/nats/pool/window.h"
+
+/* No record with a lower number is later than that time. */
+typedef struct {
+	uint64_t number;
+	int64_t time;
+} wse_horizon;
+
+/* A view of a record, or of a copy of a checkpoint or of a retained event. */
+typedef struct {
+	wse_pool_record record; /* a copy has the number of the record that it came from */
+	wse_bytes checkpoint;   /* its data is NULL if there is none */
+	const char *id;         /* of a record, as in its Nats-Msg-Id */
+	wse_horizon horizon;    /* as the record's writer knew it */
+	bool retains;
+	bool is_alone;       /* a checkpoint that came after its record, and not with it */
+	size_t index; /* that a retained event had in its record */
+} wse_parcel;
+
+void wse_parcel_write(const wse_parcel *parcel, wse_text *out);
+/* False if the message is none of ours. */
+bool wse_parcel_read(const wse_stored *stored, wse_parcel *parcel_r);
+/* The bytes that JetStream counts for the message that holds it. */
+uint64_t wse_parcel_weight(const wse_parcel *parcel, const wse_stored *stored);
+
+#endif

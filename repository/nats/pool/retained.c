@@ -1,0 +1,185 @@
+/*
+ * Retained events cost a commit nothing. A node that needs a source's works them out from its
+ * records and its copies, and from then on reads only what is new.
+ */
+#include <uthash.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "repository/nats/pool/last_events.h"
+#include "repository/nats/pool/store.h"
+
+#define KIND "r.-"
+#define KIND_PREFIX "r."
+#define COPIES_AT_ONCE 128
+
+struct wse_retaining {
+	char *source;
+	wse_last_events events;
+	uint64_t next_record, next_copy; /* that are still to be read */
+	bool may_lack_copies;
+	UT_hash_handle hh;
+};
+
+static struct wse_retaining *table_of(wse_nats_pool *pool, const char *source)
+{
+	struct wse_retaining *table;
+	HASH_FIND_STR(pool->tables, source, table);
+	if (!table) {
+		table = WSE_NEW(struct wse_retaining);
+		table->source = wse_strdup(source);
+		table->events.max_count = pool->host.max_retained;
+		HASH_ADD_STR(pool->tables, source, table);
+	}
+	return table;
+}
+
+void wse_retained_free(wse_nats_pool *pool)
+{
+	struct wse_retaining *table = pool->tables;
+	HASH_CLEAR(hh, pool->tables);
+	while (table) {
+		struct wse_retaining *next = table->hh.next;
+		wse_last_events_free(&table->events);
+		free(table->source);
+		free(table);
+		table = next;
+	}
+}
+
+struct copy {
+	const wse_walk *walk;
+	wse_last_events *events;
+};
+
+/* A copy is a record of one event. */
+static bool show_copy(const wse_pool_retained *only, void *arg)
+{
+	const struct copy *copy = arg;
+	wse_pool_retained retained = *only;
+	retained.index = copy->walk->parcel.index;
+	wse_last_events_show(copy->events, &retained, copy->walk->stored->sequence);
+	return false;
+}
+
+static wse_status read_copies(wse_nats_pool *pool, struct wse_retaining *table, wse_error *err)
+{
+	wse_subject prefix = wse_source_subject(pool->kept_prefix, table->source, KIND_PREFIX);
+	wse_walk walk = { .stream = &pool->kept, .prefix = prefix.text, .next = table->next_copy };
+	while (wse_walk_on(&walk, err))
+		pool->host.each_last(&walk.parcel.record, show_copy,
+		                     &(struct copy){ &walk, &table->events });
+	table->next_copy = walk.next;
+	table->may_lack_copies = walk.status != WSE_OK;
+	return wse_walk_end(&walk);
+}
+
+static bool show(const wse_pool_retained *retained, void *events)
+{
+	wse_last_events_show(events, retained, 0);
+	return true;
+}
+
+static wse_status read_records(wse_nats_pool *pool, struct wse_retaining *table, wse_error *err)
+{
+	wse_subject prefix = wse_source_subject(pool->record_prefix, table->source, KIND_PREFIX);
+	wse_walk walk = wse_records_walk(pool, table->next_record, prefix.text);
+	bool was_overtaken = walk.next > table->next_record;
+	while (wse_walk_on(&walk, err))
+		pool->host.each_last(&walk.parcel.record, show, &table->events);
+	table->next_record = walk.next;
+	/* A trim may have taken records from under the walk. It has copied from them first. */
+	table->may_lack_copies |= was_overtaken || walk.has_asked;
+	return wse_walk_end(&walk);
+}
+
+static wse_status catch_up(wse_nats_pool *pool, struct wse_retaining *table, wse_error *err)
+{
+	if (!table->next_record)
+		WSE_TRY(read_copies(pool, table, err));
+	WSE_TRY(read_records(pool, table, err));
+	if (table->may_lack_copies)
+		WSE_TRY(read_copies(pool, table, err));
+	if (table->events.has_forgotten && !pool->has_forgotten)
+		wse_log_line(WSE_WARNING,
+		             "a source has more subjects than pool.max_retained (%zu), so those that "
+		             "were silent for longest lose their retained events",
+		             pool->host.max_retained);
+	pool->has_forgotten |= table->events.has_forgotten;
+	return WSE_OK;
+}
+
+static void delete_outdated(wse_nats_pool *pool, wse_last_events *events)
+{
+	size_t absent;
+	if (wse_stream_delete(&pool->kept, events->outdated, events->outdated_count, &absent,
+	                      &(wse_error){ 0 }) == WSE_OK)
+		events->outdated_count = 0;
+}
+
+struct visit {
+	const char *source, *from;
+	wse_retained_visitor *visit;
+	void *arg;
+};
+
+static wse_status try_visit(wse_nats_pool *pool, void *arg, wse_error *err)
+{
+	const struct visit *visit = arg;
+	pthread_mutex_lock(&pool->tables_lock);
+	struct wse_retaining *table = table_of(pool, visit->source);
+	wse_last_events *events = &table->events;
+	wse_status status = catch_up(pool, table, err);
+	if (status == WSE_OK) {
+		size_t place = wse_last_events_place(events, visit->from);
+		while (place < events->count &&
+		       visit->visit(&events->by_subject[place]->retained, visit->arg))
+			place++;
+		if (events->outdated_count >= COPIES_AT_ONCE)
+			delete_outdated(pool, events);
+	}
+	pthread_mutex_unlock(&pool->tables_lock);
+	return status;
+}
+
+wse_status wse_retained_each(void *store, const char *source, const char *from,
+                             wse_retained_visitor *visit, void *arg, wse_error *err)
+{
+	return wse_persevere(store, try_visit, &(struct visit){ source, from, visit, arg }, err);
+}
+
+static wse_status copy_events(wse_nats_pool *pool, const struct wse_retaining *table, uint64_t end,
+                              wse_error *err)
+{
+	wse_parcel copies[COPIES_AT_ONCE];
+	size_t count = 0;
+	for (const wse_last_event *event = table->events.by_age;
+	     event && event->retained.record < end; event = event->next) {
+		if (event->copy)
+			continue;
+		const wse_pool_retained *last = &event->retained;
+		copies[count++] = (wse_parcel){
+			.record = { last->record, 0, table->source, last->event },
+			.index = last->index,
+		};
+		if (count == COPIES_AT_ONCE) {
+			WSE_TRY(wse_keep(pool, KIND, copies, count, err));
+			count = 0;
+		}
+	}
+	return count ? wse_keep(pool, KIND, copies, count, err) : WSE_OK;
+}
+
+wse_status wse_retained_keep(wse_nats_pool *pool, const char *source, uint64_t end, wse_error *err)
+{
+	pthread_mutex_lock(&pool->tables_lock);
+	struct wse_retaining *table = table_of(pool, source);
+	table->may_lack_copies = true;
+	wse_status status = catch_up(pool, table, err);
+	if (status == WSE_OK)
+		status = copy_events(pool, table, end, err);
+	if (status == WSE_OK)
+		delete_outdated(pool, &table->events);
+	pthread_mutex_unlock(&pool->tables_lock);
+	return status;
+}

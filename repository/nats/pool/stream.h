@@ -1,0 +1,48 @@
+/* A JetStream stream as a numbered log, read without a consumer. Any thread may call. */
+#ifndef WSE_REPOSITORY_NATS_POOL_STREAM_H
+#define WSE_REPOSITORY_NATS_POOL_STREAM_H
+
+#include "repository/nats/jetstream.h"
+#include "repository/nats/pool/parcel.h"
+
+typedef struct {
+	wse_nats *nats;
+	char *name;
+	wse_window *window;
+} wse_stream;
+
+typedef struct {
+	wse_pool_extent extent;
+	char description[64];
+} wse_stream_state;
+
+/* As its leader has it. */
+wse_status wse_stream_ask(const wse_stream *stream, wse_stream_state *state_r, wse_error *err);
+
+/* Deletes the messages, and counts in `absent_r` those that had gone already. */
+wse_status wse_stream_delete(const wse_stream *stream, const uint64_t *sequences, size_t count,
+                             size_t *absent_r, wse_error *err);
+
+/* A message that a stream has republished, or given for a direct get; else NULL. */
+wse_stored *wse_stream_unwrap(natsMsg *message);
+
+/* A walk over the parcels whose subjects begin with `prefix`, which ends with a dot. */
+typedef struct {
+	const wse_stream *stream;
+	const char *prefix;
+	uint64_t next; /* the sequence at which it goes on */
+	uint64_t end;  /* all before it is known to be stored, and it stops there; 0: at the last */
+	bool is_lone;  /* only one is wanted, so nothing is read ahead */
+
+	bool has_asked; /* the window did not suffice */
+	wse_stored *stored;
+	wse_parcel parcel;
+	wse_status status;
+} wse_walk;
+
+/* Moves .stored and .parcel on. False at the end, and after a failure. */
+bool wse_walk_on(wse_walk *walk, wse_error *err);
+/* Every walk needs it. Returns its status. */
+wse_status wse_walk_end(wse_walk *walk);
+
+#endif

@@ -1,0 +1,116 @@
+#include "repository/nats/pool/window.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <uthash.h>
+
+#include "base/memory.h"
+
+/* Bounds the walk of one search. */
+#define MAX_MESSAGES 8192
+
+struct slot {
+	wse_stored *stored;
+	UT_hash_handle hh;
+};
+
+struct wse_window {
+	size_t max_size;
+	pthread_mutex_t lock; /* guards the rest */
+	struct slot *slots;   /* by sequence, and in the order of their coming */
+	size_t size;
+};
+
+wse_stored *wse_stored_new(uint64_t sequence, const char *subject, wse_span data)
+{
+	size_t subject_size = strlen(subject) + 1;
+	wse_stored *stored = wse_resize(NULL, 1, sizeof(*stored) + subject_size + data.size);
+	char *room = (char *)(stored + 1);
+	memcpy(mempcpy(room, subject, subject_size), data.data, data.size);
+	*stored = (wse_stored){ 1, sequence, room, { room + subject_size, data.size } };
+	return stored;
+}
+
+static wse_stored *ref(wse_stored *stored)
+{
+	atomic_fetch_add(&stored->references, 1);
+	return stored;
+}
+
+void wse_stored_unref(wse_stored **stored)
+{
+	if (*stored && atomic_fetch_sub(&(*stored)->references, 1) == 1)
+		free(*stored);
+	*stored = NULL;
+}
+
+wse_window *wse_window_new(size_t max_size)
+{
+	wse_window *window = WSE_NEW(wse_window);
+	*window = (wse_window){ .max_size = max_size, .lock = PTHREAD_MUTEX_INITIALIZER };
+	return window;
+}
+
+static void evict_oldest(wse_window *window)
+{
+	struct slot *slot = window->slots;
+	WSE_ASSERT(slot && !slot->hh.prev);
+	HASH_DEL(window->slots, slot);
+	window->size -= slot->stored->data.size;
+	wse_stored_unref(&slot->stored);
+	free(slot);
+}
+
+void wse_window_free(wse_window **window)
+{
+	if (!*window)
+		return;
+	while ((*window)->slots)
+		evict_oldest(*window);
+	free(*window);
+	*window = NULL;
+}
+
+static wse_stored *look_up(const wse_window *window, uint64_t sequence)
+{
+	struct slot *slot;
+	HASH_FIND(hh, window->slots, &sequence, sizeof(sequence), slot);
+	return slot ? slot->stored : NULL;
+}
+
+static bool lacks_room(const wse_window *window, size_t size)
+{
+	return window->slots && (window->size + size > window->max_size ||
+	                         HASH_COUNT(window->slots) == MAX_MESSAGES);
+}
+
+void wse_window_add(wse_window *window, wse_stored *stored)
+{
+	pthread_mutex_lock(&window->lock);
+	if (!look_up(window, stored->sequence)) {
+		while (lacks_room(window, stored->data.size))
+			evict_oldest(window);
+		struct slot *slot = WSE_NEW(struct slot);
+		slot->stored = ref(stored);
+		HASH_ADD_KEYPTR(hh, window->slots, &stored->sequence, sizeof(uint64_t), slot);
+		window->size += stored->data.size;
+	}
+	pthread_mutex_unlock(&window->lock);
+}
+
+wse_stored *wse_window_get(wse_window *window, uint64_t sequence)
+{
+	return wse_window_find(window, &sequence, "");
+}
+
+wse_stored *wse_window_find(wse_window *window, uint64_t *from, const char *prefix)
+{
+	pthread_mutex_lock(&window->lock);
+	wse_stored *stored = look_up(window, *from);
+	while (stored && !wse_starts_with(stored->subject, prefix))
+		stored = look_up(window, ++*from);
+	if (stored)
+		ref(stored);
+	pthread_mutex_unlock(&window->lock);
+	return stored;
+}
