@@ -1,5 +1,6 @@
 /* The status page, in chromium. */
 #include "tests/interop/peers.h"
+#include "tests/rig/cluster.h"
 #include "tests/scenario/json_support.h"
 
 #define MARKUP "<img src=x onerror=alert(1)>"
@@ -146,5 +147,19 @@ TEST(the_page_turns_and_searches_through_ten_thousand_subscriptions)
 	tell("fill", "#search", "d & N+");
 	AWAIT_TEXT("#subscriptions", "No subscription mentions “d & N+”.");
 	EXPECT(strtol(tell("longestReply"), NULL, 10) < 20000);
+	close_page();
+}
+
+TEST(the_page_shows_the_nodes_of_a_cluster)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_rig *front = rig_node(nats, "[server]\nroles = manager\n[cluster]\nnode = front\n");
+	wse_rig *back = rig_node(nats, "[cluster]\nnode = back\n");
+	publish_numbers(back, "app", 7, 7);
+
+	open_page(rig_url(front));
+	AWAIT(strstr(tell("text", "main"), "back manager, notifier 64"));
+	AWAIT(strstr(tell("text", "main"), "front (this one) manager 0"));
+	AWAIT_TEXT("#events", "<N>7</N>");
 	close_page();
 }

@@ -44,7 +44,9 @@ const EVENT_COLUMNS = [
 /** @param {ClusterNode[] | null} nodes */
 export function showNodes(nodes) {
 	find("cluster", HTMLElement).hidden = !nodes;
-	show("nodes", table(NODE_COLUMNS, nodes ?? [], "No node is alive."));
+	show("scope", nodes ? " on this node" : "");
+	const byName = [...(nodes ?? [])].sort((a, b) => a.name.localeCompare(b.name));
+	show("nodes", table(NODE_COLUMNS, byName, "No node is alive."));
 }
 
 /** @param {Source[]} sources */
