@@ -1,0 +1,186 @@
+/* Which node works on a subscription, and how that work moves. */
+#include <signal.h>
+
+#include "tests/rig/cluster.h"
+#include "tests/scenario/distributors.h"
+
+/* With so many, it is all but certain that each of three nodes has some. */
+#define SINKS 48
+
+static const rig_caller anyone = { 0 };
+
+typedef struct {
+	wse_rig_sink *sinks[SINKS];
+	wse_rig_sub *subs[SINKS];
+} audience;
+
+static audience subscribe_many(const wse_rig *node)
+{
+	audience all;
+	for (size_t i = 0; i < SINKS; i++) {
+		all.sinks[i] = rig_sink();
+		all.subs[i] = subscribe(node, "app", .notify_to = all.sinks[i]);
+	}
+	return all;
+}
+
+/* A repeat would come before these, and so fail the check. */
+static void expect_next(wse_rig *node, const audience *all, long first, long last)
+{
+	publish_numbers(node, "app", first, last);
+	for (size_t i = 0; i < SINKS; i++)
+		EXPECT_NUMBERS(all->sinks[i], first, last);
+}
+
+static void store_cursors(wse_rig *node)
+{
+	advance(node, WSE_SECONDS(1));
+	settle(node);
+}
+
+TEST(work_moves_as_nodes_join_and_leave_and_nothing_is_repeated)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_rig *a = rig_node(nats, NULL);
+	audience all = subscribe_many(a);
+	expect_next(a, &all, 1, 2);
+
+	wse_rig *b = rig_node(nats, NULL);
+	wse_rig *c = rig_node(nats, NULL);
+	await_even_shards(a, b, c);
+	expect_next(b, &all, 3, 4);
+	rig_stop(a);
+	expect_next(c, &all, 5, 6);
+	await_even_shards(b, c);
+
+	rig_stop(b);
+	rig_stop(c);
+	rig_restart(a, NULL);
+	expect_next(a, &all, 7, 8);
+}
+
+TEST(a_dead_nodes_work_goes_on_from_its_cursors)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_rig *a = rig_node(nats, "[cluster]\nnode = alpha\n");
+	wse_rig *b = rig_node(nats, NULL);
+	await_even_shards(a, b);
+	audience all = subscribe_many(b);
+	expect_next(a, &all, 1, 2);
+
+	store_cursors(a);
+	rig_kill(a);
+	expect_next(b, &all, 3, 4);
+	await_even_shards(b);
+	EXPECT_CONTAINS(rig_log(b), "node alpha has been silent for 2.0s");
+}
+
+TEST(a_node_that_wakes_after_it_lost_its_shards_sends_nothing_and_moves_no_cursor)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_rig *sleeper = rig_node(nats, "[delivery]\ntimeout = 1h\n");
+	wse_rig_sink *sink = rig_sink();
+	subscribe(sleeper, "app", .notify_to = sink);
+	sink_answer(sink, .manner = RIG_HOLD);
+	publish_numbers(sleeper, "app", 1, 3);
+	EXPECT_NUMBERS(sink, 1, 1);
+
+	kill(rig_pid(sleeper), SIGSTOP);
+	sink_answer(sink, .manner = RIG_REPLY);
+	wse_rig *heir = rig_node(nats, NULL);
+	EXPECT_NUMBERS(sink, 1, 3);
+	store_cursors(heir);
+
+	/* It finds the first event acknowledged and the second due, and would store that. */
+	kill(rig_pid(sleeper), SIGCONT);
+	await_log(sleeper, "lost 64 shards");
+	await_even_shards(sleeper, heir);
+	rig_stop(heir);
+	publish_numbers(sleeper, "app", 4, 4);
+	EXPECT_NUMBERS(sink, 4, 4);
+}
+
+TEST(a_manager_takes_requests_and_only_a_notifier_pushes)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_rig *manager = rig_node(nats, "roles = manager\n");
+	wse_rig_sink *sink = rig_sink();
+	wse_rig_sub *pushed = subscribe(manager, "app", .notify_to = sink);
+	wse_rig_sub *pulled = subscribe(manager, "app");
+	publish_numbers(manager, "app", 1, 2);
+	EXPECT_GRANTED(renew(pushed, "PT10M"), "PT10M");
+	EXPECT_STR(rig_event_texts(pull(pulled, .max_elements = 5)), "1 2");
+	EXPECT_NO_EVENT(manager, sink);
+
+	wse_rig *notifier = rig_node(nats, "roles = notifier\n");
+	EXPECT_NUMBERS(sink, 1, 2);
+	await_even_shards(notifier);
+	AWAIT(rig_shards(manager) == 0);
+}
+
+TEST(a_renewal_and_an_end_reach_the_next_holder)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_rig *first = rig_node(nats, NULL);
+	wse_rig *next = rig_node(nats, "roles = manager\n");
+	wse_rig_sub *renewed = subscribe(first, "app", .expires = "PT5M");
+	wse_rig_sub *lapsing = subscribe(first, "app", .expires = "PT5M");
+	wse_rig_sub *ended = subscribe(first, "app");
+	EXPECT_STATUS(renew(renewed, "PT50M"), 200);
+	EXPECT_STATUS(unsubscribe(ended), 200);
+
+	rig_stop(first);
+	await_even_shards(next);
+	advance(next, WSE_MINUTES(10));
+	EXPECT_STATUS(get_status(rig_via(renewed, next)), 200);
+	EXPECT_GONE(rig_via(lapsing, next), "its lease ran out");
+	EXPECT_GONE(rig_via(ended, next), ended->id);
+}
+
+TEST(a_group_and_its_feeder_move_with_their_members_and_cursors)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_rig *first = rig_node(nats, NULL);
+	wse_rig_sink *member = rig_sink();
+	distributor group = create_group(first, "");
+	EXPECT_STATUS(ask_factory(first, anyone, "AddMember",
+	                          test_format("%s%s", group.id,
+	                                      reference_field("Member", sink_url(member)))),
+	              200);
+	subscribe(first, "app", .notify_url = group.write_end);
+	publish(first, "app", NULL, rig_numbers(1, 2), .subject = "one/lane");
+	EXPECT_NUMBERS(member, 1, 2);
+
+	/* Away and back, so that the first node must read the members again. */
+	wse_rig *second = rig_node(nats, NULL);
+	wse_rig *third = rig_node(nats, NULL);
+	await_even_shards(first, second, third);
+	publish(third, "app", NULL, rig_numbers(3, 4), .subject = "one/lane");
+	EXPECT_NUMBERS(member, 3, 4);
+	rig_stop(second);
+	rig_stop(third);
+	publish(first, "app", NULL, rig_numbers(5, 6), .subject = "one/lane");
+	EXPECT_NUMBERS(member, 5, 6);
+}
+
+TEST(a_reference_signed_on_one_node_is_good_on_another)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_rig *a = rig_node(nats, "[delivery]\nrequire_signed = yes\n");
+	wse_rig *b = rig_node(nats, "[delivery]\nrequire_signed = yes\n");
+	await_even_shards(a, b);
+	wse_rig_sink *sink = rig_sink();
+	const wse_rig_message *signing = ask_factory(a, (rig_caller){ .control = true },
+	                                             "SignReference",
+	                                             reference_field("Consumer", sink_url(sink)));
+	subscribe(b, "app", .notify_url = rig_xpath(signing, "//w:Reference/wsa:Address"));
+	publish_numbers(a, "app", 1, 1);
+	EXPECT_NUMBERS(sink, 1, 1);
+}
+
+TEST(roles_and_the_lease_are_checked)
+{
+	EXPECT_NO_START("[server]\nroles = boss\n", "no role \"boss\" (it has: manager, notifier)");
+	EXPECT_NO_START("[server]\nroles = manager\n", "has both roles unless");
+	EXPECT_NO_START("[cluster]\nlease = 1s\n", "cluster.lease must be at least 2s");
+}
