@@ -94,20 +94,26 @@ void http_close(http_client *client)
 	wse_text_free(&client->reply);
 }
 
-void http_send(http_client *client, const char *path, const char *type, wse_span body)
+static void send_request(http_client *client, const char *method, const char *path,
+                         const char *type, wse_span body)
 {
 	wse_text_resize(&client->head, 0);
 	wse_text_addf(&client->head,
-	              "POST %s HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: %s" LENGTH_HEADER
+	              "%s %s HTTP/1.1\r\nHost: 127.0.0.1\r\n%sContent-Type: %s" LENGTH_HEADER
 	              " %zu\r\n\r\n",
-	              path, type, body.size);
+	              method, path, client->headers ? client->headers : "", type, body.size);
 	struct iovec parts[] = { { client->head.data, client->head.size },
 		                 { (void *)body.data, body.size } };
 	ssize_t written = writev(client->fd, parts, WSE_COUNT(parts));
 	check_call(written == (ssize_t)(client->head.size + body.size), "sending a request");
 }
 
-wse_span http_receive(http_client *client)
+void http_send(http_client *client, const char *path, const char *type, wse_span body)
+{
+	send_request(client, "POST", path, type, body);
+}
+
+static wse_span receive_any(http_client *client)
 {
 	wse_text *reply = &client->reply;
 	wse_span body;
@@ -119,9 +125,36 @@ wse_span http_receive(http_client *client)
 			die("the server closed the connection");
 		wse_text_resize(reply, reply->size + (size_t)size);
 	} while (!http_is_whole(reply, &body));
-	if (!wse_starts_with(reply->data, "HTTP/1.1 2"))
-		die("a request was refused:\n%s", reply->data);
 	return body;
+}
+
+static void expect_success(const http_client *client)
+{
+	if (!wse_starts_with(client->reply.data, "HTTP/1.1 2"))
+		die("a request was refused:\n%s", client->reply.data);
+}
+
+wse_span http_receive(http_client *client)
+{
+	wse_span body = receive_any(client);
+	expect_success(client);
+	return body;
+}
+
+wse_span http_get(http_client *client, const char *path)
+{
+	send_request(client, "GET", path, "text/plain", wse_span_of(""));
+	return http_receive(client);
+}
+
+bool http_try_post(http_client *client, const char *path, const char *type, wse_span body)
+{
+	http_send(client, path, type, body);
+	receive_any(client);
+	if (wse_starts_with(client->reply.data, "HTTP/1.1 503"))
+		return false;
+	expect_success(client);
+	return true;
 }
 
 wse_span http_post(http_client *client, const char *path, const char *type, wse_span body)

@@ -20,6 +20,7 @@ wse_span element_text(wse_span xml, const char *name);
 /* One blocking keep-alive connection. */
 typedef struct {
 	int fd;
+	const char *headers; /* more for each request, each with its CRLF; or NULL */
 	wse_text head;
 	wse_text reply;
 } http_client;
@@ -27,8 +28,11 @@ typedef struct {
 http_client http_connect(int port);
 void http_close(http_client *client);
 void http_send(http_client *client, const char *path, const char *type, wse_span body);
+/* False if the reply is 503. */
+bool http_try_post(http_client *client, const char *path, const char *type, wse_span body);
 /* The reply's body, valid until the next one. Dies unless the status is 2xx. */
 wse_span http_receive(http_client *client);
+wse_span http_get(http_client *client, const char *path);
 wse_span http_post(http_client *client, const char *path, const char *type, wse_span body);
 
 #endif

@@ -5,6 +5,7 @@
 #include "tests/bench/http.h"
 #include "tests/bench/process.h"
 #include "tests/bench/trial.h"
+#include "tests/bench/trio.h"
 
 #define STORE "jetstream"
 #define SUBJECT "bench"
@@ -16,6 +17,7 @@ enum {
 
 typedef struct {
 	pid_t server;
+	int replicas;
 	ledger *book;
 	natsConnection *publisher, *consumer;
 	jsCtx *publishing, *consuming;
@@ -72,6 +74,7 @@ static void add_stream(broker *self)
 	jsStreamConfig_Init(&stream);
 	stream.Name = SUBJECT;
 	stream.Storage = js_FileStorage;
+	stream.Replicas = self->replicas;
 	CHECK(js_AddStream(NULL, self->publishing, &stream, NULL, NULL));
 
 	jsSubOptions consumer;
@@ -82,29 +85,40 @@ static void add_stream(broker *self)
 	                   NULL, &consumer, NULL));
 }
 
+static void connect_clients(broker *self, int port, size_t events, size_t in_flight)
+{
+	self->book = ledger_new(1, events);
+	self->publishing = connect_to(port, in_flight, &self->publisher);
+	self->consuming = connect_to(port, in_flight, &self->consumer);
+	add_stream(self);
+}
+
 static broker open_broker(size_t events, size_t in_flight)
 {
 	int port = loopback_free_port();
-	broker self = { .book = ledger_new(1, events) };
+	broker self = { .replicas = 1 };
 	self.server = process_start("nats-server.log",
 	                            "exec nats-server -a 127.0.0.1 -p %d -js -sd " STORE, port);
 	process_await_port(self.server, port);
-	self.publishing = connect_to(port, in_flight, &self.publisher);
-	self.consuming = connect_to(port, in_flight, &self.consumer);
-	add_stream(&self);
+	connect_clients(&self, port, events, in_flight);
 	return self;
 }
 
-static void close_broker(broker *self)
+static void close_clients(broker *self)
 {
 	natsSubscription_Destroy(self->subscription);
 	jsCtx_Destroy(self->publishing);
 	jsCtx_Destroy(self->consuming);
 	natsConnection_Destroy(self->publisher);
 	natsConnection_Destroy(self->consumer);
-	process_kill(self->server);
 	ledger_free(&self->book);
 	wse_text_free(&self->event);
+}
+
+static void close_broker(broker *self)
+{
+	close_clients(self);
+	process_kill(self->server);
 	remove_tree(STORE);
 }
 
@@ -116,16 +130,31 @@ static void publish(void *arg, size_t number)
 	CHECK(js_PublishAsync(self->publishing, SUBJECT, self->event.data, EVENT_SIZE, NULL));
 }
 
+static figures stream_all(broker *self, size_t events)
+{
+	stopwatch watch = stopwatch_start(self->server);
+	for (size_t i = 0; i < events; i++)
+		publish(self, i);
+	CHECK(js_PublishAsyncComplete(self->publishing, NULL));
+	return stopwatch_read(&watch, events, ledger_await_all(self->book));
+}
+
 figures jetstream_rate(size_t in_flight)
 {
-	size_t events = scaled(EVENTS);
-	broker self = open_broker(events, in_flight);
-	stopwatch watch = stopwatch_start(self.server);
-	for (size_t i = 0; i < events; i++)
-		publish(&self, i);
-	CHECK(js_PublishAsyncComplete(self.publishing, NULL));
-	figures result = stopwatch_read(&watch, events, ledger_await_all(self.book));
+	broker self = open_broker(scaled(EVENTS), in_flight);
+	figures result = stream_all(&self, scaled(EVENTS));
 	close_broker(&self);
+	return result;
+}
+
+figures replicated_jetstream_rate(size_t in_flight)
+{
+	trio nats = trio_start();
+	broker self = { .server = nats.servers[0], .replicas = TRIO };
+	connect_clients(&self, nats.ports[0], scaled(EVENTS), in_flight);
+	figures result = stream_all(&self, scaled(EVENTS));
+	close_clients(&self);
+	trio_stop(&nats);
 	return result;
 }
 

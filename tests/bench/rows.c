@@ -34,6 +34,17 @@ static workload backlog = { "backlog of 100,000", long_backlog, 100000, .rounds 
 static workload huge_backlog = { "backlog of 1,000,000", long_backlog, 1000000, .rounds = 1 };
 static workload mediator = { "mediator, 10 busy jobs", busy_jobs, 10, .rounds = 3 };
 
+static workload replicated_broker = { "JetStream, 3 replicas", replicated_jetstream_rate,
+	                              BATCH_EVENTS, .rounds = 3 };
+static workload cluster_events = { "Events mode, 3 nodes", cluster_events_rate, 1, .rounds = 3 };
+static workload death = { "a daemon is killed", recover_from_death, 1000, .rounds = 3 };
+static workload freeze = { "a daemon freezes", recover_from_freeze, 1000, .rounds = 1 };
+static workload election = { "the stream's leader is killed", recover_from_election, 1000,
+	                     .rounds = 3 };
+static workload outage = { "all of NATS crashes, restarts", recover_from_outage, 1000,
+	                   .rounds = 3 };
+static workload spread = { "10,000 subscriptions, 3 nodes", cluster_spread, 10000, .rounds = 1 };
+
 const row rows[] = {
 	{ "events", &events, &broker, RATE, AT_LEAST, 1.5 },
 	{ "pull", &pull, &broker, RATE, AT_LEAST, 1 },
@@ -60,6 +71,14 @@ const row rows[] = {
 	{ "tenfold-memory", &very_many, &many, MEMORY_PER_ITEM, AT_MOST, 1.5 },
 	{ "tenfold-backlog-time", &huge_backlog, &backlog, TIME_PER_ITEM, AT_MOST, 1.5 },
 	{ "tenfold-backlog-memory", &huge_backlog, &backlog, MEMORY_PER_ITEM, AT_MOST, 1.5 },
+	{ "cluster-events", &cluster_events, &replicated_broker, RATE, AT_LEAST, 0.5 },
+	{ "cluster-death", &death, NULL, RECOVERY_TIME, AT_MOST, 10 },
+	{ "cluster-freeze", &freeze, NULL, RECOVERY_TIME, AT_MOST, 10 },
+	{ "cluster-election", &election, NULL, RECOVERY_TIME, AT_MOST, 20 },
+	{ "cluster-outage", &outage, NULL, RECOVERY_TIME, AT_MOST, 20 },
+	{ "cluster-spread", &spread, NULL, UNEVENNESS, REPORT_ONLY, 0 },
+	{ "cluster-subscribe", &spread, NULL, RATE, REPORT_ONLY, 0 },
+	{ "cluster-memory", &spread, NULL, MEMORY, REPORT_ONLY, 0 },
 	{ 0 },
 };
 
@@ -79,6 +98,8 @@ const char *figure_unit(figure which)
 		[IDLE_CPU] = "% of a core",
 		[RESTART_TIME] = "s",
 		[RESTART_PER_ITEM] = "us each",
+		[RECOVERY_TIME] = "s",
+		[UNEVENNESS] = "x the mean",
 	};
 	return units[which];
 }

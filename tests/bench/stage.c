@@ -8,6 +8,7 @@
 
 #define STATE "state"
 #define SETTINGS "wsevent.conf"
+#define PUBLISH_PATH "/sources/" SOURCE_NAME "/events?subject=%s"
 
 enum {
 	SUBSCRIBERS = 8
@@ -40,6 +41,17 @@ void stage_start_daemon(stage *scene)
 	                      or_nothing(scene->plan.environment), or_nothing(options.wrapper),
 	                      options.wseventd, or_nothing(scene->plan.flags));
 	process_await_port(scene->daemon, scene->port);
+}
+
+pid_t stage_start_peer(const stage *scene, int *port_r)
+{
+	*port_r = loopback_free_port();
+	pid_t peer = process_start("wseventd.log",
+	                           "exec '%s' -c " SETTINGS " %s -o server.state=" STATE
+	                           "/%d -o server.listen=http://127.0.0.1:%d",
+	                           options.wseventd, scene->plan.flags, *port_r, *port_r);
+	process_await_port(peer, *port_r);
+	return peer;
 }
 
 void stage_stop_daemon(stage *scene)
@@ -151,7 +163,7 @@ void stage_publish(stage *scene, const char *subject, size_t first, size_t count
 {
 	if (!scene->publisher.fd)
 		scene->publisher = http_connect(scene->port);
-	char *path = wse_strf("/sources/" SOURCE_NAME "/events?subject=%s", subject);
+	char *path = wse_strf(PUBLISH_PATH, subject);
 	for (size_t number = first; number < first + count;) {
 		wse_text_resize(&scene->batch, 0);
 		wse_text_add(&scene->batch, "<Batch xmlns='urn:wsevent:1'>");
@@ -160,5 +172,25 @@ void stage_publish(stage *scene, const char *subject, size_t first, size_t count
 		wse_text_add(&scene->batch, "</Batch>");
 		http_post(&scene->publisher, path, "application/xml", wse_text_span(&scene->batch));
 	}
+	free(path);
+}
+
+void stage_insist_on_publishing(const stage *scene, const char *subject, size_t number)
+{
+	char *path = wse_strf(PUBLISH_PATH, subject);
+	char *key = wse_strf("Idempotency-Key: %zu\r\n", number);
+	wse_text event = { 0 };
+	event_add(&event, number);
+	double deadline = now() + PATIENCE;
+	for (bool is_stored = false; !is_stored; sleep_until(now() + 0.05)) {
+		if (now() > deadline)
+			die("the daemon takes no events");
+		http_client client = http_connect(scene->port);
+		client.headers = key;
+		is_stored = http_try_post(&client, path, "application/xml", wse_text_span(&event));
+		http_close(&client);
+	}
+	wse_text_free(&event);
+	free(key);
 	free(path);
 }

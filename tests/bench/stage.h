@@ -32,6 +32,8 @@ void stage_close(stage **scene);
 /* Stops the daemon cleanly. stage_start_daemon brings it back with its state. */
 void stage_stop_daemon(stage *scene);
 void stage_start_daemon(stage *scene);
+/* One more daemon with the same settings, for the caller to kill. */
+pid_t stage_start_peer(const stage *scene, int *port_r);
 
 /* Subscriptions with a sink. The Nth goes to stream N, unless they are stalled. */
 typedef struct {
@@ -51,5 +53,7 @@ void stage_pull_all(const stage *scene, const char *context);
 
 /* In batches, each acknowledged before the next. */
 void stage_publish(stage *scene, const char *subject, size_t first, size_t count);
+/* One event, again and again under one Idempotency-Key, until it is acknowledged. */
+void stage_insist_on_publishing(const stage *scene, const char *subject, size_t number);
 
 #endif

@@ -19,6 +19,8 @@ typedef enum {
 	IDLE_CPU,
 	RESTART_TIME,
 	RESTART_PER_ITEM,
+	RECOVERY_TIME,
+	UNEVENNESS, /* what the busiest node has, over the mean */
 	FIGURE_COUNT
 } figure;
 
@@ -32,7 +34,7 @@ typedef figures trial(size_t count);
 /* bare.c */
 trial bare_posts, bare_synced_files, bare_sync_delay;
 /* jetstream.c */
-trial jetstream_rate, jetstream_delay;
+trial jetstream_rate, replicated_jetstream_rate, jetstream_delay;
 /* speed.c */
 trial events_rate, pull_rate, push_rate, tls_push_rate, push_inside_curl, push_delay,
 	unsynced_push_delay, rate_beside_stalled, ingest_past_filters, ingest_past_subjects,
@@ -41,6 +43,9 @@ trial events_rate, pull_rate, push_rate, tls_push_rate, push_inside_curl, push_d
 trial many_subscriptions, long_backlog;
 /* mediator.c */
 trial busy_jobs;
+/* cluster.c */
+trial cluster_events_rate, recover_from_death, recover_from_freeze, recover_from_election,
+	recover_from_outage, cluster_spread;
 
 typedef struct {
 	pid_t server;

@@ -122,7 +122,8 @@ static trial *begin(void)
 	await_even_shards(run->nodes[0], run->nodes[1], run->nodes[2]);
 	subscribe_witnesses(run);
 	REQUIRE_OK(wse_thread_start(&run->publisher, "publisher", publish_on, run, &test_error));
-	REQUIRE_OK(wse_thread_start(&run->subscriber, "subscriber", subscribe_on, run, &test_error));
+	REQUIRE_OK(
+		wse_thread_start(&run->subscriber, "subscriber", subscribe_on, run, &test_error));
 	expect_flow(run);
 	return run;
 }

@@ -26,8 +26,8 @@ static long read_all(wse_rig_sub *sub, long last)
 		REQUIRE(count > 0 && events[0].element);
 		for (size_t i = 0; i < count; i++) {
 			long number = strtol(events[i].text, NULL, 10);
-			bool is_notice = wse_same((const char *)events[i].element->name,
-			                          "DroppedEvents");
+			bool is_notice =
+				wse_same((const char *)events[i].element->name, "DroppedEvents");
 			REQUIRE_THAT(is_notice || number == next, "%ld came for %ld", number, next);
 			dropped += is_notice ? number : 0;
 			next += is_notice ? number : 1;

@@ -170,9 +170,9 @@ TEST(a_reference_signed_on_one_node_is_good_on_another)
 	wse_rig *b = rig_node(nats, "[delivery]\nrequire_signed = yes\n");
 	await_even_shards(a, b);
 	wse_rig_sink *sink = rig_sink();
-	const wse_rig_message *signing = ask_factory(a, (rig_caller){ .control = true },
-	                                             "SignReference",
-	                                             reference_field("Consumer", sink_url(sink)));
+	const wse_rig_message *signing =
+		ask_factory(a, (rig_caller){ .control = true }, "SignReference",
+	                    reference_field("Consumer", sink_url(sink)));
 	subscribe(b, "app", .notify_url = rig_xpath(signing, "//w:Reference/wsa:Address"));
 	publish_numbers(a, "app", 1, 1);
 	EXPECT_NUMBERS(sink, 1, 1);
