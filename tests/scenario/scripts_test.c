@@ -12,9 +12,12 @@ static const char *copy_script(const char *name)
 /* It installs nothing, and takes the build under test for its own. */
 static wse_rig_process *start_demo(const char *const *arguments)
 {
-	test_append(
-		copy_script("common.sh"),
-		test_format("need_packages() { :; }\nbuild() { built='%s'; }\n", test_built("")));
+	test_append(copy_script("common.sh"),
+	            test_format("need_packages() { :; }\nunpack_package() { :; }\nbuild() { "
+	                        "built='%s'; }\n",
+	                        test_built("")));
+	copy_script("stage.sh");
+	copy_script("demo-cluster");
 	const char *temporary = test_format("TMPDIR=%s", test_mkdir(test_scratch("tmp")));
 	return rig_spawn(arguments, .prefix = WORDS("sh", copy_script("demo")),
 	                 .env = WORDS(temporary));
@@ -60,6 +63,17 @@ TEST(the_demo_stays_up_until_it_is_interrupted)
 	rig_signal(demo, SIGINT);
 	EXPECT_INT(rig_exit_status(demo), 0);
 	expect_nothing_left(url);
+}
+
+TEST(the_cluster_demo_shows_every_event_across_a_failover)
+{
+	rig_need_program("nats-server");
+	const char *shown = EXPECT_DONE(rig_finished(start_demo(WORDS("--cluster"))));
+	const char *after = strstr(shown, "SIGKILL");
+	REQUIRE(after);
+	EXPECT_CONTAINS(after, "<Event>4</Event>");
+	EXPECT_CONTAINS(after, "and now holds 64");
+	expect_nothing_left(address_in(shown));
 }
 
 TEST(the_demo_says_why_a_log_will_not_do)
