@@ -144,6 +144,7 @@ struct errand {
 	void *arg;
 	wse_error *err;
 	wse_status status;
+	bool has_run;
 };
 
 /* A group that is found here stays until this returns, since only this loop frees one. */
@@ -155,16 +156,26 @@ static void run_errand(void *arg)
 		wse_write_end_find(errand->distribution, wse_definition_of(errand->feed)->token);
 	wse_running_group *group = end ? end->group : NULL;
 	pthread_mutex_unlock(&errand->distribution->lock);
-	errand->status = group ? errand->run(group, errand->arg, errand->err)
-	                       : wse_fail(errand->err, WSE_NOT_FOUND, "the group has gone");
+	errand->has_run = group != NULL;
+	if (group)
+		errand->status = errand->run(group, errand->arg, errand->err);
+	else if (end)
+		errand->status = wse_fail(errand->err, WSE_UNAVAILABLE,
+		                          "the group is moving to another node; try again");
+	else
+		errand->status = wse_fail(errand->err, WSE_NOT_FOUND, "the group has gone");
 }
 
 static wse_status with_group(wse_distribution *distribution, const wse_feed *feed,
                              wse_status (*run)(wse_running_group *, void *, wse_error *), void *arg,
                              wse_error *err)
 {
-	struct errand errand = { distribution, feed, run, arg, err, WSE_OK };
+	struct errand errand = { distribution, feed, run, arg, .err = err };
 	wse_loop_call(distribution->posting, run_errand, &errand);
+	/* A group that was made a moment ago may be about to start here. */
+	if (errand.status == WSE_UNAVAILABLE && !errand.has_run &&
+	    wse_manager_catch_up(distribution->manager, err) == WSE_OK)
+		wse_loop_call(distribution->posting, run_errand, &errand);
 	return errand.status;
 }
 
@@ -244,12 +255,27 @@ static wse_status take_survey(wse_running_group *group, void *arg, wse_error *er
 	return WSE_OK;
 }
 
+/* For the node that has just made a group which another one runs. */
+static void describe_as_defined(const wse_feed *group, wse_group_report *report)
+{
+	const wse_definition *definition = wse_definition_of(group);
+	report->member_count = definition->member_count;
+	for (size_t i = 0; i < definition->member_count; i++)
+		describe_member(&(wse_member){ .sink.url = definition->members[i].address },
+		                &report->members[i]);
+}
+
 wse_status wse_group_describe(wse_distribution *distribution, const wse_feed *group,
                               wse_group_report *report_r, wse_error *err)
 {
 	*report_r = (wse_group_report){ 0 };
 	struct survey survey = { .report = report_r };
-	WSE_TRY(with_group(distribution, group, take_survey, &survey, err));
+	wse_status status = with_group(distribution, group, take_survey, &survey, err);
+	if (status == WSE_UNAVAILABLE) {
+		describe_as_defined(group, report_r);
+		return WSE_OK;
+	}
+	WSE_TRY(status);
 	/* Not on the loop, since counting may read the pool. */
 	for (size_t i = 0; i < WSE_LANES; i++) {
 		wse_feed_report lane;

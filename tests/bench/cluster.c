@@ -7,7 +7,7 @@
 #include "tests/bench/trio.h"
 
 #define SUBJECT "rack1/sensors"
-#define EVENTS_STREAM "wsevent-bench-events"
+#define EVENTS_STREAM "wsevent-bench-pool"
 
 enum {
 	EVENTS = 100000,

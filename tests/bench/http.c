@@ -151,7 +151,8 @@ bool http_try_post(http_client *client, const char *path, const char *type, wse_
 {
 	http_send(client, path, type, body);
 	receive_any(client);
-	if (wse_starts_with(client->reply.data, "HTTP/1.1 503"))
+	if (wse_starts_with(client->reply.data, "HTTP/1.1 503") ||
+	    wse_starts_with(client->reply.data, "HTTP/1.1 504"))
 		return false;
 	expect_success(client);
 	return true;

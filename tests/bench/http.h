@@ -28,7 +28,7 @@ typedef struct {
 http_client http_connect(int port);
 void http_close(http_client *client);
 void http_send(http_client *client, const char *path, const char *type, wse_span body);
-/* False if the reply is 503. */
+/* False if the reply is 503 or 504. */
 bool http_try_post(http_client *client, const char *path, const char *type, wse_span body);
 /* The reply's body, valid until the next one. Dies unless the status is 2xx. */
 wse_span http_receive(http_client *client);

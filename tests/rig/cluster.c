@@ -1,5 +1,8 @@
 #include "tests/rig/cluster.h"
 
+#include <signal.h>
+#include <sys/wait.h>
+
 #include "cluster/cluster.h"
 
 wse_rig *rig_node(const wse_rig_nats *nats, const char *settings)
@@ -36,6 +39,18 @@ static bool are_even(wse_rig *const *nodes)
 void rig_await_even_shards(wse_rig *const *nodes)
 {
 	AWAIT(are_even(nodes));
+}
+
+void rig_freeze(const wse_rig *node)
+{
+	siginfo_t change;
+	kill(rig_pid(node), SIGSTOP);
+	REQUIRE(waitid(P_PID, (id_t)rig_pid(node), &change, WSTOPPED) == 0);
+}
+
+void rig_thaw(const wse_rig *node)
+{
+	kill(rig_pid(node), SIGCONT);
 }
 
 wse_rig_sub *rig_via(const wse_rig_sub *sub, const wse_rig *node)

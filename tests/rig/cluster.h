@@ -14,6 +14,10 @@ unsigned rig_shards(const wse_rig *node);
 #define await_even_shards(...) rig_await_even_shards((wse_rig *const[]){ __VA_ARGS__, NULL })
 void rig_await_even_shards(wse_rig *const *nodes);
 
+/* SIGSTOP, which returns once every thread has stopped; and SIGCONT. */
+void rig_freeze(const wse_rig *node);
+void rig_thaw(const wse_rig *node);
+
 /* The same subscription, as reached through another node. */
 wse_rig_sub *rig_via(const wse_rig_sub *sub, const wse_rig *node);
 

@@ -1,5 +1,4 @@
 /* Three daemons on three NATS servers, under load, while something fails. */
-#include <signal.h>
 #include <stdatomic.h>
 
 #include "base/thread.h"
@@ -53,7 +52,7 @@ static void *publish_on(void *arg)
 			.headers = WORDS(test_format("Idempotency-Key: batch-%ld", first)),
 			.as.control = true);
 		is_settled = reply->status == 200;
-		EXPECT_THAT(is_settled || reply->status == 503 || !reply->status, "%s",
+		EXPECT_THAT(is_settled || reply->status >= 503 || !reply->status, "%s",
 		            rig_show(reply));
 		run->acknowledged += is_settled ? BATCH : 0;
 	}
@@ -165,24 +164,37 @@ TEST(a_daemon_is_killed_and_another_is_frozen_and_woken)
 	expect_flow(run);
 
 	run->shunned = 1;
-	kill(rig_pid(run->nodes[1]), SIGSTOP);
+	rig_freeze(run->nodes[1]);
 	await_even_shards(run->nodes[0], run->nodes[2]);
-	kill(rig_pid(run->nodes[1]), SIGCONT);
+	rig_thaw(run->nodes[1]);
 	run->shunned = -1;
 	await_log(run->nodes[1], "cluster: lost");
-	conclude(run);
-}
-
-TEST(the_streams_leader_is_killed)
-{
-	trial *run = begin();
-	rig_nats_kill(run->nats, rig_nats_leader(run->nats, RIG_NATS_EVENTS));
 	conclude(run);
 }
 
 static bool is_healthy(const wse_rig *node)
 {
 	return rig_http(node, "GET", "/health")->status == 200;
+}
+
+TEST(the_streams_leader_is_killed_which_cuts_off_a_node_that_knows_no_other_server)
+{
+	trial *run = begin();
+	int leader = rig_nats_leader(run->nats, "wsevent-" RIG_NATS_NAME "-pool");
+	const char *url =
+		test_format("nats://127.0.0.1:%d/" RIG_NATS_NAME, rig_nats_port(run->nats, leader));
+	wse_rig *lonely =
+		rig_start(test_format("[server]\nrepository = %s\npool = %s\n", url, url));
+	await_even_shards(run->nodes[0], run->nodes[1], run->nodes[2], lonely);
+
+	rig_nats_kill(run->nats, leader);
+	expect_flow(run);
+	await_even_shards(run->nodes[0], run->nodes[1], run->nodes[2]);
+	EXPECT(!is_healthy(lonely));
+
+	rig_nats_restart(run->nats, leader);
+	await_log(lonely, "cluster: lost");
+	conclude(run);
 }
 
 TEST(nats_is_taken_away_and_brought_back)

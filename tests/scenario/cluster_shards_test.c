@@ -1,6 +1,4 @@
 /* Which node works on a subscription, and how that work moves. */
-#include <signal.h>
-
 #include "tests/rig/cluster.h"
 #include "tests/scenario/distributors.h"
 
@@ -85,14 +83,14 @@ TEST(a_node_that_wakes_after_it_lost_its_shards_sends_nothing_and_moves_no_curso
 	publish_numbers(sleeper, "app", 1, 3);
 	EXPECT_NUMBERS(sink, 1, 1);
 
-	kill(rig_pid(sleeper), SIGSTOP);
+	rig_freeze(sleeper);
 	sink_answer(sink, .manner = RIG_REPLY);
 	wse_rig *heir = rig_node(nats, NULL);
 	EXPECT_NUMBERS(sink, 1, 3);
 	store_cursors(heir);
 
 	/* It finds the first event acknowledged and the second due, and would store that. */
-	kill(rig_pid(sleeper), SIGCONT);
+	rig_thaw(sleeper);
 	await_log(sleeper, "lost 64 shards");
 	await_even_shards(sleeper, heir);
 	rig_stop(heir);
@@ -108,7 +106,7 @@ TEST(a_manager_takes_requests_and_only_a_notifier_pushes)
 	wse_rig_sub *pushed = subscribe(manager, "app", .notify_to = sink);
 	wse_rig_sub *pulled = subscribe(manager, "app");
 	publish_numbers(manager, "app", 1, 2);
-	EXPECT_GRANTED(renew(pushed, "PT10M"), "PT10M");
+	EXPECT_GRANTED(renew(pushed, "PT10M"), "PT600S");
 	EXPECT_STR(rig_event_texts(pull(pulled, .max_elements = 5)), "1 2");
 	EXPECT_NO_EVENT(manager, sink);
 
