@@ -1,86 +1,4 @@
-#include <pthread.h>
-
-#include "tests/scenario/puppet.h"
-
-#define PATIENT "demand = yes\nanswer_timeout = 30s\n"
-#define HASTY "demand = yes\nanswer_timeout = 1ms\n"
-
-/* A subscriber that waits for its reply while the test plays the producers. */
-typedef struct {
-	pthread_t thread;
-	const wse_rig *rig;
-	const char *body;
-	const wse_rig_message *reply;
-} applicant;
-
-static void *ask(void *arg)
-{
-	applicant *self = arg;
-	self->reply = try_subscribe_json(self->rig, "%s", self->body);
-	return NULL;
-}
-
-static applicant *apply(const wse_rig *rig, const char *body)
-{
-	applicant *self = test_keep(WSE_NEW(applicant));
-	*self = (applicant){ .rig = rig, .body = body };
-	REQUIRE(pthread_create(&self->thread, NULL, ask, self) == 0);
-	return self;
-}
-
-static const wse_rig_message *reply_to(applicant *self)
-{
-	pthread_join(self->thread, NULL);
-	return self->reply;
-}
-
-#define granted(self) json_of_reply(HERE, reply_to(self), 201)
-
-static const char *wanting(const char *targets, const char *filters)
-{
-	return test_format("{'predicates': [{'targets': [%s], 'datastore': 'op', "
-	                   "'datastore-xpath-filter': [%s]}]}",
-	                   targets, filters);
-}
-
-static json_t *expect_change(test_place at, puppet *p, const char *add, const char *remove)
-{
-	json_t *request = puppet_next_request(p);
-	test_check_str(at, "its type", json_text_at(request, "type"), "demand");
-	test_check_str(at, "what is added", puppet_rows(json_at(request, "add")), add);
-	test_check_str(at, "what is removed", puppet_rows(json_at(request, "remove")), remove);
-	return request;
-}
-
-#define EXPECT_ASKED(p, rows) expect_change(HERE, (p), (rows), "")
-#define EXPECT_WITHDRAWN(p, rows) expect_change(HERE, (p), "", (rows))
-
-static const char *active_rows(const wse_rig *rig)
-{
-	return puppet_rows(rig_get_json(rig, "/demand"));
-}
-
-static const char *status_of(const wse_rig *rig, const json_t *sub)
-{
-	return json_text_at(rig_get_json(rig, json_sub_path(sub, "")), "plugins.0.status");
-}
-
-static void cancel(const wse_rig *rig, const json_t *sub)
-{
-	EXPECT_STATUS(rig_http(rig, "DELETE", json_sub_path(sub, "")), 204);
-}
-
-/* The texts of all its events, up to one that says "end". */
-static const char *pull_to_the_end(const wse_rig *rig, const json_t *sub)
-{
-	const char *all = "";
-	for (int64_t began = test_ms(); !strstr(all, "end"); test_pause(HERE, began, "the end")) {
-		const char *more =
-			json_data_of(json_at(pull_json(rig, sub, "{'maxWait': 'PT1S'}"), "events"));
-		all = test_format("%s%s%s", all, *all && *more ? " " : "", more);
-	}
-	return all;
-}
+#include "tests/scenario/demand_support.h"
 
 TEST(two_subscribers_share_the_rows_of_two_plugins)
 {
@@ -114,7 +32,7 @@ TEST(two_subscribers_share_the_rows_of_two_plugins)
 	EXPECT_JSON(granted(b), "plugins.0.status", "'ACCEPTED'");
 	EXPECT_STR(active_rows(rig), test_format("%s, ch-2 op p2/c2, ch-2 op p3/c3", four));
 
-	cancel(rig, a10);
+	cancel_json(rig, a10);
 	EXPECT_WITHDRAWN(first, "ch-1 op p1/c1, ch-1 op p2/c2, ch-2 op p1/c1");
 	EXPECT_STR(active_rows(rig), "ch-2 op p2/c2, ch-2 op p3/c3");
 }
@@ -152,7 +70,7 @@ TEST(subscribers_that_ask_at_once_cause_one_request)
 	puppet_accept(p, EXPECT_ASKED(p, "ch-1 op f"));
 	for (size_t i = 0; i < WSE_COUNT(applicants); i++) {
 		AWAIT(wse_same(status_of(rig, subs[i]), "ACCEPTED"));
-		cancel(rig, subs[i]);
+		cancel_json(rig, subs[i]);
 	}
 	EXPECT_WITHDRAWN(p, "ch-1 op f");
 	subscribe_json(rig, "%s", wanting("'ch-2'", "'f'"));
@@ -177,7 +95,7 @@ TEST(a_rejection_is_not_passed_on_to_one_that_outstays_whoever_caused_it)
 	wse_rig *rig = rig_start(puppet_settings(p, HASTY "targets = ch-*"));
 	json_t *greedy = subscribe_json(rig, "%s", wanting("'ch-1', 'ch-2'", "'f'"));
 	json_t *modest = subscribe_json(rig, "%s", wanting("'ch-1'", "'f'"));
-	cancel(rig, greedy);
+	cancel_json(rig, greedy);
 	puppet_reject(p, EXPECT_ASKED(p, "ch-1 op f, ch-2 op f"), "not ch-2");
 	EXPECT_WITHDRAWN(p, "ch-2 op f");
 	puppet_accept(p, EXPECT_ASKED(p, "ch-1 op f"));
@@ -207,7 +125,7 @@ TEST(a_row_that_is_given_up_before_its_answer_is_withdrawn)
 {
 	puppet *p = puppet_new("p");
 	wse_rig *rig = rig_start(puppet_settings(p, HASTY "targets = ch-*"));
-	cancel(rig, subscribe_json(rig, "%s", wanting("'ch-1'", "'f'")));
+	cancel_json(rig, subscribe_json(rig, "%s", wanting("'ch-1'", "'f'")));
 	json_t *stale = EXPECT_ASKED(p, "ch-1 op f");
 	EXPECT_WITHDRAWN(p, "ch-1 op f");
 
