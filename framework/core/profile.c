@@ -102,7 +102,8 @@ wse_status wse_profile_read(const wse_settings *settings, const char *name, wse_
 	const char *uri = wse_setting_text(settings, section, "uri");
 	*profile_r = (wse_profile){
 		.uri = uri ? wse_strdup(uri) : wse_strf(WSE_NS "/sources/%s", name),
-		.topic_namespace = wse_strdup(wse_setting_text(settings, section, "topic_namespace")),
+		.topic_namespace =
+			wse_strdup(wse_setting_text(settings, section, "topic_namespace")),
 		.targets = read_words(settings, section, "targets"),
 		.readers = read_words(settings, section, "readers"),
 		.retains = wse_setting_flag(settings, section, "retain"),
@@ -145,15 +146,14 @@ static json_t *words_to_json(const wse_words *words)
 
 json_t *wse_profile_to_json(const wse_profile *profile)
 {
-	return json_pack("{s:s, s:s, s:o, s:o, s:o, s:b, s:b, s:I, s:s, s:b}", "uri", profile->uri,
-	                 "topic_namespace",
-	                 profile->topic_namespace ? profile->topic_namespace : "", "alias",
-	                 words_to_json(&profile->aliases), "targets",
-	                 words_to_json(&profile->targets), "readers",
-	                 words_to_json(&profile->readers), "retain", profile->retains, "history",
-	                 profile->has_history, "answer_timeout",
-	                 (json_int_t)profile->answer_timeout, "plugin", profile->plugin,
-	                 "takes_publications", profile->takes_publications);
+	return json_pack(
+		"{s:s, s:s, s:o, s:o, s:o, s:b, s:b, s:I, s:s, s:b}", "uri", profile->uri,
+		"topic_namespace", profile->topic_namespace ? profile->topic_namespace : "",
+		"alias", words_to_json(&profile->aliases), "targets",
+		words_to_json(&profile->targets), "readers", words_to_json(&profile->readers),
+		"retain", profile->retains, "history", profile->has_history, "answer_timeout",
+		(json_int_t)profile->answer_timeout, "plugin", profile->plugin,
+		"takes_publications", profile->takes_publications);
 }
 
 static bool words_from_json(const json_t *object, const char *name, wse_words *words)

@@ -178,8 +178,9 @@ wse_status wse_publishf(wse_plugin *self, const char *subject, const char *actio
 	return status;
 }
 
-wse_status wse_instance_commit(wse_plugin *self, const wse_source *source, bool keep, const wse_labels *labels, wse_content content,
-                               wse_span data, wse_error *err)
+wse_status wse_instance_commit(wse_plugin *self, const wse_source *source, bool keep,
+                               const wse_labels *labels, wse_content content, wse_span data,
+                               wse_error *err)
 {
 	wse_batch *batch = new_batch(self, source);
 	wse_position first = 0;

@@ -95,8 +95,9 @@ static void update_catalog(wse_declarations *self, const char *source)
 	wse_error err;
 	if (wse_catalog_set(self->catalog, source, latest ? (size_t)latest->rank : 0,
 	                    latest ? &profile : NULL, &err) != WSE_OK)
-		wse_log_line(WSE_WARNING, "source %s of node %s: %s; the first listed answers to it",
-		             source, latest ? latest->node_name : "", err.text);
+		wse_log_line(WSE_WARNING,
+		             "source %s of node %s: %s; the first listed answers to it", source,
+		             latest ? latest->node_name : "", err.text);
 }
 
 /* With the lock held. Takes the declaration. */
@@ -143,7 +144,8 @@ static wse_status store_missing(wse_declarations *self, wse_error *err)
 	for (void *at = json_object_iter(missing); at && status == WSE_OK;
 	     at = json_object_iter_next(missing, at)) {
 		char *text = json_dumps(json_object_iter_value(at), JSON_COMPACT);
-		status = wse_board_put(self->board, json_object_iter_key(at), wse_span_of(text), err);
+		status = wse_board_put(self->board, json_object_iter_key(at), wse_span_of(text),
+		                       err);
 		free(text);
 	}
 	json_decref(missing);
@@ -199,10 +201,10 @@ static wse_status declare(wse_declarations *self, const wse_plugin *instance, ws
 		rank++;
 	char *key = wse_strf(PREFIX "%s/%s", instance->name, node->id.text);
 	pthread_mutex_lock(&self->lock);
-	declaration *own = parse(key, json_pack("{s:s, s:I, s:I, s:o}", "node", node->name, "turn",
-	                                        self->all ? self->all->turn + 1 : 1, "rank",
-	                                        (json_int_t)rank, "profile",
-	                                        describe(self->stage, instance)));
+	declaration *own =
+		parse(key, json_pack("{s:s, s:I, s:I, s:o}", "node", node->name, "turn",
+	                             self->all ? self->all->turn + 1 : 1, "rank", (json_int_t)rank,
+	                             "profile", describe(self->stage, instance)));
 	if (own) {
 		own->is_missing = true;
 		enter(self, own);

@@ -118,8 +118,8 @@ void wse_enrolments_load(wse_pool *pool, void (*take)(wse_enrolment *enrolment, 
                          void *arg)
 {
 	wse_error err;
-	if (wse_pool_each_mark(pool, WSE_ENROLMENT_MARKS, load, &(struct loading){ take, arg }, &err) !=
-	    WSE_OK)
+	if (wse_pool_each_mark(pool, WSE_ENROLMENT_MARKS, load, &(struct loading){ take, arg },
+	                       &err) != WSE_OK)
 		wse_log_line(WSE_WARNING, "cannot read the registered publishers: %s", err.text);
 }
 

@@ -44,7 +44,8 @@ static void on_pool_change(void *arg)
 		wse_loop_post(gate->loop, &gate->reopen);
 }
 
-wse_gate *wse_gate_new(wse_pool *pool, const wse_cluster *cluster, wse_loop *loop, wse_callback *reopened, void *arg)
+wse_gate *wse_gate_new(wse_pool *pool, const wse_cluster *cluster, wse_loop *loop,
+                       wse_callback *reopened, void *arg)
 {
 	wse_gate *gate = WSE_NEW(wse_gate);
 	gate->pool = pool;

@@ -11,7 +11,8 @@
 typedef struct wse_gate wse_gate;
 
 /* `reopened` runs on the loop when there may be room again after wse_gate_is_open said no. */
-wse_gate *wse_gate_new(wse_pool *pool, const wse_cluster *cluster, wse_loop *loop, wse_callback *reopened, void *arg);
+wse_gate *wse_gate_new(wse_pool *pool, const wse_cluster *cluster, wse_loop *loop,
+                       wse_callback *reopened, void *arg);
 /* Once the loop has stopped, and before that is freed. */
 void wse_gate_free(wse_gate **gate);
 
@@ -26,7 +27,8 @@ void wse_gate_release(wse_gate *gate);
 typedef enum {
 	WSE_GATE_IN_USE,
 	WSE_GATE_CLOSING, /* nobody waits, so that the plugin can join its threads */
-	WSE_GATE_BARRED,  /* likewise, and drafts are dropped: another node reads their input again */
+	WSE_GATE_BARRED,  /* likewise, and drafts are dropped: another node reads their input again
+	                   */
 } wse_gate_passage;
 
 void wse_gate_set_passage(wse_gate *gate, wse_gate_passage passage);

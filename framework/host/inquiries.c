@@ -124,7 +124,8 @@ wse_status wse_host_ask_state(const wse_host *host, const wse_source *source, co
 	wse_node node;
 	if (!wse_duties_find_node(host->duties, name, &node))
 		return wse_fail(err, WSE_UNAVAILABLE,
-		                "source \"%s\" cannot tell its state: no node runs its plugin", name);
+		                "source \"%s\" cannot tell its state: no node runs its plugin",
+		                name);
 	return wse_far_queries_ask(host->far_queries, &node, name, pattern, timeout, visit, arg,
 	                           err);
 }

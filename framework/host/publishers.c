@@ -89,7 +89,9 @@ static void review(void *arg)
 static publisher *enter(wse_publishers *self, const wse_enrolment *enrolment)
 {
 	publisher *one = WSE_NEW(publisher);
-	*one = (publisher){ .is = *enrolment, .last_heard = wse_now(), .last_passed_on = wse_now() };
+	*one = (publisher){ .is = *enrolment,
+		            .last_heard = wse_now(),
+		            .last_passed_on = wse_now() };
 	HASH_ADD_STR(self->all, is.id.text, one);
 	return one;
 }

@@ -9,7 +9,8 @@
 #include "core/filter/subject.h"
 #include "host/instance.h"
 
-/* On the asker's stack, unless it was posted. It is in the list for as long as it awaits an answer. */
+/* On the asker's stack, unless it was posted. It is in the list for as long as it awaits an answer.
+ */
 struct query {
 	uint64_t id; /* 0 until the plugin is asked */
 	const char *pattern;
@@ -163,7 +164,9 @@ void wse_queries_post(wse_queries *queries, const char *pattern, int64_t timeout
                       wse_query_reply *reply, void *arg)
 {
 	struct query *query = WSE_NEW(struct query);
-	*query = (struct query){ .pattern = pattern, .reply = reply, .arg = arg, .timeout = timeout };
+	*query = (struct query){
+		.pattern = pattern, .reply = reply, .arg = arg, .timeout = timeout
+	};
 	pthread_mutex_lock(&queries->lock);
 	/* Nobody waits here for the earlier ones, so nobody else would end them. */
 	struct query *each, *next;

@@ -182,7 +182,8 @@ void wse_standings_announce(wse_standings *self, const char *source)
 	wse_status status = wse_standings_check(self, source, &trouble);
 	if (may_be_handed_over(self, source, status == WSE_NOT_FOUND))
 		return;
-	wse_announcement news = { .source = source, .cause = status == WSE_OK ? NULL : trouble.text };
+	wse_announcement news = { .source = source,
+		                  .cause = status == WSE_OK ? NULL : trouble.text };
 	news.state = news.cause ? WSE_STATE_UNAVAILABLE : WSE_STATE_AVAILABLE;
 	wse_announce(self->stage->announcer, &news);
 }

@@ -1,14 +1,11 @@
 #include "manager/demand.h"
 
-#include <stdatomic.h>
 #include <uthash.h>
 #include <utlist.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/thread.h"
-#include "manager/answers.h"
+#include "manager/demand_private.h"
 
 /*
  * A mark in the pool for each source that has accepted a subscription's predicates, so that after
@@ -20,25 +17,6 @@
 struct stored_acceptance {
 	char *key;
 	UT_hash_handle hh;
-};
-
-struct wse_demand_table {
-	const wse_catalog *catalog;
-	wse_pool *pool;
-	wse_board *board; /* NULL on a single machine */
-	wse_answer_wait wait;
-	_Atomic wse_position heard_to; /* the answers given before earlier events are in */
-	pthread_mutex_t lock;
-	pthread_cond_t decided;
-	wse_desk *desks;      /* guarded by .lock, as is all that they hold, and the rest */
-	wse_answers *answers; /* NULL on a single machine */
-	struct stored_acceptance *stored; /* until the restore ends */
-	bool is_open;                     /* all producers have started, on a single machine */
-};
-
-struct wse_holding {
-	size_t count;
-	wse_claim claims[];
 };
 
 const char *wse_acceptance_name(wse_acceptance acceptance)
@@ -97,8 +75,7 @@ static void on_decided(wse_claim *claim, void *arg)
 	pthread_cond_broadcast(&table->decided);
 }
 
-/* NULL for the built-in source, and for a private one such as a queue: they have no producer. */
-static wse_desk *find_desk(wse_demand_table *table, const char *name)
+wse_desk *wse_demand_desk(wse_demand_table *table, const char *name)
 {
 	wse_desk *desk = table->desks;
 	while (desk && !wse_same(wse_source_name(desk->source), name))
@@ -120,7 +97,7 @@ static void hear_answer(const char *mark, const wse_span *value, void *arg)
 	const char *key = mark + strlen(WSE_BOARD_MARKS WSE_ANSWER_MARKS);
 	pthread_mutex_lock(&table->lock);
 	wse_answers_hear(table->answers, key, value ? value->data : NULL);
-	wse_desk *desk = find_desk(table, key);
+	wse_desk *desk = wse_demand_desk(table, key);
 	if (desk)
 		wse_answers_follow_all(table->answers, desk);
 	pthread_mutex_unlock(&table->lock);
@@ -224,29 +201,6 @@ void wse_demand_close(wse_demand_table **table_p)
 	*table_p = NULL;
 }
 
-struct sorting {
-	wse_demand_table *table;
-	wse_subscription *subscription;
-	wse_holding *holding;
-};
-
-static void add_claim(const wse_want *want, void *arg)
-{
-	struct sorting *sorting = arg;
-	wse_desk *desk = find_desk(sorting->table, want->source);
-	size_t count = sorting->holding->count;
-	if (want->source && !desk)
-		return;
-	for (size_t i = 0; i < count; i++) {
-		if (sorting->holding->claims[i].desk == desk)
-			return;
-	}
-	sorting->holding = wse_resize(sorting->holding, 1,
-	                              sizeof(wse_holding) + (count + 1) * sizeof(wse_claim));
-	sorting->holding->claims[sorting->holding->count++] =
-		(wse_claim){ .desk = desk, .subscription = sorting->subscription };
-}
-
 static bool was_accepted(wse_demand_table *table, const wse_claim *claim)
 {
 	if (!predicates_of(claim))
@@ -257,7 +211,7 @@ static bool was_accepted(wse_demand_table *table, const wse_claim *claim)
 	return found;
 }
 
-static void lodge(wse_demand_table *table, wse_claim *claim)
+void wse_demand_lodge(wse_demand_table *table, wse_claim *claim)
 {
 	if (!claim->desk) {
 		claim->acceptance = WSE_REJECTED;
@@ -273,71 +227,16 @@ static void lodge(wse_demand_table *table, wse_claim *claim)
 	accept_unasked(table, claim);
 }
 
-wse_holding *wse_demand_add(wse_demand_table *table, wse_subscription *subscription)
+void wse_demand_withdraw(wse_demand_table *table, wse_claim *claim, bool for_good)
 {
-	struct sorting sorting = { table, subscription, WSE_NEW(wse_holding) };
-	pthread_mutex_lock(&table->lock);
-	wse_terms_each_want(wse_subscription_terms(subscription), add_claim, &sorting);
-	for (size_t i = 0; i < sorting.holding->count; i++)
-		lodge(table, &sorting.holding->claims[i]);
-	pthread_mutex_unlock(&table->lock);
-	return sorting.holding;
-}
-
-void wse_demand_await(wse_demand_table *table, const wse_holding *holding)
-{
-	int64_t began = wse_stopwatch();
-	pthread_mutex_lock(&table->lock);
-	for (size_t i = 0; i < holding->count; i++) {
-		const wse_claim *claim = &holding->claims[i];
-		while (claim->acceptance == WSE_PENDING) {
-			int64_t left = wse_source_answer_timeout(claim->desk->source) -
-			               (wse_stopwatch() - began) / 1000;
-			if (left <= 0)
-				break;
-			wse_cond_wait_for(&table->decided, &table->lock, left);
-		}
-	}
-	pthread_mutex_unlock(&table->lock);
-}
-
-void wse_demand_remove(wse_demand_table *table, wse_holding **holding_p, bool for_good)
-{
-	wse_holding *holding = *holding_p;
-	if (!holding)
-		return;
-	pthread_mutex_lock(&table->lock);
-	for (size_t i = 0; i < holding->count; i++) {
-		wse_claim *claim = &holding->claims[i];
-		if (claim->desk)
-			wse_desk_remove(claim->desk, claim);
-		if (claim->answer)
-			wse_answers_leave(table->answers, claim, for_good);
-		else if (for_good && claim->desk && claim->acceptance == WSE_ACCEPTED &&
-		    predicates_of(claim))
-			store_acceptance(table, claim, false);
-		free(claim->reason);
-	}
-	pthread_mutex_unlock(&table->lock);
-	free(holding);
-	*holding_p = NULL;
-}
-
-void wse_demand_each_reply(wse_demand_table *table, const wse_holding *holding,
-                           void (*visit)(const wse_source_reply *reply, void *arg), void *arg)
-{
-	pthread_mutex_lock(&table->lock);
-	for (size_t i = 0; i < holding->count; i++) {
-		const wse_claim *claim = &holding->claims[i];
-		wse_source_reply reply = { .acceptance = claim->acceptance,
-			                   .reason = claim->reason };
-		wse_want *rows = wse_claim_wants(claim, &reply.row_count);
-		reply.source = rows->source;
-		reply.rows = rows;
-		visit(&reply, arg);
-		free(rows);
-	}
-	pthread_mutex_unlock(&table->lock);
+	if (claim->desk)
+		wse_desk_remove(claim->desk, claim);
+	if (claim->answer)
+		wse_answers_leave(table->answers, claim, for_good);
+	else if (for_good && claim->desk && claim->acceptance == WSE_ACCEPTED &&
+	         predicates_of(claim))
+		store_acceptance(table, claim, false);
+	free(claim->reason);
 }
 
 /*
@@ -358,7 +257,7 @@ static void tell_other_nodes(wse_demand_table *table, wse_desk *desk)
 void wse_demand_set_producer(wse_demand_table *table, const char *source, wse_producer_state state)
 {
 	pthread_mutex_lock(&table->lock);
-	wse_desk *desk = find_desk(table, source);
+	wse_desk *desk = wse_demand_desk(table, source);
 	desk->is_here = state != WSE_PRODUCER_ELSEWHERE;
 	desk->has_started = state == WSE_PRODUCER_STARTED;
 	desk->accepts_everything = false;
@@ -373,7 +272,7 @@ uint64_t wse_demand_serve(wse_demand_table *table, const char *source,
                           void (*tell)(const wse_demand_change *change, void *arg), void *arg)
 {
 	pthread_mutex_lock(&table->lock);
-	wse_desk *desk = find_desk(table, source);
+	wse_desk *desk = wse_demand_desk(table, source);
 	uint64_t last_void = desk->last_id;
 	wse_desk_serve(desk, tell, arg);
 	tell_other_nodes(table, desk);
@@ -385,14 +284,14 @@ void wse_demand_answer(wse_demand_table *table, const char *source, uint64_t id,
                        const char *reason)
 {
 	pthread_mutex_lock(&table->lock);
-	wse_desk_answer(find_desk(table, source), id, accept, reason);
+	wse_desk_answer(wse_demand_desk(table, source), id, accept, reason);
 	pthread_mutex_unlock(&table->lock);
 }
 
 bool wse_demand_exists(wse_demand_table *table, const char *source)
 {
 	pthread_mutex_lock(&table->lock);
-	const wse_desk *desk = find_desk(table, source);
+	const wse_desk *desk = wse_demand_desk(table, source);
 	bool exists = desk && desk->claims;
 	pthread_mutex_unlock(&table->lock);
 	return exists;

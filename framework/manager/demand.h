@@ -14,8 +14,8 @@ typedef struct wse_demand_table wse_demand_table;
 typedef struct wse_holding wse_holding;
 
 /* `cluster` is NULL on a single machine. */
-wse_status wse_demand_open(const wse_catalog *catalog, wse_pool *pool, wse_cluster *cluster, wse_demand_table **table_r,
-                           wse_error *err);
+wse_status wse_demand_open(const wse_catalog *catalog, wse_pool *pool, wse_cluster *cluster,
+                           wse_demand_table **table_r, wse_error *err);
 /* Once the stored subscriptions have been added, and the producers have started. */
 void wse_demand_begin(wse_demand_table *table);
 /* No holding may be left. */

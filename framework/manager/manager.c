@@ -49,8 +49,8 @@ static wse_status start(wse_manager *manager, wse_error *err)
 		.arg = manager,
 	};
 	WSE_TRY(wse_loop_new("reaper", &manager->reaper, err));
-	WSE_TRY(wse_demand_open(manager->parts.reading.catalog, manager->parts.pool, manager->parts.cluster,
-	                        &manager->demand, err));
+	WSE_TRY(wse_demand_open(manager->parts.reading.catalog, manager->parts.pool,
+	                        manager->parts.cluster, &manager->demand, err));
 	WSE_TRY(wse_notifier_new(&parts, &manager->notifier, err));
 	WSE_TRY(wse_manager_restore(manager, err));
 	WSE_TRY(wse_notifier_start(manager->notifier, err));

@@ -2,11 +2,12 @@
 #include <signal.h>
 
 #include "tests/rig/cluster.h"
+#include "tests/scenario/command.h"
 #include "tests/scenario/demand_support.h"
 
 #define INBOX "[source app]\nplugin = inbox\n"
 #define RUNS_HERE "its plugin now runs on this node"
-#define EXPECT_STATE(sink, who, state)                   \
+#define EXPECT_STATE(sink, who, state)                  \
 	EXPECT_EVENT(sink, "urn:wsevent:1/SourceState", \
 	             "/w:SourceState[" who "][w:State = '" state "']")
 
@@ -105,7 +106,8 @@ TEST(a_late_answer_lets_exactly_the_events_after_an_acceptance_pass)
 	puppet_reject(p, EXPECT_ASKED(p, "ch-x op f"), "no");
 	puppet_say(p, "{'subject': 'ch-x', 'text': 'refused'}");
 	for (int i = 0; i < 12; i++) {
-		json_t *sub = subscribe_json(other, "%s", wanting(test_format("'ch-%d'", i), "'f'"));
+		json_t *sub =
+			subscribe_json(other, "%s", wanting(test_format("'ch-%d'", i), "'f'"));
 		EXPECT_JSON(sub, "plugins.0.status", "'PENDING'");
 		json_t *request = EXPECT_ASKED(p, test_format("ch-%d op f", i));
 		puppet_say(p,
@@ -306,7 +308,8 @@ TEST(a_publisher_registers_beats_and_leaves_on_any_node_and_each_change_is_one_e
 TEST(a_plugins_state_and_outage_are_known_on_any_node)
 {
 	puppet *p = puppet_new("p");
-	wse_rig *home = first_node(puppet_settings(p, "query = yes\nanswer_timeout = 30s\nheartbeat = 1m\nrestart_silent = 1h"));
+	wse_rig *home = first_node(puppet_settings(
+		p, "query = yes\nanswer_timeout = 30s\nheartbeat = 1m\nrestart_silent = 1h"));
 	wse_rig *other = rig_node(nats, RIG_NO_SOURCE);
 	const char *const *ask =
 		WORDS("query", "p", "--view", "state", "--subject", "a/*", "--text");

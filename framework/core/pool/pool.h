@@ -118,8 +118,8 @@ void wse_pool_save_mark(wse_pool *pool, const char *key, const char *value);
 typedef struct {
 	/* A small step past the last trim asked for or, if shared, done; 0: nothing should go. */
 	wse_position trim_to;
-	int64_t next_due;     /* by wse_wall(), when max_age next wants a trim; 0: never */
-	bool spare_unread;    /* pool.when_full = refuse */
+	int64_t next_due;  /* by wse_wall(), when max_age next wants a trim; 0: never */
+	bool spare_unread; /* pool.when_full = refuse */
 } wse_excess;
 
 /* Cheap while nothing should go. */
