@@ -118,9 +118,12 @@ wse_status wse_host_ask_state(const wse_host *host, const wse_source *source, co
 {
 	const char *name = wse_source_name(source);
 	int64_t timeout = WSE_MIN(wse_source_answer_timeout(source), patience);
-	if (!standings_for(host, name))
+	wse_standings *standings = standings_for(host, name);
+	if (!standings)
 		return wse_queries_ask(instance_of(host, name)->queries, pattern, timeout, visit,
 		                       arg, err);
+	if (wse_standings_takes_no_queries(standings, name))
+		return wse_query_fail_untaken(name, err);
 	wse_node node;
 	if (!wse_duties_find_node(host->duties, name, &node))
 		return wse_fail(err, WSE_UNAVAILABLE,

@@ -108,7 +108,17 @@ wse_status wse_on_query(wse_plugin *self, wse_query_handler *handler)
 	pthread_mutex_lock(&self->queries->lock);
 	self->queries->handler = handler;
 	pthread_mutex_unlock(&self->queries->lock);
+	if (self->stage->review)
+		wse_loop_post(self->stage->loop, self->stage->review);
 	return WSE_OK;
+}
+
+bool wse_queries_are_taken(wse_queries *queries)
+{
+	pthread_mutex_lock(&queries->lock);
+	bool are_taken = queries->handler != NULL;
+	pthread_mutex_unlock(&queries->lock);
+	return are_taken;
 }
 
 void wse_queries_answer(wse_queries *queries, uint64_t id, wse_draft **events, const char *refusal)
@@ -125,6 +135,12 @@ void wse_queries_answer(wse_queries *queries, uint64_t id, wse_draft **events, c
 		conclude(queries, query);
 	}
 	pthread_mutex_unlock(&queries->lock);
+}
+
+wse_status wse_query_fail_untaken(const char *source, wse_error *err)
+{
+	return wse_fail(err, WSE_UNSUPPORTED, "the plugin of source \"%s\" takes no queries",
+	                source);
 }
 
 wse_status wse_query_fail_late(const char *source, int64_t timeout, wse_error *err)
@@ -155,8 +171,7 @@ static void open_query(wse_queries *queries, struct query *query)
 		wse_loop_post(queries->plugin->stage->loop, &queries->task);
 		return;
 	}
-	wse_fail(&query->err, WSE_UNSUPPORTED, "the plugin of source \"%s\" takes no queries",
-	         queries->plugin->name);
+	wse_query_fail_untaken(queries->plugin->name, &query->err);
 	conclude(queries, query);
 }
 

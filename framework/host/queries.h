@@ -16,6 +16,7 @@ wse_queries *wse_queries_new(wse_plugin *plugin);
 void wse_queries_end(wse_queries *queries);
 void wse_queries_free(wse_queries **queries);
 
+bool wse_queries_are_taken(wse_queries *queries);
 /* As wse_host_ask_state. */
 wse_status wse_queries_ask(wse_queries *queries, const char *pattern, int64_t timeout,
                            void (*visit)(const wse_event *event, void *arg), void *arg,
@@ -26,6 +27,7 @@ typedef void wse_query_reply(const wse_draft *events, const wse_error *failure, 
 /* Does not wait. The pattern is borrowed until `reply` runs, once, maybe long after the limit. */
 void wse_queries_post(wse_queries *queries, const char *pattern, int64_t timeout,
                       wse_query_reply *reply, void *arg);
+wse_status wse_query_fail_untaken(const char *source, wse_error *err);
 wse_status wse_query_fail_late(const char *source, int64_t timeout, wse_error *err);
 /* Either with events, which it takes if they are awaited, or with a refusal. */
 void wse_queries_answer(wse_queries *queries, uint64_t id, wse_draft **events, const char *refusal);

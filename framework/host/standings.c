@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "host/queries.h"
 
 /* The source's name follows. */
 #define PREFIX "standing/"
@@ -14,6 +15,7 @@ enum line {
 	NODE_ID,
 	NODE_NAME,
 	COMPLAINTS,
+	TAKES_QUERIES, /* 0 or 1 */
 	VIA,
 	CAUSE,
 };
@@ -100,7 +102,8 @@ static void write_mark(const wse_node *node, wse_plugin *instance, wse_text *out
 {
 	wse_text_addf(out, "%s\n", node->id.text);
 	wse_text_add_printable(out, wse_span_of(node->name));
-	wse_text_addf(out, "\n%lu\n", wse_instance_complaints(instance));
+	wse_text_addf(out, "\n%lu\n%d\n", wse_instance_complaints(instance),
+	              wse_queries_are_taken(instance->queries));
 	wse_text via = { 0 };
 	wse_instance_add_via(instance, &via);
 	wse_text_add_printable(out, wse_text_span(&via));
@@ -155,6 +158,14 @@ unsigned long wse_standings_complaints(wse_standings *self, const char *source)
 	unsigned long count = mark.lines[VIA] ? strtoul(mark.lines[COMPLAINTS], NULL, 10) : 0;
 	free(mark.lines[0]);
 	return count;
+}
+
+bool wse_standings_takes_no_queries(wse_standings *self, const char *source)
+{
+	reading mark = read_mark(self, source);
+	bool takes_none = wse_same(mark.lines[TAKES_QUERIES], "0");
+	free(mark.lines[0]);
+	return takes_none;
 }
 
 void wse_standings_add_via(wse_standings *self, const char *source, wse_text *out)

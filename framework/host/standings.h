@@ -20,6 +20,8 @@ void wse_standings_erase(wse_standings *self, const char *source);
 /* WSE_UNAVAILABLE, as its plugin reports; WSE_NOT_FOUND if no living node has reported. */
 wse_status wse_standings_check(wse_standings *self, const char *source, wse_error *err);
 unsigned long wse_standings_complaints(wse_standings *self, const char *source);
+/* As last reported, even by a node that is gone. */
+bool wse_standings_takes_no_queries(wse_standings *self, const char *source);
 void wse_standings_add_via(wse_standings *self, const char *source, wse_text *out);
 /* Announces the source's state. That its node is gone is news only if no other soon takes over. */
 void wse_standings_announce(wse_standings *self, const char *source);
