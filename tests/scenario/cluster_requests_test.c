@@ -1,9 +1,13 @@
 /* Any node serves any request. */
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
+#include "base/utf16.h"
 #include "tests/rig/cluster.h"
 #include "tests/scenario/distributors.h"
 #include "tests/scenario/mediator_support.h"
@@ -12,7 +16,6 @@
 #include "tests/scenario/wsn_support.h"
 
 #define NODES 3
-#define EACH_NODE(i) for (int i = 0; (i) < NODES; (i)++)
 #define EXPECT_PROBLEM(reply, status, part) json_check_refusal(HERE, (reply), (status), (part))
 #define SECURITY_NS \
 	"http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd"
@@ -22,14 +25,23 @@ static const rig_caller anyone = { 0 };
 
 static wse_rig_nats *nats;
 static wse_rig *nodes[NODES];
+/* So long that no shard moves because the machine is busy. */
+static const char *lease = "30s";
 
 /* It is called "n" and its index. The settings go on in [server]. */
 static void start_node(int index, const char *settings)
 {
 	if (!nats)
 		nats = rig_nats_start(1, NULL);
-	nodes[index] = rig_node(
-		nats, test_format("[cluster]\nnode = n%d\n[server]\n%s\n", index, settings));
+	nodes[index] = rig_start(test_format("[cluster]\nnode = n%d\nlease = %s\n%s%s\n", index,
+	                                     lease, rig_nats_settings(nats), settings));
+}
+
+static void freeze(int index)
+{
+	REQUIRE(kill(rig_pid(nodes[index]), SIGSTOP) == 0);
+	REQUIRE(waitid(P_PID, (id_t)rig_pid(nodes[index]), &(siginfo_t){ 0 }, WSTOPPED | WNOWAIT) ==
+	        0);
 }
 
 static unsigned shards_of(int index)
@@ -39,8 +51,8 @@ static unsigned shards_of(int index)
 
 static void start_nodes(const char *settings)
 {
-	EACH_NODE(i)
-	start_node(i, settings);
+	for (int i = 0; i < NODES; i++)
+		start_node(i, settings);
 	await_even_shards(nodes[0], nodes[1], nodes[2]);
 }
 
@@ -120,14 +132,14 @@ static const char *onvif_values(const wse_rig_message *reply)
 static void manage_in_soap(int first, int second, int third, long number)
 {
 	wse_rig_sub *sub = subscribe(nodes[first], "app", .expires = "PT10M");
-	EXPECT_GRANTED(renew(at(second, sub), "PT20M"), "PT20M");
+	EXPECT_GRANTED(renew(at(second, sub), "PT20M"), "PT1200S");
 	publish_numbers(nodes[second], "app", number, number);
 	EXPECT_STR(rig_event_texts(pull(at(third, sub))), test_format("%ld", number));
 	EXPECT_FAULT(pull(at(first, sub), .max_time = "PT0S"), "wsman:TimedOut", "no event");
 	EXPECT_STATUS(get_status(at(first, sub)), 200);
 	EXPECT_STATUS(unsubscribe(at(third, sub)), 200);
-	EACH_NODE(i)
-	EXPECT_GONE(at(i, sub), "unsubscribed");
+	for (int i = 0; i < NODES; i++)
+		EXPECT_GONE(at(i, sub), "unsubscribed");
 }
 
 static void manage_in_json(int first, int second, int third)
@@ -142,16 +154,15 @@ static void manage_in_json(int first, int second, int third)
 	EXPECT_STR(pulled(second, sub, "{'maxWait': 'PT0.05S'}"), "");
 	EXPECT_JSON(rig_get_json(nodes[first], path), "sent", "1");
 	EXPECT_STATUS(rig_http(nodes[third], "DELETE", path), 204);
-	EACH_NODE(i)
-	EXPECT_JSON(json_of_reply(HERE, rig_http(nodes[i], "GET", path), 404), "ended.cause",
-	            "'cancelled'");
+	for (int i = 0; i < NODES; i++)
+		EXPECT_JSON(json_of_reply(HERE, rig_http(nodes[i], "GET", path), 404),
+		            "ended.cause", "'cancelled'");
 }
 
 TEST(one_node_subscribes_a_second_renews_and_a_third_pulls_and_unsubscribes)
 {
 	start_nodes("");
-	EACH_NODE(i)
-	{
+	for (int i = 0; i < NODES; i++) {
 		manage_in_soap(i, (i + 1) % NODES, (i + 2) % NODES, i);
 		manage_in_json(i, (i + 1) % NODES, (i + 2) % NODES);
 	}
@@ -160,15 +171,20 @@ TEST(one_node_subscribes_a_second_renews_and_a_third_pulls_and_unsubscribes)
 TEST(a_bookmark_is_good_on_every_node)
 {
 	start_nodes("");
+	publish_text(2, "0");
 	json_t *sub = subscribe_json(nodes[0], JSON_PULLED);
 	publish_text(1, "1");
 	const char *bookmark = json_text_at(pull_json(nodes[2], sub, "{}"), "bookmark");
 	publish_text(0, "2");
-	EACH_NODE(i)
-	{
+	for (int i = 0; i < NODES; i++) {
 		json_t *later =
 			subscribe_json(nodes[i], "{'source': 'app', 'bookmark': '%s'}", bookmark);
 		EXPECT_STR(pulled((i + 1) % NODES, later, "{}"), "2");
+		/* The one in the answer to a Subscribe, whichever node holds that. */
+		later = subscribe_json(nodes[(i + 2) % NODES],
+		                       "{'source': 'app', 'bookmark': '%s'}",
+		                       json_text_at(later, "bookmark"));
+		EXPECT_STR(pulled(i, later, "{}"), "2");
 	}
 }
 
@@ -229,11 +245,24 @@ TEST(credentials_stay_on_the_node_that_checked_them)
 		rig_soap(nodes[1], test_format("/subscriptions/%s", sub->id),
 	                 rig_envelope(nodes[1], RIG_WSE "/Renew", token,
 	                              "<wse:Renew><wse:Expires>PT7M</wse:Expires></wse:Renew>")),
-		"PT7M");
+		"PT420S");
+	wse_text wide = { 0 };
+	wse_text_add(&wide,
+	             rig_envelope(nodes[1], RIG_WSE "/GetStatus", token, "<wse:GetStatus/>"));
+	wse_utf16_encode(&wide);
+	const wse_rig_message *reply =
+		rig_http(nodes[1], "POST", test_format("/subscriptions/%s", sub->id),
+	                 .body = test_keep(wide.data), .size = wide.size,
+	                 .type = "application/soap+xml;charset=UTF-16");
+	EXPECT_STATUS(reply, 200);
+	EXPECT(wse_starts_with(reply->body, UTF16_BOM));
+
 	const char *traffic = overheard(wire);
 	EXPECT_CONTAINS(traffic, "<wse:GetStatus");
 	EXPECT_CONTAINS(traffic, "<wse:Renew>");
+	EXPECT_CONTAINS(traffic, "G e t S t a t u s");
 	EXPECT_LACKS(traffic, "open-sesame");
+	EXPECT_LACKS(traffic, "s e s a m e");
 	EXPECT_LACKS(traffic, "YW5uOnNlY3JldA"); /* ann:secret */
 }
 
@@ -272,10 +301,34 @@ TEST(a_client_that_hangs_up_cancels_its_pull_at_the_holder_and_loses_nothing)
 	AWAIT(!is_waited_at(0, point));
 	publish(nodes[1], "app", NULL, "<State>on</State>");
 	EXPECT_STR(onvif_values(onvif_pull(nodes[1], point, "PT1M", 9)), "on");
+
+	/* So does a node that dies, by its silence. */
+	begin_onvif_pull(1, point);
+	rig_kill(nodes[1]);
+	AWAIT((rig_shift_clocks(nodes[0], 500, 0), !is_waited_at(0, point)));
+	publish(nodes[0], "app", NULL, "<State>off</State>");
+	EXPECT_STR(onvif_values(onvif_pull(nodes[0], point, "PT1M", 9)), "off");
+}
+
+TEST(a_pull_that_moves_waits_only_for_the_rest_of_its_time)
+{
+	start_node(1, "roles = manager");
+	AWAIT(shards_of(1) == 64);
+	const char *point = create_onvif_point(1);
+	wse_rig_wire *wire = begin_onvif_pull(1, point);
+	rig_shift_clocks(nodes[1], WSE_SECONDS(45), 0);
+	start_node(0, "");
+	AWAIT(shards_of(0) == 64);
+	AWAIT(is_waited_at(0, point));
+	rig_shift_clocks(nodes[0], WSE_SECONDS(15), 0);
+	const wse_rig_message *reply = rig_receive(wire);
+	REQUIRE(reply);
+	EXPECT_XPATH(reply, "//tev:PullMessagesResponse[not(wsnt:NotificationMessage)]");
 }
 
 TEST(a_waiting_pull_follows_its_shard_there_and_back)
 {
+	lease = "2s";
 	start_node(1, "roles = manager");
 	AWAIT(shards_of(1) == 64);
 	const char *point = create_onvif_point(1);
@@ -297,6 +350,7 @@ TEST(a_waiting_pull_follows_its_shard_there_and_back)
 
 TEST(a_holder_that_stops_repeats_nothing_and_one_that_freezes_is_passed_over)
 {
+	lease = "2s";
 	start_holder_and_front("");
 	json_t *sub = subscribe_json(nodes[1], JSON_PULLED);
 	publish_text(1, "1");
@@ -307,10 +361,65 @@ TEST(a_holder_that_stops_repeats_nothing_and_one_that_freezes_is_passed_over)
 
 	rig_restart(nodes[0], NULL);
 	AWAIT(shards_of(0) == 64);
-	REQUIRE(kill(rig_pid(nodes[0]), SIGSTOP) == 0);
+	freeze(0);
 	publish_text(1, "3");
 	EXPECT_STR(pulled(1, sub, "{}"), "3");
 	REQUIRE(kill(rig_pid(nodes[0]), SIGCONT) == 0);
+}
+
+typedef struct {
+	json_t *sub;
+	pthread_t thread;
+} consumer;
+
+static atomic_long final_number;
+
+static void *consume(void *arg)
+{
+	const consumer *self = arg;
+	for (long last = 0; !final_number || last < final_number;) {
+		const char *data = pulled(1, self->sub, "{'maxEvents': 1, 'maxWait': 'PT0.2S'}");
+		if (*data && !EXPECT_INT(strtol(data, NULL, 10), ++last))
+			break;
+	}
+	return NULL;
+}
+
+static atomic_bool has_enough;
+
+static void *produce(void *arg WSE_UNUSED)
+{
+	long number = 0;
+	while (!has_enough)
+		publish_text(1, test_format("%ld", ++number));
+	final_number = ++number;
+	publish_text(1, test_format("%ld", number));
+	return NULL;
+}
+
+TEST(busy_pullers_notice_nothing_while_nodes_come_and_go)
+{
+	start_holder_and_front("");
+	consumer consumers[4];
+	for (size_t i = 0; i < WSE_COUNT(consumers); i++) {
+		consumers[i].sub = subscribe_json(nodes[1], JSON_PULLED);
+		REQUIRE(pthread_create(&consumers[i].thread, NULL, consume, &consumers[i]) == 0);
+	}
+	pthread_t producer;
+	REQUIRE(pthread_create(&producer, NULL, produce, NULL) == 0);
+	for (long round = test_knob("WSE_TEST_ROUNDS", 1); round > 0; round--) {
+		start_node(2, "");
+		await_even_shards(nodes[0], nodes[2]);
+		rig_stop(nodes[0]);
+		rig_stop(nodes[2]);
+		AWAIT(shards_of(1) == 64);
+		rig_restart(nodes[0], NULL);
+		AWAIT(shards_of(0) == 64);
+	}
+	has_enough = true;
+	pthread_join(producer, NULL);
+	for (size_t i = 0; i < WSE_COUNT(consumers); i++)
+		pthread_join(consumers[i].thread, NULL);
 }
 
 TEST(without_nats_a_request_fails_with_that_cause)
@@ -384,13 +493,15 @@ static void use_queue(int first, int second, int third, const char *fields)
 TEST(queues_and_groups_work_across_nodes)
 {
 	start_nodes("");
-	EACH_NODE(i)
-	use_queue(i, (i + 1) % NODES, (i + 2) % NODES, i ? "" : "<Durable>false</Durable>");
+	for (int i = 0; i < NODES; i++)
+		use_queue(i, (i + 1) % NODES, (i + 2) % NODES, i ? "" : "<Durable>false</Durable>");
 
+	const char *member = reference_field("Member", sink_url(rig_sink()));
+	for (int i = 0; i < NODES; i++)
+		EXPECT_XPATH(create_group(nodes[i], member).own->reply, "//w:Member/w:Sent = 0");
 	distributor group = create_group(nodes[0], "");
 	subscribe(nodes[1], "app", .notify_url = group.write_end);
-	EACH_NODE(i)
-	{
+	for (int i = 0; i < NODES; i++) {
 		wse_rig_sink *sink = rig_sink();
 		const char *fields =
 			test_format("%s%s", group.id, reference_field("Member", sink_url(sink)));
@@ -426,8 +537,7 @@ TEST(pull_points_and_pauses_work_across_nodes)
 {
 	start_nodes("");
 	const char *point = create_pull_point(0);
-	EACH_NODE(i)
-	{
+	for (int i = 0; i < NODES; i++) {
 		EXPECT_STATUS(notify((i + 1) % NODES, point, i), 202);
 		EXPECT_STR(messages(i, point), test_format("%d", i));
 	}
@@ -437,8 +547,7 @@ TEST(pull_points_and_pauses_work_across_nodes)
 
 	wse_rig_sink *sink = rig_sink();
 	const char *sub = reference_path(nodes[0], wsn_subscribe(nodes[0], sink_url(sink), ""));
-	EACH_NODE(i)
-	{
+	for (int i = 0; i < NODES; i++) {
 		EXPECT_STATUS(wsn_call(nodes[i], sub, "wsnt:PauseSubscription", ""), 200);
 		publish_numbers(nodes[i], "app", i, i);
 		EXPECT_JSON(rig_get_json(nodes[(i + 1) % NODES], sub), "state", "'paused'");
@@ -522,9 +631,9 @@ TEST(a_listing_shows_what_only_the_holders_know)
 		           1);
 	}
 
-	REQUIRE(kill(rig_pid(nodes[0]), SIGSTOP) == 0);
+	freeze(0);
 	json_t *list = rig_get_json(nodes[1], "/subscriptions");
 	REQUIRE(kill(rig_pid(nodes[0]), SIGCONT) == 0);
 	EXPECT_INT(json_array_size(list), 2);
-	EXPECT(!wse_same(json_text_at(list, "0.node"), "n0"));
+	EXPECT_JSON(list, "0.node", "null");
 }
