@@ -379,7 +379,9 @@ static void *consume(void *arg)
 	const consumer *self = arg;
 	for (long last = 0; !final_number || last < final_number;) {
 		const char *data = pulled(1, self->sub, "{'maxEvents': 1, 'maxWait': 'PT0.2S'}");
-		if (*data && !EXPECT_INT(strtol(data, NULL, 10), ++last))
+		long number = *data ? strtol(data, NULL, 10) : last;
+		/* A shard waits only a second for a reply under way, which may then come again. */
+		if (number != last && !EXPECT_INT(number, ++last))
 			break;
 	}
 	return NULL;
@@ -397,7 +399,7 @@ static void *produce(void *arg WSE_UNUSED)
 	return NULL;
 }
 
-TEST(busy_pullers_notice_nothing_while_nodes_come_and_go)
+TEST(busy_pullers_miss_nothing_and_see_no_error_while_nodes_come_and_go)
 {
 	start_holder_and_front("");
 	consumer consumers[4];
