@@ -11,6 +11,12 @@
 #define RETRY_MS 100
 #define MAX_UNACKNOWLEDGED 512
 
+static const char *words_of(const json_t *error)
+{
+	const char *words = json_string_value(json_object_get(error, "description"));
+	return words ? words : "no reason given";
+}
+
 static wse_status status_of_refusal(const json_t *error)
 {
 	switch (json_integer_value(json_object_get(error, "err_code"))) {
@@ -27,6 +33,8 @@ static wse_status status_of_refusal(const json_t *error)
 	case JSInsufficientResourcesErr:
 	case JSStorageResourcesExceededErr:
 		return WSE_FULL;
+	case JSStreamStoreFailedErr: /* at one of the stream's limits, or while a server stops */
+		return strstr(words_of(error), "maximum") ? WSE_FULL : WSE_UNAVAILABLE;
 	case JSClusterNoPeersErr:
 	case JSStreamOfflineErr:
 		return WSE_UNAVAILABLE;
@@ -44,14 +52,13 @@ wse_status wse_jetstream_read(const natsMsg *answer, json_t **json_r, wse_error 
 	wse_span data = wse_nats_data(answer);
 	json_t *json = json_loadb(data.data, data.size, 0, NULL);
 	const json_t *error = json_object_get(json, "error");
-	const char *words = json_string_value(json_object_get(error, "description"));
 	wse_status status = error ? status_of_refusal(error) : WSE_OK;
 	if (!json_is_object(json))
 		status = wse_fail(err, WSE_FAILED, "an answer from NATS is not JetStream's");
 	else if (error)
 		wse_fail(err, status, "%s: %s",
 		         status == WSE_UNAVAILABLE ? "NATS is away" : "NATS refuses",
-		         words ? words : "no reason given");
+		         words_of(error));
 	if (status == WSE_OK && json_r)
 		*json_r = json;
 	else

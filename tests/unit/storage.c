@@ -90,6 +90,25 @@ const char *pool_text(wse_pool *pool, const char *source)
 	}
 }
 
+wse_draft *numbered_draft(const char *source, int first, int last, size_t padding)
+{
+	wse_draft *draft = wse_draft_new(source, false);
+	for (int number = first; number <= last; number++)
+		draft_event(draft, "", test_format("<n>%d%*s</n>", number, (int)padding, ""));
+	return draft;
+}
+
+int count_numbered(wse_pool *pool, const char *source)
+{
+	int count = 0;
+	for (const char *at = pool_text(pool, source); (at = strstr(at, "<n>"));) {
+		at += strlen("<n>");
+		long number = strtol(at, NULL, 10);
+		REQUIRE_THAT(number == ++count, "%s has %ld in the place of %d", source, number, count);
+	}
+	return count;
+}
+
 const char *checkpoint_of(wse_pool *pool, const char *source)
 {
 	wse_text text = { 0 };

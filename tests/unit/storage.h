@@ -34,6 +34,8 @@ wse_settings *storage_settings(const char *const *assignments);
 #define SETTINGS(...) storage_settings((const char *const[]){ __VA_ARGS__, NULL })
 wse_status check_storage(wse_settings *settings);
 
+#define POOL_STREAM "wsevent-" RIG_NATS_NAME "-pool"
+#define KEPT_STREAM "wsevent-" RIG_NATS_NAME "-kept"
 /* The setting that puts the pool on those servers. */
 const char *pool_in(const wse_rig_nats *nats);
 /* The scratch folder is the state folder. */
@@ -49,6 +51,10 @@ wse_position commit_draft(wse_pool *pool, wse_draft *draft);
 const char *xml_of_size(size_t size);
 /* The XML of all events, of one source unless that is NULL. */
 const char *pool_text(wse_pool *pool, const char *source);
+/* Events with the numbers from `first` to `last`, each padded with that many bytes. */
+wse_draft *numbered_draft(const char *source, int first, int last, size_t padding);
+/* How many events the source has. They must be numbered 1, 2 and so on. */
+int count_numbered(wse_pool *pool, const char *source);
 const char *checkpoint_of(wse_pool *pool, const char *source);
 void submit_draft(wse_pool *pool, wse_draft *draft, const char *checkpoint);
 /* Commits <e/> as a source that retains. */

@@ -1,0 +1,190 @@
+/* The pool while NATS refuses, stalls, goes away or elects a leader. */
+#include <jansson.h>
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "tests/unit/nats.h"
+
+TEST(a_pool_says_that_nats_is_away_and_recovers_by_itself)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_pool *pool = OPEN_POOL(pool_in(nats));
+	wse_pool *idle = OPEN_POOL(pool_in(nats));
+	commit_draft(pool, draft_of("app", "<before/>"));
+	save_mark(pool, "cursor", "2", wse_pool_end(pool));
+	REQUIRE_OK(wse_pool_flush(pool, &test_error));
+
+	rig_nats_kill(nats, 0);
+	AWAIT(wse_pool_check_health(idle, &test_error) != WSE_OK &&
+	      wse_pool_check_health(pool, &test_error) != WSE_OK);
+	EXPECT_ERROR(wse_pool_check_health(idle, &test_error), WSE_UNAVAILABLE, "NATS is away");
+	EXPECT_ERROR(try_commit(pool, draft_of("app", "<refused/>")), WSE_UNAVAILABLE, "NATS is away");
+	EXPECT_ERROR(wse_pool_refresh(pool, &test_error), WSE_UNAVAILABLE, "NATS is away");
+	submit_draft(pool, draft_of("tail", "<held/>"), "1");
+	EXPECT(!wse_pool_has_room(pool));
+
+	rig_nats_restart(nats, 0);
+	AWAIT(wse_pool_end(idle) == WSE_POSITION(3, 0));
+	AWAIT(wse_pool_check_health(pool, &test_error) == WSE_OK && wse_pool_has_room(pool));
+	EXPECT_STR(pool_text(idle, NULL), "<held/>");
+	wse_pool_close(&pool);
+	wse_pool_close(&idle);
+}
+
+static wse_draft *keyed_draft(const char *key)
+{
+	wse_draft *draft = numbered_draft("app", 1, 2, 0);
+	wse_draft_set_key(draft, key);
+	return draft;
+}
+
+TEST(a_commit_that_times_out_says_so_and_its_retry_is_not_stored_twice)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_pool *one = OPEN_POOL(pool_in(nats));
+	wse_pool *other = OPEN_POOL(pool_in(nats));
+	rig_nats_signal(nats, 0, SIGSTOP);
+	submit_draft(other, numbered_draft("tail", 1, 1, 0), "1");
+	wse_status status = try_commit(one, keyed_draft("key"));
+	submit_draft(other, numbered_draft("tail", 2, 2, 0), "2");
+	rig_nats_signal(nats, 0, SIGCONT);
+
+	AWAIT(wse_pool_flush(other, &test_error) == WSE_OK &&
+	      wse_pool_check_health(other, &test_error) == WSE_OK &&
+	      wse_pool_refresh(one, &test_error) == WSE_OK);
+	/* On a slow machine the pool may have found the server frozen, and sent nothing. */
+	EXPECT(status == WSE_TIMED_OUT || count_numbered(one, "app") == (status == WSE_OK ? 2 : 0));
+	wse_position first = commit_draft(other, keyed_draft("key"));
+	EXPECT_INT(commit_draft(one, keyed_draft("key")), first);
+	REQUIRE_OK(wse_pool_refresh(one, &test_error));
+	EXPECT_INT(count_numbered(one, "app"), 2);
+	EXPECT_INT(count_numbered(one, "tail"), 2);
+	wse_pool_close(&one);
+	wse_pool_close(&other);
+}
+
+static void limit_stream(wse_rig_nats *nats, int messages)
+{
+	json_t *info =
+		json_loads(rig_nats_request(nats, "$JS.API.STREAM.INFO." POOL_STREAM, ""), 0, NULL);
+	json_t *config = json_object_get(info, "config");
+	json_object_update_new(config, json_pack("{siss}", "max_msgs", messages, "discard", "new"));
+	rig_nats_request(nats, "$JS.API.STREAM.UPDATE." POOL_STREAM, test_keep(json_dumps(config, 0)));
+	json_decref(info);
+	AWAIT(stream_figure(nats, POOL_STREAM, "max_msgs") == messages);
+}
+
+TEST(a_draft_that_is_refused_halfway_goes_on_where_it_stopped)
+{
+	wse_rig_nats *nats = rig_nats_start(1, "max_payload: 65536");
+	wse_pool *pool = OPEN_POOL(pool_in(nats));
+	limit_stream(nats, 2);
+	submit_draft(pool, numbered_draft("tail", 1, 30, 10000), "30");
+	EXPECT_ERROR(try_commit(pool, draft_of("app", "<e/>")), WSE_FULL, "maximum messages");
+	EXPECT_ERROR(wse_pool_check_health(pool, &test_error), WSE_FULL, "maximum messages");
+	EXPECT_INT(count_numbered(pool, "tail"), 12);
+	EXPECT_STR(checkpoint_of(pool, "tail"), "");
+
+	limit_stream(nats, -1);
+	REQUIRE_OK(wse_pool_flush(pool, &test_error));
+	EXPECT_INT(count_numbered(pool, "tail"), 30);
+	EXPECT_STR(checkpoint_of(pool, "tail"), "30");
+	EXPECT_STR(pool_text(pool, "app"), "");
+	wse_pool_close(&pool);
+}
+
+struct node {
+	const char *stream;
+	const char *name;
+	wse_pool *pool;
+	pthread_t thread;
+	atomic_int count;
+	atomic_bool is_done;
+};
+
+/* Each number is submitted to one source, and committed to another until that is certain. */
+static void *run_node(void *arg)
+{
+	struct node *node = arg;
+	node->pool = OPEN_POOL(node->stream);
+	const char *submitted = test_format("%s-plugin", node->name);
+	for (int number = 1; !node->is_done; number++) {
+		submit_draft(node->pool, numbered_draft(submitted, number, number, 200), "");
+		for (wse_status status = WSE_FAILED; status != WSE_OK; usleep(1000)) {
+			wse_draft *draft = numbered_draft(node->name, number, number, 200);
+			wse_draft_set_key(draft, test_format("%s-%d", node->name, number));
+			status = try_commit(node->pool, draft);
+		}
+		node->count = number;
+	}
+	return NULL;
+}
+
+static void await_progress(struct node *nodes, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		int before = nodes[i].count;
+		AWAIT(nodes[i].count > before + 100);
+	}
+}
+
+static void expect_all_numbers(wse_pool *pool, const struct node *nodes, size_t count)
+{
+	AWAIT(wse_pool_refresh(pool, &test_error) == WSE_OK);
+	for (size_t i = 0; i < count; i++) {
+		EXPECT_INT(count_numbered(pool, nodes[i].name), nodes[i].count);
+		EXPECT_INT(count_numbered(pool, test_format("%s-plugin", nodes[i].name)),
+		           nodes[i].count);
+	}
+}
+
+TEST(no_record_is_lost_repeated_or_out_of_order_when_the_leader_is_killed)
+{
+	wse_rig_nats *nats = rig_nats_start(3, NULL);
+	struct node nodes[] = { { .stream = pool_in(nats), .name = "one" },
+		                { .stream = pool_in(nats), .name = "two" } };
+	for (size_t i = 0; i < WSE_COUNT(nodes); i++)
+		REQUIRE(pthread_create(&nodes[i].thread, NULL, run_node, &nodes[i]) == 0);
+	await_progress(nodes, WSE_COUNT(nodes));
+	rig_nats_kill(nats, rig_nats_leader(nats, POOL_STREAM));
+	await_progress(nodes, WSE_COUNT(nodes));
+	for (size_t i = 0; i < WSE_COUNT(nodes); i++) {
+		nodes[i].is_done = true;
+		pthread_join(nodes[i].thread, NULL);
+	}
+
+	wse_pool *late = OPEN_POOL(pool_in(nats));
+	expect_all_numbers(late, nodes, WSE_COUNT(nodes));
+	for (size_t i = 0; i < WSE_COUNT(nodes); i++) {
+		EXPECT_STR(wse_pool_identity(nodes[i].pool), wse_pool_identity(late));
+		expect_all_numbers(nodes[i].pool, nodes, WSE_COUNT(nodes));
+		wse_pool_close(&nodes[i].pool);
+	}
+	wse_pool_close(&late);
+}
+
+/* A purge fails this on nats-server 2.9.10. */
+TEST(a_trim_takes_no_more_when_replicas_that_were_killed_start_again)
+{
+	wse_rig_nats *nats = rig_nats_start(3, NULL);
+	wse_pool *pool = OPEN_POOL(pool_in(nats));
+	const char *identity = test_format("%s", wse_pool_identity(pool));
+	retain(pool, "state", "s");
+	commit_draft(pool, numbered_draft("app", 1, 1, 0));
+	save_mark(pool, "cursor", "2", WSE_POSITION(2, 0));
+	commit_draft(pool, numbered_draft("app", 2, 2, 0));
+	commit_draft(pool, numbered_draft("app", 3, 3, 0));
+	wse_pool_close(&pool);
+
+	rig_nats_kill(nats, RIG_NATS_ALL);
+	rig_nats_restart(nats, RIG_NATS_ALL);
+	pool = OPEN_POOL(pool_in(nats));
+	EXPECT_STR(wse_pool_identity(pool), identity);
+	EXPECT_STR(retained(pool, "state", NULL), "s@1.0<e/> ");
+	AWAIT(wse_pool_refresh(pool, &test_error) == WSE_OK &&
+	      wse_pool_end(pool) == WSE_POSITION(5, 0));
+	EXPECT_INT(wse_pool_start(pool), WSE_POSITION(2, 0));
+	EXPECT_INT(count_numbered(pool, "app"), 3);
+	wse_pool_close(&pool);
+}
