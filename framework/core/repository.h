@@ -44,7 +44,10 @@ typedef wse_status wse_stored_visitor(const wse_stored *stored, const xmlNode *r
  */
 wse_status wse_repository_load(wse_repository *repository, wse_stored_visitor *visit, void *arg,
                                wse_error *err);
-/* As loading, for one subscription as it now stands. WSE_NOT_FOUND if there is none. */
+/*
+ * As loading, for one subscription as it now stands: a failure of `visit` is not this call's.
+ * WSE_NOT_FOUND if there is none.
+ */
 wse_status wse_repository_get(wse_repository *repository, const wse_uuid *id,
                               wse_stored_visitor *visit, void *arg, wse_error *err);
 

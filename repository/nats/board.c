@@ -142,9 +142,7 @@ static wse_status put(void *store, const char *key, wse_span value, wse_error *e
 
 static wse_status create(void *store, const char *key, wse_span value, wse_error *err)
 {
-	wse_bucket_change change = { .key = key, .value = &value, .must_be_new = true };
-	wse_status status = wse_bucket_write(as_board(store)->bucket, &change, 1, err);
-	return status == WSE_CONFLICT ? wse_fail(err, status, "%s exists already", key) : status;
+	return wse_mirror_create(as_board(store)->mirror, key, value, err);
 }
 
 static wse_status remove_key(void *store, const char *key, wse_error *err)

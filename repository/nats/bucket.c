@@ -5,12 +5,15 @@
 #include <utlist.h>
 
 #include "base/memory.h"
+#include "base/uuid.h"
 #include "repository/nats/jetstream.h"
 #include "repository/nats/key.h"
 
 #define FORMAT "1"
 #define FORMAT_NOTE "wsevent.format"
 #define BARRIER_NOTE "wsevent.barrier"
+/* A claim's subject is the key's, this, and a UUID. */
+#define CLAIM ".by."
 #define OPERATION "KV-Operation"
 
 static wse_status check_format(const wse_bucket *bucket, wse_error *err)
@@ -65,12 +68,10 @@ static wse_status prepare(const wse_bucket *bucket, const wse_bucket_change *cha
                           wse_nats_message *message, wse_error *err)
 {
 	static const char *const removal[] = { OPERATION, "DEL", NULL };
-	static const char *const creation[] = { "Nats-Expected-Last-Subject-Sequence", "0", NULL };
 	char *subject;
 	WSE_TRY(wse_key_subject(bucket->prefix, change->key, &subject, err));
 	if (change->value)
-		*message = (wse_nats_message){ subject, change->must_be_new ? creation : NULL,
-			                       *change->value };
+		*message = (wse_nats_message){ subject, NULL, *change->value };
 	else
 		*message = (wse_nats_message){ subject, removal, wse_span_of("") };
 	return WSE_OK;
@@ -100,6 +101,18 @@ wse_status wse_bucket_note(const wse_bucket *bucket, const char *name, wse_span 
 	wse_nats_message message = { .subject = subject, .data = value };
 	wse_status status = wse_jetstream_store(bucket->nats, &message, 1, sequence_r, err);
 	free(subject);
+	return status;
+}
+
+wse_status wse_bucket_claim(const wse_bucket *bucket, const char *key, wse_span value,
+                            uint64_t *sequence_r, wse_error *err)
+{
+	char *token;
+	WSE_TRY(wse_key_subject("", key, &token, err));
+	char *name = wse_strf("%s" CLAIM "%s", token, wse_uuid_new().text);
+	wse_status status = wse_bucket_note(bucket, name, value, sequence_r, err);
+	free(name);
+	free(token);
 	return status;
 }
 
@@ -142,7 +155,11 @@ static wse_bucket_entry *add_entry(const wse_bucket *bucket, const char *subject
 	const char *token = subject + WSE_MIN(strlen(bucket->prefix), strlen(subject));
 	wse_bucket_entry *entry = WSE_NEW(wse_bucket_entry);
 	entry->sequence = sequence;
-	entry->key = wse_key_of(token);
+	const char *claim = strstr(token, CLAIM);
+	char *head = wse_strndup(token, claim ? (size_t)(claim - token) : strlen(token));
+	entry->key = wse_key_of(head);
+	free(head);
+	entry->is_claim = claim != NULL;
 	entry->is_note = !entry->key;
 	if (entry->is_note)
 		entry->key = wse_strdup(token);

@@ -20,6 +20,7 @@ typedef struct wse_bucket_entry {
 	char *key;         /* or the name of the note */
 	bool is_note;
 	bool is_marker; /* of a removal */
+	bool is_claim;
 	wse_text value;
 	struct wse_bucket_entry *prev, *next;
 } wse_bucket_entry;
@@ -27,7 +28,6 @@ typedef struct wse_bucket_entry {
 typedef struct {
 	const char *key;
 	const wse_span *value; /* NULL removes the key */
-	bool must_be_new;
 } wse_bucket_change;
 
 /* Makes it if need be, and refuses one of a newer format. It is closed after a failure too. */
@@ -37,6 +37,13 @@ void wse_bucket_close(wse_bucket *bucket);
 
 wse_status wse_bucket_write(const wse_bucket *bucket, const wse_bucket_change *changes,
                             size_t count, wse_error *err);
+/*
+ * A claim gives a key its value unless it has one, so the stream's order decides among rivals. A
+ * write that the server may refuse would do that too, but nats-server 2.9 forgets its count of
+ * refusals at a restart, after which replicas number their messages differently and lose some.
+ */
+wse_status wse_bucket_claim(const wse_bucket *bucket, const char *key, wse_span value,
+                            uint64_t *sequence_r, wse_error *err);
 /* `sequence_r` may be NULL. */
 wse_status wse_bucket_note(const wse_bucket *bucket, const char *name, wse_span value,
                            uint64_t *sequence_r, wse_error *err);

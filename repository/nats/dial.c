@@ -61,11 +61,30 @@ static wse_status set_tls(natsOptions *options, const json_t *location, wse_erro
 	                         : refuse_file("nats.tls_cert or nats.tls_key", status, err);
 }
 
+/* libnats puts these into JSON as they are. NULL gives NULL. */
+static char *escaped(const json_t *location, const char *key)
+{
+	char *quoted = json_dumps(json_object_get(location, key), JSON_ENCODE_ANY);
+	char *text = quoted ? wse_strndup(quoted + 1, strlen(quoted) - 2) : NULL;
+	free(quoted);
+	return text;
+}
+
+static void set_secrets(natsOptions *options, const json_t *location)
+{
+	char *user = escaped(location, "user");
+	char *password = escaped(location, "password");
+	char *token = escaped(location, "token");
+	natsOptions_SetUserInfo(options, user, password);
+	natsOptions_SetToken(options, token);
+	free(user);
+	free(password);
+	free(token);
+}
+
 static wse_status set_credentials(natsOptions *options, const json_t *location, wse_error *err)
 {
 	const char *file = text_of(location, "credentials");
-	natsOptions_SetUserInfo(options, text_of(location, "user"), text_of(location, "password"));
-	natsOptions_SetToken(options, text_of(location, "token"));
 	if (file && access(file, R_OK) != 0) {
 		wse_fail_errno(err, "nats.credentials cannot be used: %s", file);
 		return err->status = WSE_INVALID;
@@ -88,6 +107,7 @@ static wse_status make_options(const json_t *location, natsOptions **options_r, 
 	natsOptions_SetPingInterval(options, PING_INTERVAL_MS);
 	natsOptions_SetMaxPingsOut(options, MAX_PINGS_OUT);
 	natsOptions_SetErrorHandler(options, log_complaint, NULL);
+	set_secrets(options, location);
 	WSE_TRY(set_credentials(options, location, err));
 	return set_tls(options, location, err);
 }
@@ -117,6 +137,9 @@ static wse_status explain(natsStatus status, const char *server, wse_error *err)
 	case NATS_SSL_ERROR:
 		return wse_fail(err, WSE_DENIED, "TLS with %s fails: %s", server,
 		                last_error(status));
+	case NATS_PROTOCOL_ERROR:
+		return wse_fail(err, WSE_UNAVAILABLE,
+		                "%s hangs up, or is not NATS; it may want nats.tls_cert", server);
 	default:
 		return wse_fail(err, WSE_UNAVAILABLE, "%s: %s", server, last_error(status));
 	}

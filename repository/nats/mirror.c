@@ -14,7 +14,7 @@
 #define MAX_SCANS 4
 /* Markers below this note may have been erased. Whoever has missed any of them must reload. */
 #define SWEEP_NOTE "wsevent.sweep"
-#define MAX_MARKERS 256
+#define MAX_LITTER 256
 
 struct wse_mirror {
 	wse_mirror_kind kind;
@@ -92,15 +92,15 @@ static bool is_sweep(const wse_bucket_entry *entry)
 	return entry->is_note && wse_same(entry->key, SWEEP_NOTE);
 }
 
-/* Every node forgets the markers, and the one that wrote the note erases them. */
+/* Every node forgets the litter, and the one that wrote the note erases it. */
 static void follow_sweep(wse_mirror *mirror, uint64_t note)
 {
 	size_t count;
-	uint64_t *markers = wse_view_take_markers(&mirror->view, &count);
+	uint64_t *litter = wse_view_take_litter(&mirror->view, &count);
 	wse_error err;
 	bool has_failed = note == mirror->own_sweep &&
-	                  wse_bucket_erase(&mirror->bucket, markers, count, &err) != WSE_OK;
-	free(markers);
+	                  wse_bucket_erase(&mirror->bucket, litter, count, &err) != WSE_OK;
+	free(litter);
 	pthread_mutex_lock(&mirror->lock);
 	mirror->is_doubted |= has_failed; /* a reload finds those that are left */
 	pthread_mutex_unlock(&mirror->lock);
@@ -169,7 +169,8 @@ static wse_status gather(wse_mirror *mirror, uint64_t *at, wse_bucket_entry **li
 static wse_status catch_up_from(wse_mirror *mirror, uint64_t position, wse_error *err)
 {
 	pthread_mutex_lock(&mirror->lock);
-	wse_bucket_free_entries(&mirror->fed);
+	if (!position)
+		wse_bucket_free_entries(&mirror->fed);
 	mirror->position = position;
 	mirror->has_gap = mirror->is_doubted = false;
 	pthread_mutex_unlock(&mirror->lock);
@@ -211,8 +212,11 @@ static void repair(wse_mirror *mirror)
 	if (status != WSE_OK && mirror->kind == WSE_MIRROR_BOARD)
 		wse_nats_note_silence(mirror->nats, &err);
 	pthread_mutex_lock(&mirror->lock);
-	mirror->has_gap |= status != WSE_OK;
-	if (status != WSE_OK && !mirror->is_stopping)
+	if (status == WSE_OK)
+		return;
+	mirror->has_gap = true;
+	wse_bucket_free_entries(&mirror->fed);
+	if (!mirror->is_stopping)
 		wse_cond_wait_for(&mirror->work, &mirror->lock, RETRY_MS);
 }
 
@@ -226,7 +230,7 @@ static void read_feed(wse_mirror *mirror)
 	wse_bucket_free_entries(&list);
 	move_to(mirror, at);
 	wse_error err;
-	if (mirror->view.markers >= MAX_MARKERS && mirror->own_sweep <= at)
+	if (mirror->view.litter >= MAX_LITTER && mirror->own_sweep <= at)
 		wse_bucket_note(&mirror->bucket, SWEEP_NOTE, wse_span_of(""), &mirror->own_sweep,
 		                &err);
 	pthread_mutex_lock(&mirror->lock);
@@ -264,14 +268,17 @@ static bool has_reached(const wse_mirror *mirror, uint64_t sequence)
 	return !mirror->is_doubted && mirror->position >= sequence;
 }
 
-wse_status wse_mirror_sync(wse_mirror *mirror, wse_error *err)
+static uint64_t position_of(wse_mirror *mirror)
 {
 	pthread_mutex_lock(&mirror->lock);
-	uint64_t before = mirror->position;
+	uint64_t position = mirror->position;
 	pthread_mutex_unlock(&mirror->lock);
-	uint64_t last;
-	WSE_TRY(wse_bucket_barrier(&mirror->bucket, &last, err));
+	return position;
+}
 
+/* `last` was written after the view had reached `before`. */
+static wse_status await_written(wse_mirror *mirror, uint64_t before, uint64_t last, wse_error *err)
+{
 	int64_t deadline = wse_nats_ms() + WSE_NATS_PATIENCE_MS;
 	pthread_mutex_lock(&mirror->lock);
 	mirror->is_doubted |= last <= before;
@@ -285,6 +292,26 @@ wse_status wse_mirror_sync(wse_mirror *mirror, wse_error *err)
 	                  : wse_fail(err, WSE_UNAVAILABLE,
 	                             "this node has not yet caught up with %s in NATS",
 	                             mirror->bucket.stream);
+}
+
+wse_status wse_mirror_sync(wse_mirror *mirror, wse_error *err)
+{
+	uint64_t before = position_of(mirror);
+	uint64_t barrier;
+	WSE_TRY(wse_bucket_barrier(&mirror->bucket, &barrier, err));
+	return await_written(mirror, before, barrier, err);
+}
+
+wse_status wse_mirror_create(wse_mirror *mirror, const char *key, wse_span value, wse_error *err)
+{
+	uint64_t before = position_of(mirror);
+	uint64_t claim = 0;
+	if (!wse_view_sequence_of(&mirror->view, key)) {
+		WSE_TRY(wse_bucket_claim(&mirror->bucket, key, value, &claim, err));
+		WSE_TRY(await_written(mirror, before, claim, err));
+	}
+	bool has_won = claim && wse_view_sequence_of(&mirror->view, key) == claim;
+	return has_won ? WSE_OK : wse_fail(err, WSE_CONFLICT, "%s exists already", key);
 }
 
 static wse_status start(wse_mirror *mirror, const char *location, wse_error *err)

@@ -26,5 +26,7 @@ const wse_bucket *wse_mirror_bucket(const wse_mirror *mirror);
 wse_view *wse_mirror_view(wse_mirror *mirror);
 /* Waits until the view has every change that was acknowledged, to any node, by now. */
 wse_status wse_mirror_sync(wse_mirror *mirror, wse_error *err);
+/* As the board's. */
+wse_status wse_mirror_create(wse_mirror *mirror, const char *key, wse_span value, wse_error *err);
 
 #endif

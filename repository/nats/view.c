@@ -10,9 +10,14 @@ typedef struct wse_view_item {
 	uint64_t sequence;
 	wse_text value;
 	bool is_marker;
-	bool is_doubted;
+	bool is_claim;
 	char key[];
 } item;
+
+typedef struct wse_view_dead {
+	uint64_t sequence;
+	struct wse_view_dead *next;
+} dead_entry;
 
 typedef struct wse_view_watch {
 	char *prefix;
@@ -30,16 +35,33 @@ static item *find(const wse_view *view, const char *key)
 
 static void drop(wse_view *view, item *old)
 {
-	view->markers -= old->is_marker;
+	view->litter -= old->is_marker;
 	HASH_DEL(view->items, old);
 	wse_text_free(&old->value);
 	free(old);
 }
 
-void wse_view_free(wse_view *view)
+static uint64_t take_dead(wse_view *view)
+{
+	dead_entry *dead = view->dead;
+	uint64_t sequence = dead->sequence;
+	view->dead = dead->next;
+	view->litter--;
+	free(dead);
+	return sequence;
+}
+
+static void empty(wse_view *view)
 {
 	while (view->items)
 		drop(view, view->items);
+	while (view->dead)
+		take_dead(view);
+}
+
+void wse_view_free(wse_view *view)
+{
+	empty(view);
 	while (view->watches)
 		wse_view_unwatch(view, view->watches->watcher, view->watches->arg);
 }
@@ -57,26 +79,44 @@ static void show_all(const wse_view *view, const item *changed, bool is_removed)
 		show(each, changed, is_removed);
 }
 
-static void apply(wse_view *view, wse_bucket_entry *entry)
+static void bury(wse_view *view, uint64_t sequence)
 {
-	if (entry->is_note)
-		return;
-	item *old = find(view, entry->key);
-	if (old && old->sequence == entry->sequence) {
-		old->is_doubted = false;
-		return;
-	}
-	if (old)
-		drop(view, old);
+	dead_entry *dead = WSE_NEW(dead_entry);
+	dead->sequence = sequence;
+	LL_PREPEND(view->dead, dead);
+	view->litter++;
+}
+
+static item *new_item(wse_bucket_entry *entry)
+{
 	size_t size = strlen(entry->key) + 1;
 	item *new = wse_alloc(sizeof(item) + size);
 	memcpy(new->key, entry->key, size);
 	new->sequence = entry->sequence;
 	new->is_marker = entry->is_marker;
+	new->is_claim = entry->is_claim;
 	new->value = entry->value;
 	entry->value = (wse_text){ 0 };
+	return new;
+}
+
+static void apply(wse_view *view, wse_bucket_entry *entry)
+{
+	if (entry->is_note)
+		return;
+	item *old = find(view, entry->key);
+	if (entry->is_claim && old && !old->is_marker) {
+		bury(view, entry->sequence);
+		return;
+	}
+	/* The stream itself drops only what had the same subject. */
+	if (old && (old->is_claim || entry->is_claim))
+		bury(view, old->sequence);
+	if (old)
+		drop(view, old);
+	item *new = new_item(entry);
 	HASH_ADD_STR(view->items, key, new);
-	view->markers += new->is_marker;
+	view->litter += new->is_marker;
 	show_all(view, new, new->is_marker);
 }
 
@@ -87,28 +127,46 @@ void wse_view_apply(wse_view *view, wse_bucket_entry *entry)
 	pthread_mutex_unlock(&view->lock);
 }
 
+static void show_differences(const wse_view *view, const wse_view *fresh)
+{
+	for (const item *each = fresh->items; each; each = each->hh.next) {
+		const item *old = find(view, each->key);
+		if (!old || old->sequence != each->sequence)
+			show_all(view, each, each->is_marker);
+	}
+	for (const item *each = view->items; each; each = each->hh.next)
+		if (!each->is_marker && !find(fresh, each->key))
+			show_all(view, each, true);
+}
+
 void wse_view_replace(wse_view *view, wse_bucket_entry *list)
 {
-	pthread_mutex_lock(&view->lock);
-	for (item *each = view->items; each; each = each->hh.next)
-		each->is_doubted = true;
+	wse_view fresh = { 0 };
 	for (wse_bucket_entry *entry = list; entry; entry = entry->next)
-		apply(view, entry);
-	for (item *each = view->items, *next; each; each = next) {
-		next = each->hh.next;
-		if (each->is_doubted && !each->is_marker)
-			show_all(view, each, true);
-		if (each->is_doubted)
-			drop(view, each);
-	}
+		apply(&fresh, entry);
+	pthread_mutex_lock(&view->lock);
+	show_differences(view, &fresh);
+	empty(view);
+	view->items = fresh.items;
+	view->dead = fresh.dead;
+	view->litter = fresh.litter;
 	pthread_mutex_unlock(&view->lock);
 }
 
-uint64_t *wse_view_take_markers(wse_view *view, size_t *count_r)
+static int ascending(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+/* A marker must not go before the claims that it has overwritten. */
+uint64_t *wse_view_take_litter(wse_view *view, size_t *count_r)
 {
 	pthread_mutex_lock(&view->lock);
-	uint64_t *sequences = wse_alloc((view->markers + 1) * sizeof(*sequences));
+	uint64_t *sequences = wse_alloc((view->litter + 1) * sizeof(*sequences));
 	*count_r = 0;
+	while (view->dead)
+		sequences[(*count_r)++] = take_dead(view);
 	for (item *each = view->items, *next; each; each = next) {
 		next = each->hh.next;
 		if (each->is_marker) {
@@ -117,6 +175,7 @@ uint64_t *wse_view_take_markers(wse_view *view, size_t *count_r)
 		}
 	}
 	pthread_mutex_unlock(&view->lock);
+	qsort(sequences, *count_r, sizeof(*sequences), ascending);
 	return sequences;
 }
 
@@ -170,6 +229,15 @@ void wse_view_each(wse_view *view, const char *prefix, const char *from,
 			break;
 	pthread_mutex_unlock(&view->lock);
 	free((void *)chosen);
+}
+
+uint64_t wse_view_sequence_of(wse_view *view, const char *key)
+{
+	pthread_mutex_lock(&view->lock);
+	const item *known = find(view, key);
+	uint64_t sequence = known ? known->sequence : 0;
+	pthread_mutex_unlock(&view->lock);
+	return sequence;
 }
 
 bool wse_view_is_ahead_of(wse_view *view, const wse_bucket_entry *entry)

@@ -226,8 +226,12 @@ static void restart_with(wse_rig_nats *nats, const char *config)
 static void churn(wse_board *board, int keys)
 {
 	for (int i = 0; i < keys; i++) {
-		PUT(board, test_format("churn/%d", i), "x");
-		REMOVE(board, test_format("churn/%d", i));
+		const char *key = test_format("churn/%d", i);
+		if (i % 2)
+			EXPECT_OK(wse_board_create(board, key, wse_span_of("x"), &test_error));
+		else
+			PUT(board, key, "x");
+		REMOVE(board, key);
 	}
 	SYNC(board);
 }
@@ -268,11 +272,13 @@ TEST(markers_of_removed_keys_do_not_pile_up)
 	witness *seen = new_witness();
 	wse_board *one = open_board(rig_nats_url(nats));
 	wse_board *two = open_board(rig_nats_url(nats));
+	EXPECT_OK(wse_board_create(one, "created", wse_span_of("1"), &test_error));
+	EXPECT_OK(wse_board_create(one, "kept", wse_span_of("0"), &test_error));
 	PUT(one, "kept", "1");
-	churn(two, 1000);
-	AWAIT(stream_figure(nats, RIG_NATS_BOARD, "messages") <= 260);
+	churn(two, 600);
+	AWAIT(stream_figure(nats, RIG_NATS_BOARD, "messages") <= 262);
 	open_watched(rig_nats_url(nats), seen);
-	EXPECT_STR(story_of(seen), "kept=1 ");
+	EXPECT_STR(story_of(seen), "created=1 kept=1 ");
 }
 
 TEST(a_board_that_falls_back_to_an_older_state_is_read_afresh)

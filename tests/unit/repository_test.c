@@ -3,7 +3,16 @@
 #include <sys/stat.h>
 
 #include "base/xml.h"
-#include "tests/unit/storage.h"
+#include "tests/unit/nats.h"
+
+/* The same for the three back ends. */
+#define REPOSITORIES_TEST(name)                                                                   \
+	static void name(const char *backend);                                                    \
+	TEST(name##_in_nats)                                                                      \
+	{                                                                                         \
+		name(test_format("server.repository=%s", rig_nats_url(rig_nats_start(1, NULL)))); \
+	}                                                                                         \
+	REPOSITORY_TEST(name)
 
 #define REQUEST "<Subscribe xmlns:p=\"urn:p\"><p:Filter> a &lt; b\n</p:Filter></Subscribe>"
 #define ID "5f0e2a34-7c1d-4b7e-9a55-0c3d8e6f1b22"
@@ -49,6 +58,7 @@ static void describe(const wse_stored *stored, wse_text *text)
 	              stored->dialect, stored->source ? stored->source : "(none)",
 	              stored->lease_kind, (intmax_t)stored->expires, stored->pool,
 	              (uintmax_t)stored->start, (uintmax_t)stored->sync_at, stored->paused);
+	wse_text_addf(text, "|%ju", (uintmax_t)stored->edition);
 }
 
 /* A request is summed up by its element, namespace included, and its text. */
@@ -81,7 +91,7 @@ static const char *as_loaded(const wse_stored *stored, const char *request)
 
 #define LOADED_REQUEST "Subscribe[ a < b\n]"
 
-REPOSITORY_TEST(a_subscription_is_saved_updated_and_deleted)
+REPOSITORIES_TEST(a_subscription_is_saved_updated_and_deleted)
 {
 	wse_repository *repository = open_repository(backend);
 	wse_stored stored = usual;
@@ -103,7 +113,24 @@ REPOSITORY_TEST(a_subscription_is_saved_updated_and_deleted)
 		WSE_NOT_FOUND, ID);
 }
 
-REPOSITORY_TEST(unusual_values_come_back_unchanged)
+REPOSITORIES_TEST(one_subscription_is_read_as_it_stands_and_keeps_its_edition)
+{
+	wse_repository *repository = open_repository(backend);
+	wse_stored stored = usual;
+	const wse_uuid *id = &stored.origin.id;
+	wse_text text = { 0 };
+	EXPECT_ERROR(wse_repository_get(repository, id, add_loaded, &text, &test_error),
+	             WSE_NOT_FOUND, ID);
+	stored.edition = UINT32_MAX;
+	EXPECT_OK(save(repository, &stored, REQUEST));
+	wse_lease lease = { .kind = stored.lease_kind, .expires = ++stored.expires };
+	EXPECT_OK(wse_repository_update(repository, id, &lease, false, &test_error));
+	EXPECT_OK(wse_repository_sync(repository, &test_error));
+	EXPECT_OK(wse_repository_get(repository, id, add_loaded, &text, &test_error));
+	EXPECT_STR(test_keep(wse_text_take(&text)), as_loaded(&stored, LOADED_REQUEST));
+}
+
+REPOSITORIES_TEST(unusual_values_come_back_unchanged)
 {
 	wse_repository *repository = open_repository(backend);
 	wse_stored stored = usual;
@@ -118,7 +145,7 @@ REPOSITORY_TEST(unusual_values_come_back_unchanged)
 	EXPECT_STR(load(repository), as_loaded(&stored, LOADED_REQUEST));
 }
 
-REPOSITORY_TEST(a_request_that_would_not_load_again_is_refused)
+REPOSITORIES_TEST(a_request_that_would_not_load_again_is_refused)
 {
 	wse_repository *repository = open_repository(backend);
 	const char *deep = test_format("%s%s", test_repeat("<a>", 255), test_repeat("</a>", 255));
@@ -132,7 +159,7 @@ static wse_status object(const wse_stored *stored WSE_UNUSED, const xmlNode *req
 	return wse_fail(err, *(wse_status *)status, "objection");
 }
 
-REPOSITORY_TEST(only_a_subscription_that_is_called_invalid_is_set_aside)
+REPOSITORIES_TEST(only_a_subscription_that_is_called_invalid_is_set_aside)
 {
 	capture_log();
 	wse_repository *repository = open_repository(backend);
@@ -156,7 +183,7 @@ static void *save_ten(void *repository)
 	return NULL;
 }
 
-REPOSITORY_TEST(saves_at_the_same_time_are_all_kept)
+REPOSITORIES_TEST(saves_at_the_same_time_are_all_kept)
 {
 	wse_repository *repository = open_repository(backend);
 	pthread_t threads[8];
@@ -200,6 +227,7 @@ TEST(damaged_and_foreign_files_are_set_aside_and_the_rest_loads)
 		"<Envelope/>",
 		test_replace(good, "2027-", "soon-"),
 		test_replace(good, "65536", "-1"),
+		test_replace(good, " paused=", " edition=\"4294967296\" paused="),
 		test_replace(good, "stored:Lease", "stored:Loose"),
 		test_replace(good, ID, wse_uuid_new().text),
 	};
