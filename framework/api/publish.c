@@ -49,8 +49,9 @@ static wse_fingerprint digest_request(const wse_request *request, const wse_sour
 	unsigned long long words[SHA256_DIGEST_LENGTH / sizeof(unsigned long long)];
 	SHA256((const unsigned char *)body.data, body.size, (unsigned char *)words);
 	return wse_fingerprint_of(EVP_sha256(), "%s\n%s\n%s\n%s\n%s\n%s\n%llx.%llx.%llx.%llx",
-	                          wse_source_name(source), or_empty(wse_request_caller(request)->user),
-	                          key, or_empty(wse_request_query(request, "subject")),
+	                          wse_source_name(source),
+	                          or_empty(wse_request_caller(request)->user), key,
+	                          or_empty(wse_request_query(request, "subject")),
 	                          or_empty(wse_request_query(request, "action")),
 	                          or_empty(wse_request_header(request, "Content-Type")), words[0],
 	                          words[1], words[2], words[3]);

@@ -72,11 +72,13 @@ TEST(what_exceeds_a_message_is_refused_whole_and_the_command_cuts_it)
 TEST(the_command_repeats_a_batch_that_timed_out_under_the_same_key)
 {
 	wse_rig_sink *node = rig_sink();
-	sink_answer(node, .status = 504, .body = "{\"status\": 504, \"detail\": \"slow\"}", .times = 1);
+	sink_answer(node, .status = 504, .body = "{\"status\": 504, \"detail\": \"slow\"}",
+	            .times = 1);
 	sink_answer(node, .status = 200, .body = "{}");
 	const char *url = test_format("http://127.0.0.1:%d", sink_port(node));
 	const char *keys[3];
-	EXPECT_EXIT(run_bare(WORDS("publish", "app", "--url", url), .input = "1\n"), 0, "trying again");
+	EXPECT_EXIT(run_bare(WORDS("publish", "app", "--url", url), .input = "1\n"), 0,
+	            "trying again");
 	EXPECT_DONE(run_bare(WORDS("publish", "app", "--url", url), .input = "1\n"));
 	for (size_t i = 0; i < WSE_COUNT(keys); i++)
 		keys[i] = rig_header(next_message(node), "Idempotency-Key");

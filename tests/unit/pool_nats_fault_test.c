@@ -19,7 +19,8 @@ TEST(a_pool_says_that_nats_is_away_and_recovers_by_itself)
 	AWAIT(wse_pool_check_health(idle, &test_error) != WSE_OK &&
 	      wse_pool_check_health(pool, &test_error) != WSE_OK);
 	EXPECT_ERROR(wse_pool_check_health(idle, &test_error), WSE_UNAVAILABLE, "NATS is away");
-	EXPECT_ERROR(try_commit(pool, draft_of("app", "<refused/>")), WSE_UNAVAILABLE, "NATS is away");
+	EXPECT_ERROR(try_commit(pool, draft_of("app", "<refused/>")), WSE_UNAVAILABLE,
+	             "NATS is away");
 	EXPECT_ERROR(wse_pool_refresh(pool, &test_error), WSE_UNAVAILABLE, "NATS is away");
 	submit_draft(pool, draft_of("tail", "<held/>"), "1");
 	EXPECT(!wse_pool_has_room(pool));
@@ -70,7 +71,8 @@ static void limit_stream(wse_rig_nats *nats, int messages)
 		json_loads(rig_nats_request(nats, "$JS.API.STREAM.INFO." POOL_STREAM, ""), 0, NULL);
 	json_t *config = json_object_get(info, "config");
 	json_object_update_new(config, json_pack("{siss}", "max_msgs", messages, "discard", "new"));
-	rig_nats_request(nats, "$JS.API.STREAM.UPDATE." POOL_STREAM, test_keep(json_dumps(config, 0)));
+	rig_nats_request(nats, "$JS.API.STREAM.UPDATE." POOL_STREAM,
+	                 test_keep(json_dumps(config, 0)));
 	json_decref(info);
 	AWAIT(stream_figure(nats, POOL_STREAM, "max_msgs") == messages);
 }

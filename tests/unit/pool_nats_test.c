@@ -37,8 +37,8 @@ TEST(a_node_hears_of_the_commits_and_trims_of_another)
 static void commit_at(wse_pool *pool, const char *source, int64_t time)
 {
 	wse_draft *draft = wse_draft_new(source, false);
-	wse_draft_add(draft,
-	              &(wse_event){ .time = time, .xml = wse_span_of(test_format("<e%d/>", (int)time)) });
+	wse_draft_add(draft, &(wse_event){ .time = time,
+	                                   .xml = wse_span_of(test_format("<e%d/>", (int)time)) });
 	commit_draft(pool, draft);
 }
 
@@ -155,7 +155,8 @@ TEST(a_checkpoint_outlives_its_record_whichever_node_trims)
 TEST(all_nodes_agree_on_the_last_events_and_their_copies_stay_few)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);
-	wse_pool *pools[] = { OPEN_POOL(pool_in(nats), "pool.max_retained=3"), OPEN_POOL(pool_in(nats), "pool.max_retained=3") };
+	wse_pool *pools[] = { OPEN_POOL(pool_in(nats), "pool.max_retained=3"),
+		              OPEN_POOL(pool_in(nats), "pool.max_retained=3") };
 	const char *last[3] = { 0 }; /* the newest first */
 	int numbers[3] = { 0 };
 	const char *const subjects[] = { "a", "b", "c", "d", "e" };

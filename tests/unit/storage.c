@@ -104,7 +104,8 @@ int count_numbered(wse_pool *pool, const char *source)
 	for (const char *at = pool_text(pool, source); (at = strstr(at, "<n>"));) {
 		at += strlen("<n>");
 		long number = strtol(at, NULL, 10);
-		REQUIRE_THAT(number == ++count, "%s has %ld in the place of %d", source, number, count);
+		REQUIRE_THAT(number == ++count, "%s has %ld in the place of %d", source, number,
+		             count);
 	}
 	return count;
 }

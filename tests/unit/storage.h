@@ -20,12 +20,12 @@
 	static void name(const char *backend)
 
 #define LOCAL_POOL_TEST(name) BACKEND_TEST(name, "pool", "sqlite")
-#define POOL_TEST(name)                                   \
-	static void name(const char *backend);            \
-	TEST(name##_in_nats)                              \
-	{                                                 \
-		name(pool_in(rig_nats_start(1, NULL)));   \
-	}                                                 \
+#define POOL_TEST(name)                                 \
+	static void name(const char *backend);          \
+	TEST(name##_in_nats)                            \
+	{                                               \
+		name(pool_in(rig_nats_start(1, NULL))); \
+	}                                               \
 	LOCAL_POOL_TEST(name)
 #define REPOSITORY_TEST(name) BACKEND_TEST(name, "repository", "files")
 

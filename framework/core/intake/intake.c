@@ -127,8 +127,8 @@ static wse_status add(wse_intake *intake, wse_span xml, const char *usual_action
 	const wse_record_limit *limit = &intake->record_limit;
 	if (limit->size && wse_event_size(&event) > limit->size)
 		return wse_fail(err, WSE_TOO_LARGE,
-		                "the event and its labels are larger than %zu bytes (%s)", limit->size,
-		                limit->name);
+		                "the event and its labels are larger than %zu bytes (%s)",
+		                limit->size, limit->name);
 	wse_draft_add(intake->draft, &event);
 	return WSE_OK;
 }

@@ -43,7 +43,8 @@ static struct wse_entry *entry_to_join(const wse_pool *pool, const wse_draft *dr
 	const char *source = wse_record_source(draft->records[0]);
 	struct wse_entry *same = NULL;
 	size_t seen = 0;
-	for (struct wse_entry *entry = last; entry && seen < (same ? LONG_QUEUE : LOOK_BACK); seen++) {
+	for (struct wse_entry *entry = last; entry && seen < (same ? LONG_QUEUE : LOOK_BACK);
+	     seen++) {
 		if (!same && wse_same(wse_record_source(entry->draft->records[0]), source))
 			same = entry;
 		entry = entry == first ? NULL : entry->prev;

@@ -68,11 +68,11 @@ static int64_t find_due(wse_pool *pool, const wse_pool_extent *extent, int64_t n
 
 struct survey {
 	struct wse_step step;
-	uint64_t size;  /* at which the step is complete */
+	uint64_t size;    /* at which the step is complete */
 	uint64_t records; /* or this */
-	uint64_t end;   /* records from here on stay */
-	uint64_t sure;  /* those before this one go, whatever their time */
-	int64_t cutoff; /* the others go if their time is no later */
+	uint64_t end;     /* records from here on stay */
+	uint64_t sure;    /* those before this one go, whatever their time */
+	int64_t cutoff;   /* the others go if their time is no later */
 };
 
 static bool extend_step(const wse_pool_record *record, void *arg)

@@ -85,13 +85,14 @@ wse_status wse_pool_fit(const wse_pool *pool, wse_draft *draft, bool whole, wse_
 		                size, limit.size, limit.name);
 	if (whole && draft->count > WSE_RECORD_EVENTS)
 		return wse_fail(err, WSE_TOO_LARGE,
-		                "these are %zu events, and a cluster takes %zu at once", draft->count,
-		                WSE_RECORD_EVENTS);
+		                "these are %zu events, and a cluster takes %zu at once",
+		                draft->count, WSE_RECORD_EVENTS);
 	size_t lost = draft->record_count > 1 || size > limit.size
 	                      ? wse_draft_repack(draft, limit.size)
 	                      : 0;
 	if (lost)
-		wse_log_line(WSE_ERROR, "%zu events of %s were not stored: each is over %zu bytes (%s)",
-		             lost, wse_record_source(draft->records[0]), limit.size, limit.name);
+		wse_log_line(WSE_ERROR,
+		             "%zu events of %s were not stored: each is over %zu bytes (%s)", lost,
+		             wse_record_source(draft->records[0]), limit.size, limit.name);
 	return WSE_OK;
 }

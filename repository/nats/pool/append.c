@@ -24,7 +24,8 @@ struct wave {
 static bool carries_checkpoint(const wse_nats_pool *pool, const wse_pool_append *append)
 {
 	size_t size = append->record.events.size;
-	return append->checkpoint.data && size && size + append->checkpoint.size <= pool->max_content;
+	return append->checkpoint.data && size &&
+	       size + append->checkpoint.size <= pool->max_content;
 }
 
 static wse_nats_message write_letter(wse_nats_pool *pool, const wse_pool_append *append,
@@ -100,7 +101,8 @@ static wse_status send_wave(wse_nats_pool *pool, const struct wave *wave, bool *
 		wse_nats_request(pool->nats, messages, count, WSE_NATS_PATIENCE_MS, answers, err);
 	for (size_t i = 0; i < count; i++) {
 		size_t place = places[i];
-		if (read_answer(answers[i], &wave->appends[place], next, &is_new[place], err) != WSE_OK)
+		if (read_answer(answers[i], &wave->appends[place], next, &is_new[place], err) !=
+		    WSE_OK)
 			status = err->status;
 		natsMsg_Destroy(answers[i]);
 		wse_text_free(&letters[i].data);
@@ -113,14 +115,16 @@ static wse_status keep_lone_checkpoint(wse_nats_pool *pool, const wse_pool_appen
                                        wse_error *err)
 {
 	if (append->checkpoint.size > pool->max_content) {
-		wse_log_line(WSE_ERROR,
-		             "a checkpoint of %s was not stored: its %zu bytes do not fit in NATS's "
-		             "max_payload",
-		             append->record.source, append->checkpoint.size);
+		wse_log_line(
+			WSE_ERROR,
+			"a checkpoint of %s was not stored: its %zu bytes do not fit in NATS's "
+			"max_payload",
+			append->record.source, append->checkpoint.size);
 		return WSE_OK;
 	}
 	wse_parcel parcel = {
-		.record = { .number = wse_follow_extent(pool).next, .source = append->record.source },
+		.record = { .number = wse_follow_extent(pool).next,
+		            .source = append->record.source },
 		.checkpoint = append->checkpoint,
 		.is_alone = true,
 	};

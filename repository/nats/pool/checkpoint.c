@@ -52,7 +52,8 @@ static wse_status search_records(wse_nats_pool *pool, struct search *search, wse
 {
 	wse_subject plain = wse_record_subject(pool, search->source, false, true);
 	wse_subject retaining = wse_record_subject(pool, search->source, true, true);
-	wse_jetstream_query queries[] = { { .subject = plain.text }, { .subject = retaining.text } };
+	wse_jetstream_query queries[] = { { .subject = plain.text },
+		                          { .subject = retaining.text } };
 	wse_jetstream_message last[WSE_COUNT(queries)];
 	WSE_TRY(wse_jetstream_get(pool->nats, pool->records.name, queries, WSE_COUNT(queries), last,
 	                          err));

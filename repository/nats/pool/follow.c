@@ -132,10 +132,11 @@ wse_status wse_follow_update(wse_nats_pool *pool, wse_error *err)
 		return wse_fail(err, WSE_FAILED, "the stream %s was replaced; restart this node",
 		                pool->records.name);
 	if (state.extent.next < known)
-		return wse_fail(err, WSE_UNAVAILABLE,
-		                "NATS is away: the stream %s lacks its last %" PRIu64
-		                " records; if that lasts they are lost, and the nodes need a restart",
-		                pool->records.name, known - state.extent.next);
+		return wse_fail(
+			err, WSE_UNAVAILABLE,
+			"NATS is away: the stream %s lacks its last %" PRIu64
+			" records; if that lasts they are lost, and the nodes need a restart",
+			pool->records.name, known - state.extent.next);
 	adopt(pool, state.extent);
 	return WSE_OK;
 }
@@ -199,7 +200,8 @@ static void *watch(void *arg)
 /* The last record tells of those before it, which need not be read then. */
 static wse_status find_horizon(wse_nats_pool *pool, wse_error *err)
 {
-	wse_walk walk = wse_records_walk(pool, wse_follow_extent(pool).next - 1, pool->record_prefix);
+	wse_walk walk =
+		wse_records_walk(pool, wse_follow_extent(pool).next - 1, pool->record_prefix);
 	if (wse_walk_on(&walk, err)) {
 		pthread_mutex_lock(&pool->lock);
 		widen_horizon(&pool->horizon, &walk.parcel, walk.parcel.record.number);
@@ -252,7 +254,8 @@ wse_status wse_follow_check(wse_nats_pool *pool, wse_error *err)
 static wse_status await_stream(wse_nats_pool *pool, int64_t began, wse_error *err)
 {
 	for (;;) {
-		int64_t patience = wse_nats_is_connected(pool->nats) ? ELECTION_MS : RECONNECTION_MS;
+		int64_t patience =
+			wse_nats_is_connected(pool->nats) ? ELECTION_MS : RECONNECTION_MS;
 		pthread_mutex_lock(&pool->lock);
 		wse_status status = pool->trouble.status;
 		bool is_hopeful = status == WSE_UNAVAILABLE &&

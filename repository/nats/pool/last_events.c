@@ -20,7 +20,8 @@ size_t wse_last_events_place(const wse_last_events *table, const char *subject)
 
 static bool is_older(const wse_pool_retained *one, const wse_pool_retained *other)
 {
-	return one->record != other->record ? one->record < other->record : one->index < other->index;
+	return one->record != other->record ? one->record < other->record
+	                                    : one->index < other->index;
 }
 
 /* Doubles an array whenever its count reaches a power of two. */

@@ -20,7 +20,7 @@ typedef struct {
 	size_t count;
 	wse_last_event *by_age; /* the oldest comes first */
 	bool has_forgotten;     /* a subject gave way */
-	uint64_t *outdated;     /* copies that nobody needs; whoever deletes them resets the count */
+	uint64_t *outdated; /* copies that nobody needs; whoever deletes them resets the count */
 	size_t outdated_count;
 } wse_last_events;
 

@@ -18,16 +18,16 @@ static wse_status ensure(const wse_stream *stream, const char *token, json_t *mo
 {
 	const char *name = wse_nats_name(stream->nats);
 	json_t *config = json_pack("{ss s[o] sb sb}", "name", stream->name, "subjects",
-	                           json_sprintf("wsevent.%s.%s.>", name, token), "allow_direct", true,
-	                           "deny_purge", true);
+	                           json_sprintf("wsevent.%s.%s.>", name, token), "allow_direct",
+	                           true, "deny_purge", true);
 	json_object_update_new(config, more);
 	return wse_jetstream_ensure(stream->nats, config, info_r, err);
 }
 
 static wse_status ensure_records(const wse_nats_pool *pool, json_t **info_r, wse_error *err)
 {
-	json_t *more = json_pack("{sI s{soso}}", "duplicate_window", ID_WINDOW_NS, "republish", "src",
-	                         json_sprintf("%s>", pool->record_prefix), "dest",
+	json_t *more = json_pack("{sI s{soso}}", "duplicate_window", ID_WINDOW_NS, "republish",
+	                         "src", json_sprintf("%s>", pool->record_prefix), "dest",
 	                         json_sprintf("wsevent.%s.echo.>", wse_nats_name(pool->nats)));
 	return ensure(&pool->records, "pool", more, info_r, err);
 }
@@ -40,10 +40,11 @@ static wse_status christen(const wse_nats_pool *pool, const json_t *info, wse_er
 {
 	const char *born = json_string_value(json_object_get(info, "created"));
 	json_t *config = json_deep_copy(json_object_get(info, "config"));
-	json_object_set_new(config, "description",
-	                    json_sprintf(DESCRIPTION "%016" PRIx64,
-	                                 wse_digest_number(born ? born : "") | 1));
-	return wse_jetstream_call(pool->nats, "STREAM.UPDATE", pool->records.name, config, NULL, err);
+	json_object_set_new(
+		config, "description",
+		json_sprintf(DESCRIPTION "%016" PRIx64, wse_digest_number(born ? born : "") | 1));
+	return wse_jetstream_call(pool->nats, "STREAM.UPDATE", pool->records.name, config, NULL,
+	                          err);
 }
 
 static wse_status find_records(wse_nats_pool *pool, wse_error *err)
@@ -105,7 +106,8 @@ static bool note_removal(const wse_pool_mark *mark, void *arg)
 static wse_status remove_marks(const wse_nats_pool *pool, wse_error *err)
 {
 	struct old_marks old = { 0 };
-	wse_log_line(WSE_WARNING, "the stream %s is new, so the cursors into the old one are removed",
+	wse_log_line(WSE_WARNING,
+	             "the stream %s is new, so the cursors into the old one are removed",
 	             pool->records.name);
 	wse_status status = wse_nats_board_each_mark(pool->board, "", note_removal, &old, err);
 	if (status == WSE_OK)

@@ -40,7 +40,8 @@ void wse_parcel_write(const wse_parcel *parcel, wse_text *out)
 {
 	struct head head = {
 		.format = FORMAT,
-		.flags = (uint8_t)((parcel->retains ? RETAINS : 0) | (parcel->is_alone ? IS_ALONE : 0) |
+		.flags = (uint8_t)((parcel->retains ? RETAINS : 0) |
+		                   (parcel->is_alone ? IS_ALONE : 0) |
 		                   (parcel->checkpoint.data ? HAS_CHECKPOINT : 0)),
 		.index = htole16((uint16_t)parcel->index),
 		.checkpoint_size = htole32((uint32_t)parcel->checkpoint.size),
@@ -83,8 +84,7 @@ bool wse_parcel_read(const wse_stored *stored, wse_parcel *parcel_r)
 		.index = le16toh(head.index),
 	};
 	if (head.format != FORMAT || !take_label(&rest, &parcel_r->record.source) ||
-	    !take_label(&rest, &parcel_r->id) ||
-	    checkpoint_size > rest.size)
+	    !take_label(&rest, &parcel_r->id) || checkpoint_size > rest.size)
 		return false;
 	if (head.flags & HAS_CHECKPOINT)
 		parcel_r->checkpoint = (wse_bytes){ rest.data, checkpoint_size };

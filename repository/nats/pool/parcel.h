@@ -19,8 +19,8 @@ typedef struct {
 	const char *id;         /* of a record, as in its Nats-Msg-Id */
 	wse_horizon horizon;    /* as the record's writer knew it */
 	bool retains;
-	bool is_alone;       /* a checkpoint that came after its record, and not with it */
-	size_t index; /* that a retained event had in its record */
+	bool is_alone; /* a checkpoint that came after its record, and not with it */
+	size_t index;  /* that a retained event had in its record */
 } wse_parcel;
 
 void wse_parcel_write(const wse_parcel *parcel, wse_text *out);

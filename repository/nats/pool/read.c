@@ -44,7 +44,8 @@ wse_status wse_records_list(void *store, uint64_t number, wse_record_visitor *vi
 }
 
 /* Every horizon is true, but a later record's may be nearer, if another node wrote it. */
-static wse_status find_horizon(wse_nats_pool *pool, int64_t time, uint64_t *number_r, wse_error *err)
+static wse_status find_horizon(wse_nats_pool *pool, int64_t time, uint64_t *number_r,
+                               wse_error *err)
 {
 	wse_pool_extent range = wse_follow_extent(pool);
 	*number_r = range.first;

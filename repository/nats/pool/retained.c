@@ -101,10 +101,11 @@ static wse_status catch_up(wse_nats_pool *pool, struct wse_retaining *table, wse
 	if (table->may_lack_copies)
 		WSE_TRY(read_copies(pool, table, err));
 	if (table->events.has_forgotten && !pool->has_forgotten)
-		wse_log_line(WSE_WARNING,
-		             "a source has more subjects than pool.max_retained (%zu), so those that "
-		             "were silent for longest lose their retained events",
-		             pool->host.max_retained);
+		wse_log_line(
+			WSE_WARNING,
+			"a source has more subjects than pool.max_retained (%zu), so those that "
+			"were silent for longest lose their retained events",
+			pool->host.max_retained);
 	pool->has_forgotten |= table->events.has_forgotten;
 	return WSE_OK;
 }

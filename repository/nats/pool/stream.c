@@ -55,8 +55,8 @@ wse_status wse_stream_ask(const wse_stream *stream, wse_stream_state *state_r, w
 static wse_status read_deletion(const natsMsg *answer, size_t *absent, wse_error *err)
 {
 	wse_status status = wse_jetstream_read(answer, NULL, err);
-	bool is_absent = status != WSE_OK && (strstr(err->text, "no message found") ||
-	                                      strstr(err->text, " not found"));
+	bool is_absent = status != WSE_OK &&
+	                 (strstr(err->text, "no message found") || strstr(err->text, " not found"));
 	*absent += is_absent;
 	return is_absent ? WSE_OK : status;
 }
@@ -93,8 +93,8 @@ wse_status wse_stream_delete(const wse_stream *stream, const uint64_t *sequences
 {
 	*absent_r = 0;
 	for (size_t done = 0; done < count; done += DELETES_AT_ONCE)
-		WSE_TRY(delete_some(stream, sequences + done, WSE_MIN(count - done, DELETES_AT_ONCE),
-		                    absent_r, err));
+		WSE_TRY(delete_some(stream, sequences + done,
+		                    WSE_MIN(count - done, DELETES_AT_ONCE), absent_r, err));
 	return WSE_OK;
 }
 
@@ -102,6 +102,7 @@ wse_stored *wse_stream_unwrap(natsMsg *message)
 {
 	const char *sequence = message ? wse_nats_header(message, "Nats-Sequence") : NULL;
 	const char *subject = sequence ? wse_nats_header(message, "Nats-Subject") : NULL;
-	return subject ? wse_stored_new(strtoull(sequence, NULL, 10), subject, wse_nats_data(message))
+	return subject ? wse_stored_new(strtoull(sequence, NULL, 10), subject,
+	                                wse_nats_data(message))
 	               : NULL;
 }

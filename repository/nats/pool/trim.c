@@ -1,4 +1,5 @@
-/* Deletes the oldest records, once what outlives them is copied. Several nodes may do so at once. */
+/* Deletes the oldest records, once what outlives them is copied. Several nodes may do so at once.
+ */
 #include <uthash.h>
 
 #include "base/memory.h"
@@ -109,5 +110,6 @@ static wse_status try_trim(wse_nats_pool *pool, void *arg, wse_error *err)
 
 wse_status wse_trim(wse_nats_pool *pool, uint64_t to, wse_error *err)
 {
-	return to > wse_follow_extent(pool).first ? wse_persevere(pool, try_trim, &to, err) : WSE_OK;
+	return to > wse_follow_extent(pool).first ? wse_persevere(pool, try_trim, &to, err)
+	                                          : WSE_OK;
 }

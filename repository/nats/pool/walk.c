@@ -65,7 +65,8 @@ static wse_status ask_leader(wse_walk *walk, const char *filter, wse_error *err)
 	WSE_TRY(wse_stream_ask(stream, &state, err));
 	if (state.extent.next < walk->end)
 		return wse_fail(err, WSE_UNAVAILABLE,
-		                "NATS is away: the leader of the stream %s is behind", stream->name);
+		                "NATS is away: the leader of the stream %s is behind",
+		                stream->name);
 	wse_jetstream_query query = { filter, walk->next };
 	wse_jetstream_message message;
 	WSE_TRY(wse_jetstream_get(stream->nats, stream->name, &query, 1, &message, err));
@@ -120,7 +121,8 @@ bool wse_walk_on(wse_walk *walk, wse_error *err)
 		if (wse_parcel_read(walk->stored, &walk->parcel))
 			return true;
 		wse_log_line(WSE_ERROR,
-		             "message %" PRIu64 " of the stream %s is not wsevent's, and is skipped",
+		             "message %" PRIu64
+		             " of the stream %s is not wsevent's, and is skipped",
 		             walk->stored->sequence, walk->stream->name);
 	}
 	return false;
