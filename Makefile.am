@@ -61,6 +61,7 @@ include framework/host/module.am
 include framework/server/module.am
 include framework/longpoll/module.am
 include framework/forward/module.am
+include framework/explain/module.am
 include framework/soap/module.am
 include framework/soap/factory/module.am
 include framework/soap/onvif/module.am

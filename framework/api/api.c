@@ -30,6 +30,8 @@ static const wse_route routes[] = {
 	{ "DELETE", "/subscriptions/*", WSE_ROLE_SUBSCRIBE, false, wse_api_cancel_subscription },
 	{ "POST", "/subscriptions/*/renew", WSE_ROLE_SUBSCRIBE, false, wse_api_renew_subscription },
 	{ "POST", "/subscriptions/*/pull", WSE_ROLE_SUBSCRIBE, false, wse_api_pull },
+	{ "PUT", "/subscriptions/*/trace", WSE_ROLE_ADMIN, false, wse_api_start_trace },
+	{ "DELETE", "/subscriptions/*/trace", WSE_ROLE_ADMIN, false, wse_api_stop_trace },
 	{ "GET", "/demand", WSE_ROLE_SUBSCRIBE, false, wse_api_list_demand },
 	{ "PUT", "/admin/log", WSE_ROLE_ADMIN, false, wse_api_set_log_level },
 };

@@ -5,6 +5,7 @@
 #include "api/health.h"
 #include "api/routes.h"
 #include "base/memory.h"
+#include "cluster/cluster.h"
 #include "config.h"
 #include "host/host.h"
 #include "manager/census.h"
@@ -117,6 +118,29 @@ static void add_sources(exposition *out, const wse_service *service, const wse_c
 	}
 }
 
+struct membership {
+	const wse_node *self;
+	uint64_t nodes;
+	uint64_t own_shards;
+};
+
+static void count_node(const wse_node *node, unsigned shards, void *arg)
+{
+	struct membership *membership = arg;
+	membership->nodes++;
+	if (wse_same(node->id.text, membership->self->id.text))
+		membership->own_shards = shards;
+}
+
+static void add_cluster(exposition *out, wse_cluster *cluster)
+{
+	struct membership membership = { .self = wse_cluster_self(cluster) };
+	wse_cluster_each_node(cluster, count_node, &membership);
+	add_plain(out, "cluster_nodes", "Living nodes that this one knows of.", membership.nodes);
+	add_plain(out, "cluster_shards_held", "Shards that this node holds.",
+	          membership.own_shards);
+}
+
 static void add_part(const char *part, const char *cause, void *out)
 {
 	add_labelled(out, "part", part, !cause);
@@ -138,6 +162,8 @@ void wse_api_metrics(wse_request *request, void *context)
 	add_sources(&out, service, wse_request_caller(request), is_available);
 	begin(&out, "source_bad_input_total", "Times that the source skipped or refused input.");
 	add_sources(&out, service, wse_request_caller(request), bad_input);
+	if (service->cluster)
+		add_cluster(&out, service->cluster);
 
 	wse_reply(request, 200, "text/plain; version=0.0.4; charset=utf-8",
 	          wse_text_span(&out.text));

@@ -25,6 +25,8 @@ void wse_api_unregister_publisher(wse_request *request, void *context);
 void wse_api_list_subscriptions(wse_request *request, void *context);
 void wse_api_show_subscription(wse_request *request, void *context);
 void wse_api_cancel_subscription(wse_request *request, void *context);
+void wse_api_start_trace(wse_request *request, void *context);
+void wse_api_stop_trace(wse_request *request, void *context);
 void wse_api_list_demand(wse_request *request, void *context);
 
 void wse_api_subscribe(wse_request *request, void *context);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/values.h"
+#include "api/verdict.h"
 #include "api/webhook/webhook.h"
 #include "base/memory.h"
 #include "cluster/cluster.h"
@@ -151,6 +152,11 @@ json_t *wse_api_subscription_detail(const wse_service *service, wse_feed *feed)
 	set_count(view, "filterFailures", report.filter_failures);
 	json_object_set_new(view, "lastFilterError", wse_api_text(report.last_filter_error));
 	json_object_set_new(view, "nextAttempt", wse_api_time(report.next_attempt));
+	json_object_set_new(view, "traced",
+	                    json_boolean(*wse_subscription_trace_turns(subscription)));
+	json_object_set_new(
+		view, "verdict",
+		wse_api_verdict(service, feed, &report, json_object_get(view, "plugins")));
 	return view;
 }
 

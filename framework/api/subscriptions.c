@@ -1,4 +1,6 @@
 /* GET and DELETE /subscriptions/UUID */
+#include <string.h>
+
 #include "api/routes.h"
 #include "api/subscription_view.h"
 #include "api/values.h"
@@ -40,8 +42,13 @@ wse_feed *wse_api_find_or_refuse(wse_request *request, wse_manager *manager)
 	}
 	const wse_caller *caller = wse_request_caller(request);
 	wse_feed *feed = NULL;
-	if (wse_manager_find(manager, &id, caller, &feed, &err) == WSE_OK)
+	if (wse_manager_find(manager, &id, caller, &feed, &err) == WSE_OK) {
+		/* Looking at a subscription, or at its trace, is no part of that trace. */
+		if (!wse_request_only_reads(request) &&
+		    !strstr(wse_request_path(request), "/trace"))
+			wse_request_trace(request, wse_feed_subscription(feed));
 		return feed;
+	}
 
 	wse_ending ending;
 	if (err.status == WSE_NOT_FOUND && wse_manager_find_ending(manager, &id, caller, &ending))

@@ -16,24 +16,37 @@ static const char *const level_names[] = {
 
 static _Atomic wse_log_level threshold = WSE_INFO;
 
-void wse_log_line(wse_log_level level, const char *format, ...)
+static __attribute__((format(printf, 2, 0))) void write_line(const char *kind, const char *format,
+                                                             va_list arguments)
 {
-	if (level > threshold)
-		return;
-
 	wse_text message = { 0 };
-	va_list arguments;
-	va_start(arguments, format);
 	wse_text_vaddf(&message, format, arguments);
-	va_end(arguments);
 
 	wse_text line = { 0 };
-	wse_text_addf(&line, "%s: ", level_names[level]);
+	wse_text_addf(&line, "%s: ", kind);
 	wse_text_add_printable(&line, wse_text_span(&message));
 	wse_text_add(&line, "\n");
 	fputs(line.data, stderr);
 	wse_text_free(&line);
 	wse_text_free(&message);
+}
+
+void wse_log_line(wse_log_level level, const char *format, ...)
+{
+	if (level > threshold)
+		return;
+	va_list arguments;
+	va_start(arguments, format);
+	write_line(level_names[level], format, arguments);
+	va_end(arguments);
+}
+
+void wse_log_trace(const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	write_line("trace", format, arguments);
+	va_end(arguments);
 }
 
 wse_status wse_log_set_level(const char *name, wse_error *err)

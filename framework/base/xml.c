@@ -151,10 +151,38 @@ const char *wse_xml_namespace(const xmlNode *element)
 	return element && element->ns ? (const char *)element->ns->href : NULL;
 }
 
+/* A node's `_private` points at one of these. */
+static wse_xml_use uses[] = { WSE_XML_UNUSED, WSE_XML_READ, WSE_XML_TAKEN_WHOLE };
+
+void wse_xml_watch(xmlDoc *doc)
+{
+	doc->_private = uses;
+}
+
+static bool is_watched(const xmlNode *node)
+{
+	return node && (node->type == XML_ELEMENT_NODE || node->type == XML_ATTRIBUTE_NODE) &&
+	       node->doc && node->doc->_private == uses;
+}
+
+wse_xml_use wse_xml_use_of(const xmlNode *node)
+{
+	return node->_private ? *(const wse_xml_use *)node->_private : WSE_XML_UNUSED;
+}
+
+void wse_xml_note_use(const xmlNode *node, wse_xml_use use)
+{
+	if (is_watched(node) && use > wse_xml_use_of(node))
+		((xmlNode *)node)->_private = &uses[use];
+}
+
 bool wse_xml_is(const xmlNode *element, const char *ns, const char *name)
 {
-	return element && wse_same((const char *)element->name, name) &&
-	       wse_same(wse_xml_namespace(element), ns);
+	if (!element || !wse_same((const char *)element->name, name) ||
+	    !wse_same(wse_xml_namespace(element), ns))
+		return false;
+	wse_xml_note_use(element, WSE_XML_READ);
+	return true;
 }
 
 xmlNode *wse_xml_child(const xmlNode *parent, const char *ns, const char *name)
@@ -178,10 +206,14 @@ static char *take_trimmed(xmlChar *value)
 
 char *wse_xml_text(const xmlNode *element)
 {
+	wse_xml_note_use(element, WSE_XML_READ);
 	return take_trimmed(xmlNodeGetContent(element));
 }
 
 char *wse_xml_attribute(const xmlNode *element, const char *ns, const char *name)
 {
+	if (is_watched(element))
+		wse_xml_note_use((xmlNode *)xmlHasNsProp(element, BAD_CAST name, BAD_CAST ns),
+		                 WSE_XML_READ);
 	return take_trimmed(xmlGetNsProp(element, BAD_CAST name, BAD_CAST ns));
 }

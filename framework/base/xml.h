@@ -36,6 +36,18 @@ const char *wse_xml_namespace(const xmlNode *element);
 char *wse_xml_text(const xmlNode *element);
 char *wse_xml_attribute(const xmlNode *element, const char *ns, const char *name);
 
+typedef enum {
+	WSE_XML_UNUSED,
+	WSE_XML_READ,
+	WSE_XML_TAKEN_WHOLE,
+} wse_xml_use;
+
+/* From now on, the functions above note which of its nodes they find or read. For one thread. */
+void wse_xml_watch(xmlDoc *doc);
+/* Of an element or an attribute. Does nothing unless its document is watched. */
+void wse_xml_note_use(const xmlNode *node, wse_xml_use use);
+wse_xml_use wse_xml_use_of(const xmlNode *node);
+
 /* Adds the element as UTF-8, with every namespace declaration that is in scope on it. */
 void wse_xml_add_element(wse_text *out, const xmlNode *element);
 /* Adds text so that it reads back unchanged. What XML cannot carry becomes U+FFFD. */

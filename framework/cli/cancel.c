@@ -4,7 +4,7 @@
 static wse_status run(const cli_arguments *arguments, wse_error *err)
 {
 	json_t *answer = NULL;
-	wse_status status = cli_ask_subscription(arguments, "DELETE", &answer, err);
+	wse_status status = cli_ask_subscription(arguments, "DELETE", "", &answer, err);
 	json_decref(answer);
 	return status;
 }

@@ -11,12 +11,11 @@
 #define EXIT_USAGE 2
 
 static const cli_command *const commands[] = {
-	&cli_publish,          &cli_listen,       &cli_query,
-	&cli_status,           &cli_sources,      &cli_subscriptions,
-	&cli_explain,          &cli_cancel,       &cli_create_queue,
-	&cli_pull_queue,       &cli_create_group, &cli_add_member,
-	&cli_remove_member,    &cli_distributor,  &cli_sign,
-	&cli_import_openwsman, &cli_passwd,       NULL,
+	&cli_publish,      &cli_listen,           &cli_query,         &cli_status,
+	&cli_sources,      &cli_subscriptions,    &cli_explain,       &cli_trace,
+	&cli_log_level,    &cli_cancel,           &cli_create_queue,  &cli_pull_queue,
+	&cli_create_group, &cli_add_member,       &cli_remove_member, &cli_distributor,
+	&cli_sign,         &cli_import_openwsman, &cli_passwd,        NULL,
 };
 
 static const cli_command *find_command(const char *name)
@@ -32,7 +31,7 @@ static void print_overview(void)
 	puts("Usage: wsevent [--state DIR | --url URL] COMMAND [OPTION]...\n\nCommands:");
 	for (size_t i = 0; commands[i]; i++) {
 		char *usage = wse_strf("%s %s", commands[i]->name, commands[i]->operands);
-		printf("  %-24s %s\n", usage, commands[i]->summary);
+		printf("  %-26s %s\n", usage, commands[i]->summary);
 		free(usage);
 	}
 	puts("\nOptions (\"wsevent COMMAND --help\" lists a command's own):");

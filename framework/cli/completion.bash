@@ -41,6 +41,8 @@ _wsevent_complete_operand() {
 	[[ $kind != *SOURCE* ]] || _wsevent_complete_from_daemon sources
 	[[ $kind != *FILE* ]] || _filedir
 	[[ $kind != *DIR* ]] || _filedir -d
+	[[ $kind != LEVEL ]] || _wsevent_offer error warning info debug
+	[[ $kind != "on|off" ]] || _wsevent_offer on off
 }
 
 _wsevent() {

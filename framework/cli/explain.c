@@ -1,5 +1,8 @@
+#include <unistd.h>
+
 #include "base/memory.h"
 #include "cli/command.h"
+#include "cli/explain_file.h"
 #include "cli/listing.h"
 
 static const cli_column facts[] = {
@@ -20,6 +23,7 @@ static const cli_column facts[] = {
 	{ "Dropped", "dropped", NULL },
 	{ "Last error", "lastError", NULL },
 	{ "Next attempt", "nextAttempt", NULL },
+	{ "Traced", "traced", NULL },
 };
 
 static const cli_column ending_facts[] = {
@@ -28,38 +32,10 @@ static const cli_column ending_facts[] = {
 	{ "Reason", "reason", NULL },
 };
 
-static bool has_any(const json_t *subscription, const char *count)
-{
-	return json_integer_value(json_object_get(subscription, count)) > 0;
-}
-
-/* What a person should look at first. */
-static const char *verdict(const json_t *subscription)
-{
-	const char *state = cli_member(subscription, "state", NULL);
-	bool is_pulled = !cli_member(subscription, "notifyTo", NULL);
-	if (wse_same(state, "paused"))
-		return "It is paused, and its events are kept.";
-	if (wse_same(state, "failing"))
-		return "Its sink is not taking deliveries: see the last error.";
-	if (has_any(subscription, "filterFailures"))
-		return "Its filter failed on some events, which were not sent.";
-	if (has_any(subscription, "waiting"))
-		return is_pulled ? "Events wait to be pulled."
-		                 : "Events are on their way to the sink.";
-	if (has_any(subscription, "dropped"))
-		return "It is up to date, but lost events to retention or to a size limit.";
-	if (has_any(subscription, "sent"))
-		return "It is up to date.";
-	if (has_any(subscription, "filteredOut"))
-		return "Its filter has turned down every event so far.";
-	return "No event of its source and subject has come since it, or the daemon, started.";
-}
-
-static wse_status run(const cli_arguments *arguments, wse_error *err)
+static wse_status explain_subscription(const cli_arguments *arguments, wse_error *err)
 {
 	json_t *answer = NULL;
-	wse_status status = cli_ask_subscription(arguments, "GET", &answer, err);
+	wse_status status = cli_ask_subscription(arguments, "GET", "", &answer, err);
 	const json_t *ending = json_object_get(answer, "ended");
 	if (ending)
 		status = WSE_OK;
@@ -70,19 +46,42 @@ static wse_status run(const cli_arguments *arguments, wse_error *err)
 		cli_print_record(ending, ending_facts, WSE_COUNT(ending_facts));
 	} else if (status == WSE_OK) {
 		cli_print_record(answer, facts, WSE_COUNT(facts));
-		printf("\n%s\n", verdict(answer));
+		putchar('\n');
+		cli_print("%s", cli_member(json_object_get(answer, "verdict"), "text", ""));
 	}
 	json_decref(answer);
 	return status;
 }
 
+/* A file comes first, since openwsman names its files by their UUIDs. */
+static bool names_file(const cli_arguments *arguments)
+{
+	return wse_same(arguments->operands[0], "-") || access(arguments->operands[0], F_OK) == 0;
+}
+
+static wse_status check(const cli_arguments *arguments, wse_error *err)
+{
+	if (names_file(arguments))
+		return WSE_OK;
+	if (cli_check_uuid(arguments, err) != WSE_OK)
+		return wse_fail(err, WSE_INVALID, "%s, and there is no such file", err->text);
+	if (arguments->operand_count > 1)
+		return wse_fail(err, WSE_INVALID, "a source goes with a file, not with a UUID");
+	return WSE_OK;
+}
+
+static wse_status run(const cli_arguments *arguments, wse_error *err)
+{
+	return (names_file(arguments) ? cli_explain_file : explain_subscription)(arguments, err);
+}
+
 const cli_command cli_explain = {
 	.name = "explain",
-	.operands = "UUID",
+	.operands = "UUID|FILE [SOURCE]",
 	.least_operands = 1,
-	.most_operands = 1,
+	.most_operands = 2,
 	.options = CLI_CONNECTION | CLI_WITH(CLI_JSON),
-	.summary = "Say why a subscription has or has not been getting events",
-	.check = cli_check_uuid,
+	.summary = "Say why nothing arrives, or how a Subscribe is read",
+	.check = check,
 	.run = run,
 };

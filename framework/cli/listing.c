@@ -32,11 +32,11 @@ wse_status cli_check_uuid(const cli_arguments *arguments, wse_error *err)
 }
 
 wse_status cli_ask_subscription(const cli_arguments *arguments, const char *method,
-                                json_t **answer_r, wse_error *err)
+                                const char *below, json_t **answer_r, wse_error *err)
 {
 	wse_uuid id;
 	WSE_TRY(read_uuid(arguments, &id, err));
-	char *path = wse_strf("/subscriptions/%s", id.text);
+	char *path = wse_strf("/subscriptions/%s%s", id.text, below);
 	wse_status status = cli_remote_ask(arguments, method, path, answer_r, err);
 	free(path);
 	return status;
@@ -47,7 +47,8 @@ void cli_describe_scopes(const json_t *subscription, wse_text *out)
 	size_t index = 0;
 	const json_t *scope = NULL;
 	json_array_foreach(json_object_get(subscription, "scopes"), index, scope) {
-		wse_text_addf(out, "%s%s", index ? ", " : "", cli_member(scope, "source", ""));
+		wse_text_addf(out, "%s%s", index ? ", " : "",
+		              cli_member(scope, "source", "(no source)"));
 		const char *subject = cli_member(scope, "subject", "");
 		if (!wse_same(subject, WSE_EVERY_SUBJECT))
 			wse_text_addf(out, ":%s", subject);

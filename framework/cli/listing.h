@@ -11,9 +11,9 @@ wse_status cli_list(const cli_arguments *arguments, const char *path, const cli_
 
 /* The first operand is a UUID. */
 wse_status cli_check_uuid(const cli_arguments *arguments, wse_error *err);
-/* As cli_remote_ask, for the subscription that the first operand names. */
+/* As cli_remote_ask, for the subscription that the first operand names, or a route below it. */
 wse_status cli_ask_subscription(const cli_arguments *arguments, const char *method,
-                                json_t **answer_r, wse_error *err);
+                                const char *below, json_t **answer_r, wse_error *err);
 
 /* Cells of a subscription. */
 void cli_describe_scopes(const json_t *subscription, wse_text *out);

@@ -72,11 +72,16 @@ void cli_remote_close(cli_remote **remote)
 	*remote = NULL;
 }
 
-void cli_remote_change_key(cli_remote *remote)
+void cli_remote_set_header(cli_remote *remote, const char *name, const char *value)
 {
-	char *line = wse_strf("Idempotency-Key: %s", wse_uuid_new().text);
+	char *line = wse_strf("%s: %s", name, value);
 	cli_client_set_header(remote->client, line);
 	free(line);
+}
+
+void cli_remote_change_key(cli_remote *remote)
+{
+	cli_remote_set_header(remote, "Idempotency-Key", wse_uuid_new().text);
 }
 
 static wse_status kind_of_refusal(long status)

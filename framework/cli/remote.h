@@ -18,6 +18,8 @@ typedef struct {
 wse_status cli_remote_open(const cli_arguments *arguments, cli_remote **remote_r, wse_error *err);
 void cli_remote_close(cli_remote **remote);
 
+/* For the requests with a body from now on, in place of any that was set before. */
+void cli_remote_set_header(cli_remote *remote, const char *name, const char *value);
 /* Gives the requests from now on an Idempotency-Key that none has had. */
 void cli_remote_change_key(cli_remote *remote);
 

@@ -20,6 +20,7 @@ typedef enum {
 } wse_end_cause;
 
 const char *wse_end_cause_name(wse_end_cause cause);
+bool wse_end_cause_named(const char *name, wse_end_cause *cause_r);
 bool wse_end_cause_is_announced(wse_end_cause cause);
 
 #endif

@@ -1,13 +1,13 @@
 #include "core/subscription.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "base/memory.h"
 
 struct wse_subscription {
 	atomic_uint references;
+	atomic_uint trace_turns;
 	wse_origin origin;
 	wse_terms terms;
 	wse_lease lease; /* guarded by lease_lock */
@@ -62,6 +62,11 @@ const wse_origin *wse_subscription_origin(const wse_subscription *subscription)
 const wse_terms *wse_subscription_terms(const wse_subscription *subscription)
 {
 	return &subscription->terms;
+}
+
+atomic_uint *wse_subscription_trace_turns(wse_subscription *subscription)
+{
+	return &subscription->trace_turns;
 }
 
 void wse_subscription_share_selection(wse_subscription *subscription, wse_selection *equal)

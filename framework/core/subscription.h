@@ -2,6 +2,8 @@
 #ifndef WSE_CORE_SUBSCRIPTION_H
 #define WSE_CORE_SUBSCRIPTION_H
 
+#include <stdatomic.h>
+
 #include "base/uuid.h"
 #include "core/caller.h"
 #include "core/lease.h"
@@ -34,6 +36,9 @@ wse_lease wse_subscription_lease(wse_subscription *subscription);
 void wse_subscription_set_lease(wse_subscription *subscription, const wse_lease *lease);
 /* Milliseconds; zero once the lease is over. */
 int64_t wse_subscription_time_left(wse_subscription *subscription);
+
+/* For trace.h: how many more exchanges are traced. */
+atomic_uint *wse_subscription_trace_turns(wse_subscription *subscription);
 
 /* Swaps its selection for an equal one, to save memory. Only before other threads see it. */
 void wse_subscription_share_selection(wse_subscription *subscription, wse_selection *equal);

@@ -7,14 +7,30 @@
 /* Microseconds of reading for a whole census, however many feeds are behind. */
 #define READING_TIME 20000
 
-/* A cursor may stand well before the first event that its feed wants. */
-static wse_position first_match(wse_feed *feed, wse_position from, int64_t deadline)
+static uint64_t past_capacity(const wse_feed *feed, uint64_t waiting)
+{
+	uint64_t capacity = wse_feed_terms(feed)->capacity;
+	return capacity && waiting > capacity ? waiting - capacity : 0;
+}
+
+/* They go only when it is next read, which may be never. The lock is held. */
+static void foresee_losses(wse_feed *feed)
+{
+	uint64_t excess = feed->claim ? 0 : past_capacity(feed, wse_feed_waiting(feed));
+	if (excess <= wse_feed_trouble(feed)->foreseen)
+		return;
+	feed->notifier->totals.dropped += excess - wse_feed_trouble(feed)->foreseen;
+	wse_feed_troubled(feed)->foreseen = excess;
+}
+
+/* A cursor may stand well before the first event that its feed will get. */
+static wse_position find_match(wse_feed *feed, wse_position from, uint64_t skip, int64_t deadline)
 {
 	wse_reader reader = wse_feed_reader(feed, from, wse_pool_end(feed->notifier->parts.pool));
 	wse_error err;
 	bool goes_on = true;
 	while (goes_on && wse_stopwatch() < deadline && wse_reader_next(&reader, &err) == WSE_OK)
-		goes_on = reader.has_event && reader.verdict != WSE_MATCH;
+		goes_on = reader.has_event && (reader.verdict != WSE_MATCH || skip--);
 	wse_reader_close(&reader);
 	if (goes_on)
 		return reader.position;
@@ -32,7 +48,8 @@ static void read_backlog(wse_census *census, wse_feed *feed, wse_backlog *backlo
 	int64_t began = wse_stopwatch();
 	int64_t deadline = began + READING_TIME - census->reading_time;
 	if (is_older(backlog->cursor, cohort))
-		backlog->cursor = first_match(feed, backlog->cursor, deadline);
+		backlog->cursor = find_match(feed, backlog->cursor,
+		                             past_capacity(feed, backlog->counted), deadline);
 	wse_backlog_count(backlog, feed, deadline - wse_stopwatch());
 	census->reading_time += wse_stopwatch() - began;
 }
@@ -44,6 +61,7 @@ void wse_census_add(wse_census *census, wse_feed *feed)
 	wse_engine_lock(feed->notifier);
 	wse_feed_state state = wse_feed_state_of(feed);
 	wse_backlog backlog = wse_feed_backlog(feed);
+	foresee_losses(feed);
 	wse_engine_unlock(feed->notifier);
 
 	wse_cohort *cohort = &census->cohorts[wse_feed_terms(feed)->notify_to != NULL][state];
@@ -54,8 +72,7 @@ void wse_census_add(wse_census *census, wse_feed *feed)
 	if (needs_reading && census->reading_time < READING_TIME)
 		read_backlog(census, feed, &backlog, cohort);
 
-	uint64_t capacity = wse_feed_terms(feed)->capacity;
-	cohort->waiting += capacity ? WSE_MIN(backlog.counted, capacity) : backlog.counted;
+	cohort->waiting += backlog.counted - past_capacity(feed, backlog.counted);
 	census->uncounted += wse_backlog_has_more(&backlog);
 	if (is_older(backlog.cursor, cohort))
 		cohort->oldest = backlog.cursor;

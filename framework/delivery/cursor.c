@@ -121,6 +121,14 @@ void wse_feed_log_retention(wse_feed *feed)
 	               wse_feed_id(feed), dropped);
 }
 
+void wse_feed_total_losses(wse_feed *feed, uint64_t count)
+{
+	uint64_t foreseen = WSE_MIN(count, wse_feed_trouble(feed)->foreseen);
+	if (foreseen)
+		feed->trouble->foreseen -= foreseen;
+	feed->notifier->totals.dropped += count - foreseen;
+}
+
 static void end_claim(wse_feed *feed)
 {
 	feed->claim = NULL;
@@ -134,7 +142,7 @@ static void end_claim(wse_feed *feed)
 void wse_feed_release(wse_feed *feed)
 {
 	bool is_lost = wse_feed_trouble(feed)->spared != 0;
-	feed->notifier->totals.dropped += wse_feed_trouble(feed)->spared;
+	wse_feed_total_losses(feed, wse_feed_trouble(feed)->spared);
 	end_claim(feed);
 	if (is_lost)
 		wse_feed_log_retention(feed);
@@ -151,7 +159,7 @@ static void count_batch(wse_feed *feed, const wse_feed_batch *batch)
 		feed->trouble->backlog -= WSE_MIN(feed->trouble->backlog, from_backlog);
 	feed->sent += batch->sent;
 	feed->notifier->totals.sent += batch->sent;
-	feed->notifier->totals.dropped += batch->to.dropped - batch->from.dropped;
+	wse_feed_total_losses(feed, batch->to.dropped - batch->from.dropped);
 	/* The base is subtracted, so this adds to what the feed shows. */
 	feed->filtered_base -= batch->untallied.filtered_out;
 	feed->failures_base -= batch->untallied.failures;

@@ -82,6 +82,7 @@ typedef struct {
 	uint64_t spared; /* counted as dropped, but in the claim, which may yet arrive */
 	bool losing;     /* the log has said that events are being dropped */
 	uint64_t dropped_before_start;
+	uint64_t foreseen; /* past its capacity, and in the totals before they are dropped */
 	/* With a capacity: matches that wait from before it joined, as far as they were counted. */
 	uint64_t backlog;
 	wse_position backlog_counted_to;
@@ -157,10 +158,6 @@ bool wse_engine_wait(wse_notifier *notifier, int64_t began, int64_t ms);
 void wse_engine_log(wse_notifier *notifier, wse_log_level level, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* notifier.c: moves a start that lies before `oldest` up to it, or fails with WSE_EXPIRED. */
-wse_status wse_outset_fit(wse_outset *outset, wse_position oldest, bool from_oldest,
-                          wse_error *err);
-
 /* feed.c. These take no lock, or take it themselves. */
 wse_feed *wse_feed_new(wse_notifier *notifier, wse_subscription *subscription,
                        const wse_outset *outset);
@@ -196,6 +193,8 @@ bool wse_feed_claim(wse_feed *feed, const wse_feed_batch *batch);
 void wse_feed_release(wse_feed *feed);
 /* The claimed batch has arrived, or held nothing. */
 void wse_feed_advance(wse_feed *feed);
+/* Adds events that are lost for certain to the totals. */
+void wse_feed_total_losses(wse_feed *feed, uint64_t count);
 /* Logs that retention has begun to take its events, if that is certain and is news. */
 void wse_feed_log_retention(wse_feed *feed);
 

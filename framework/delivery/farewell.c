@@ -67,6 +67,7 @@ static void attempt(void *arg)
 	struct farewell *farewell = arg;
 	wse_post_request request = {
 		.sink = wse_subscription_terms(farewell->subscription)->end_to,
+		.subscription = farewell->subscription,
 		.local = wse_subscription_origin(farewell->subscription)->local,
 		.compose = compose,
 		.done = on_response,

@@ -29,6 +29,10 @@ typedef struct {
 	wse_position sync_at; /* where SyncDone is due; 0: nowhere */
 } wse_outset;
 
+/* Moves a start that lies before `oldest` up to it, or fails with WSE_EXPIRED. */
+wse_status wse_outset_fit(wse_outset *outset, wse_position oldest, bool from_oldest,
+                          wse_error *err);
+
 void wse_notifier_declare(wse_settings *settings);
 /* Reads the stored cursors. Until the start, only what was waiting already can be sent. */
 wse_status wse_notifier_new(const wse_notifier_parts *parts, wse_notifier **notifier_r,

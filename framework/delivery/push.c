@@ -300,6 +300,7 @@ static void post_unless_filling(struct wse_push *push)
 	}
 	wse_post_request request = {
 		.sink = wse_feed_terms(push->feed)->notify_to,
+		.subscription = push->feed->subscription,
 		.local = wse_subscription_origin(push->feed->subscription)->local,
 		.slow = push->slow,
 		.compose = compose,

@@ -37,7 +37,7 @@ static void overtake(wse_feed *feed, const struct doomed *doomed)
 		feed->claim ? count_matches(doomed, progress->position, feed->claim->to.position)
 			    : 0;
 	wse_feed_troubled(feed)->spared += spared;
-	feed->notifier->totals.dropped += lost - spared;
+	wse_feed_total_losses(feed, lost - spared);
 	if (doomed->end > feed->joined_at)
 		feed->passed += lost;
 	else if (feed->trouble)

@@ -202,6 +202,7 @@ static void step(void *arg)
 	} else if (begin_post(lane, member)) {
 		wse_post_request request = {
 			.sink = &member->sink,
+			.subscription = wse_feed_subscription(group->feed),
 			.local = member->recipient.local,
 			.slow = member->slow,
 			.compose = compose,

@@ -1,9 +1,18 @@
+/* A mark is "ended/UUID", and holds a JSON array of the time, cause, owner and reason. */
 #include "manager/endings.h"
+
+#include <jansson.h>
+#include <pthread.h>
+#include <uthash.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/xsd/xsd.h"
 
+#define PREFIX "ended/"
 #define REMEMBERED 1000
+/* Between two commits, so that a run of Unsubscribes does not share the disk with as many. */
+#define SAVE_PAUSE 400
 
 struct memory {
 	wse_uuid id;
@@ -11,50 +20,239 @@ struct memory {
 	int64_t time;
 	char *owner;
 	char *reason;
+	UT_hash_handle hh;
 };
 
 struct wse_endings {
-	size_t total;
-	struct memory ring[REMEMBERED];
+	wse_pool *pool;
+	wse_loop *loop;
+	wse_task save_task;
+	wse_timer save_timer;
+
+	pthread_mutex_t lock;
+	struct memory *ended; /* guarded by .lock, as are the rest; the oldest first */
+	struct memory *dormant;
+	wse_marks *unsaved;
 };
 
-wse_endings *wse_endings_new(void)
+static struct memory *memory_new(const wse_uuid *id, const char *owner, const char *reason)
 {
-	return WSE_NEW(wse_endings);
+	struct memory *memory = WSE_NEW(struct memory);
+	*memory = (struct memory){ .id = *id,
+		                   .owner = wse_strdup(owner),
+		                   .reason = wse_strdup(reason) };
+	return memory;
 }
 
-void wse_endings_free(wse_endings **endings_p)
+static struct memory *look_up(struct memory *table, const wse_uuid *id)
+{
+	struct memory *memory = NULL;
+	HASH_FIND_STR(table, id->text, memory);
+	return memory;
+}
+
+static void forget(struct memory **table, struct memory *memory)
+{
+	HASH_DEL(*table, memory);
+	free(memory->owner);
+	free(memory->reason);
+	free(memory);
+}
+
+static void forget_all(struct memory **table)
+{
+	while (*table)
+		forget(table, *table); /* NOLINT(clang-analyzer-unix.Malloc): it moves the head */
+}
+
+/* An id can end twice, if it was taken over again in between. */
+static void remember(struct memory **table, struct memory *memory)
+{
+	struct memory *earlier = look_up(*table, &memory->id);
+	if (earlier)
+		forget(table, earlier);
+	HASH_ADD_STR(*table, id.text, memory);
+}
+
+/* NULL if a text is not UTF-8. */
+static char *encode(const struct memory *memory, const char *reason)
+{
+	json_t *array = json_pack("[I, s, s?, s]", (json_int_t)memory->time,
+	                          wse_end_cause_name(memory->cause), memory->owner, reason);
+	char *value = json_dumps(array, JSON_COMPACT);
+	json_decref(array);
+	return value;
+}
+
+static void decode_into(const char *key, const char *value, void *table)
+{
+	json_t *array = json_loads(value, 0, NULL);
+	const char *cause_name = NULL;
+	const char *reason = NULL;
+	json_t *owner = NULL;
+	json_int_t time = 0;
+	wse_end_cause cause;
+	wse_uuid id;
+	if (json_unpack(array, "[I, s, o, s]", &time, &cause_name, &owner, &reason) == 0 &&
+	    wse_end_cause_named(cause_name, &cause) &&
+	    wse_uuid_parse(wse_span_of(key + strlen(PREFIX)), &id)) {
+		struct memory *memory = memory_new(&id, json_string_value(owner), reason);
+		memory->cause = cause;
+		memory->time = time;
+		remember(table, memory);
+	}
+	json_decref(array);
+}
+
+/* The lock is held. */
+static void set_mark(wse_endings *endings, const wse_uuid *id, const char *value)
+{
+	if (!endings->unsaved) {
+		endings->unsaved = wse_marks_new();
+		wse_loop_post(endings->loop, &endings->save_task);
+	}
+	char *key = wse_strf(PREFIX "%s", id->text);
+	wse_marks_set(endings->unsaved, key, value);
+	free(key);
+}
+
+/* The lock is held. */
+static void trim(wse_endings *endings)
+{
+	while (HASH_COUNT(endings->ended) > REMEMBERED) {
+		set_mark(endings, &endings->ended->id, NULL);
+		forget(&endings->ended, endings->ended);
+	}
+}
+
+static void save_unless_pausing(void *arg)
+{
+	wse_endings *endings = arg;
+	if (wse_timer_is_set(&endings->save_timer))
+		return;
+	pthread_mutex_lock(&endings->lock);
+	wse_marks *marks = endings->unsaved;
+	endings->unsaved = NULL;
+	pthread_mutex_unlock(&endings->lock);
+	if (!marks)
+		return;
+	wse_pool_save_marks(endings->pool, &marks, 0);
+	wse_timer_set(endings->loop, &endings->save_timer, wse_now() + SAVE_PAUSE);
+}
+
+static int by_time(const struct memory *a, const struct memory *b)
+{
+	return (a->time > b->time) - (a->time < b->time);
+}
+
+wse_status wse_endings_open(wse_pool *pool, wse_loop *loop, wse_endings **endings_r, wse_error *err)
+{
+	wse_endings *endings = *endings_r = WSE_NEW(wse_endings);
+	*endings = (wse_endings){
+		.pool = pool,
+		.loop = loop,
+		.save_task = { .run = save_unless_pausing, .arg = endings },
+		.save_timer = { .run = save_unless_pausing, .arg = endings },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	WSE_TRY(wse_pool_each_mark(pool, PREFIX, decode_into, (void *)&endings->ended, err));
+	HASH_SORT(endings->ended, by_time);
+	pthread_mutex_lock(&endings->lock);
+	trim(endings);
+	pthread_mutex_unlock(&endings->lock);
+	return WSE_OK;
+}
+
+void wse_endings_close(wse_endings **endings_p)
 {
 	wse_endings *endings = *endings_p;
-	for (size_t i = 0; endings && i < WSE_MIN(endings->total, REMEMBERED); i++) {
-		free(endings->ring[i].owner);
-		free(endings->ring[i].reason);
-	}
+	if (!endings)
+		return;
+	if (endings->unsaved)
+		wse_pool_save_marks(endings->pool, &endings->unsaved, 0);
+	forget_all(&endings->ended);
+	forget_all(&endings->dormant);
 	free(endings);
 	*endings_p = NULL;
 }
 
-void wse_endings_add(wse_endings *endings, const wse_origin *origin, wse_end_cause cause,
+void wse_endings_add(wse_endings *endings, wse_subscription *subscription, wse_end_cause cause,
                      const char *reason)
 {
-	struct memory *memory = &endings->ring[endings->total++ % REMEMBERED];
-	memory->id = origin->id;
+	const wse_origin *origin = wse_subscription_origin(subscription);
+	struct memory *memory = memory_new(&origin->id, origin->owner, reason);
 	memory->cause = cause;
 	memory->time = wse_wall();
-	wse_replace(&memory->owner, origin->owner);
-	wse_replace(&memory->reason, reason);
+	/* The lease may have run out while the daemon was down. */
+	if (cause == WSE_END_EXPIRED)
+		memory->time = WSE_MIN(memory->time, wse_subscription_lease(subscription).expires);
+	char *value = encode(memory, reason);
+	if (!value)
+		value = encode(memory, "its reason was not UTF-8; the log has it");
+
+	pthread_mutex_lock(&endings->lock);
+	remember(&endings->ended, memory);
+	set_mark(endings, &origin->id, value);
+	trim(endings);
+	pthread_mutex_unlock(&endings->lock);
+	free(value);
 }
 
-bool wse_endings_find(const wse_endings *endings, const wse_uuid *id, const wse_caller *caller,
+void wse_endings_add_dormant(wse_endings *endings, const wse_origin *origin, const char *reason)
+{
+	pthread_mutex_lock(&endings->lock);
+	remember(&endings->dormant, memory_new(&origin->id, origin->owner, reason));
+	pthread_mutex_unlock(&endings->lock);
+}
+
+static bool recall(struct memory *table, const wse_uuid *id, const wse_caller *caller,
+                   wse_ending *ending_r)
+{
+	const struct memory *memory = look_up(table, id);
+	if (!memory || !wse_owner_obeys(memory->owner, caller))
+		return false;
+	*ending_r = (wse_ending){ .cause = memory->cause, .time = memory->time };
+	wse_copy_cut(ending_r->reason, sizeof(ending_r->reason), memory->reason);
+	return true;
+}
+
+/* Another node may have ended it. */
+static bool recall_stored(wse_pool *pool, const wse_uuid *id, const wse_caller *caller,
+                          wse_ending *ending_r)
+{
+	struct memory *stored = NULL;
+	wse_error err;
+	char *key = wse_strf(PREFIX "%s", id->text);
+	wse_pool_each_mark(pool, key, decode_into, (void *)&stored, &err);
+	free(key);
+	bool found = recall(stored, id, caller, ending_r);
+	forget_all(&stored);
+	return found;
+}
+
+bool wse_endings_find(wse_endings *endings, const wse_uuid *id, const wse_caller *caller,
                       wse_ending *ending_r)
 {
-	for (size_t age = 1; age <= WSE_MIN(endings->total, REMEMBERED); age++) {
-		const struct memory *memory = &endings->ring[(endings->total - age) % REMEMBERED];
-		if (!wse_same(memory->id.text, id->text))
-			continue;
-		*ending_r = (wse_ending){ .cause = memory->cause, .time = memory->time };
-		wse_copy_cut(ending_r->reason, sizeof(ending_r->reason), memory->reason);
-		return wse_owner_obeys(memory->owner, caller);
-	}
-	return false;
+	pthread_mutex_lock(&endings->lock);
+	bool found = recall(endings->ended, id, caller, ending_r);
+	pthread_mutex_unlock(&endings->lock);
+	return found || recall_stored(endings->pool, id, caller, ending_r);
+}
+
+wse_status wse_endings_explain(wse_endings *endings, const wse_uuid *id, const wse_caller *caller,
+                               wse_error *err)
+{
+	wse_ending ending;
+	if (wse_endings_find(endings, id, caller, &ending))
+		return wse_fail(err, WSE_NOT_FOUND, "subscription %s ended at %s (%s): %s",
+		                id->text, wse_xsd_time(ending.time).text,
+		                wse_end_cause_name(ending.cause), ending.reason);
+	pthread_mutex_lock(&endings->lock);
+	bool is_dormant = recall(endings->dormant, id, caller, &ending);
+	pthread_mutex_unlock(&endings->lock);
+	if (is_dormant)
+		return wse_fail(err, WSE_NOT_FOUND,
+		                "subscription %s is stored, but could not be restored: %s",
+		                id->text, ending.reason);
+	return wse_fail(err, WSE_NOT_FOUND, "there is no subscription %s", id->text);
 }

@@ -1,6 +1,5 @@
 /* Finding subscriptions, and the endings of those that are gone. */
 #include "base/clock.h"
-#include "base/xsd/xsd.h"
 #include "manager/roster.h"
 
 static bool obeys(const wse_entry *entry, const wse_caller *caller)
@@ -19,23 +18,10 @@ static bool has_lapsed(wse_manager *manager, wse_entry *entry)
 	return true;
 }
 
-static wse_status explain_absence(const wse_manager *manager, const wse_uuid *id,
-                                  const wse_caller *caller, wse_error *err)
-{
-	wse_ending ending;
-	if (!wse_endings_find(manager->endings, id, caller, &ending))
-		return wse_fail(err, WSE_NOT_FOUND, "there is no subscription %s", id->text);
-	return wse_fail(err, WSE_NOT_FOUND, "subscription %s ended at %s (%s): %s", id->text,
-	                wse_xsd_time(ending.time).text, wse_end_cause_name(ending.cause),
-	                ending.reason);
-}
-
-static wse_status find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
+static wse_status take(wse_manager *manager, wse_entry *entry, const wse_caller *caller,
                        bool to_pull, wse_feed **feed_r, wse_error *err)
 {
-	wse_entry *entry = wse_roster_find(manager, id->text);
-	if (!entry || !entry->feed)
-		return explain_absence(manager, id, caller, err);
+	const wse_uuid *id = entry->id;
 	if (!obeys(entry, caller) &&
 	    !(to_pull && manager->parts.routing.lets_pull(entry->feed, caller)))
 		return wse_fail(err, WSE_DENIED, "subscription %s belongs to someone else",
@@ -51,9 +37,11 @@ static wse_status lock_and_find(wse_manager *manager, const wse_uuid *id, const 
                                 bool to_pull, wse_feed **feed_r, wse_error *err)
 {
 	pthread_mutex_lock(&manager->lock);
-	wse_status status = find(manager, id, caller, to_pull, feed_r, err);
+	wse_entry *entry = wse_roster_find(manager, id->text);
+	bool is_there = entry && entry->feed;
+	wse_status status = is_there ? take(manager, entry, caller, to_pull, feed_r, err) : WSE_OK;
 	pthread_mutex_unlock(&manager->lock);
-	return status;
+	return is_there ? status : wse_endings_explain(manager->endings, id, caller, err);
 }
 
 /* What the caller has just made or published, on whichever node, is to show. */
@@ -111,10 +99,7 @@ void wse_manager_each(wse_manager *manager, const wse_caller *caller,
 bool wse_manager_find_ending(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,
                              wse_ending *ending_r)
 {
-	pthread_mutex_lock(&manager->lock);
-	bool found = wse_endings_find(manager->endings, id, caller, ending_r);
-	pthread_mutex_unlock(&manager->lock);
-	return found;
+	return wse_endings_find(manager->endings, id, caller, ending_r);
 }
 
 void wse_manager_each_reply(wse_manager *manager, const wse_feed *feed,

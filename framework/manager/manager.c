@@ -49,6 +49,7 @@ static wse_status start(wse_manager *manager, wse_error *err)
 		.arg = manager,
 	};
 	WSE_TRY(wse_loop_new("reaper", &manager->reaper, err));
+	WSE_TRY(wse_endings_open(manager->parts.pool, manager->reaper, &manager->endings, err));
 	WSE_TRY(wse_demand_open(manager->parts.reading.catalog, manager->parts.pool,
 	                        manager->parts.cluster, &manager->demand, err));
 	WSE_TRY(wse_notifier_new(&parts, &manager->notifier, err));
@@ -76,7 +77,6 @@ wse_status wse_manager_start(const wse_manager_parts *parts, wse_manager **manag
 		.reap_timer = { .run = wse_reaper_run, .arg = manager },
 		.clock_timer = { .run = wse_manager_follow_clock, .arg = manager },
 		.clock_offset = wse_wall() - wse_now(),
-		.endings = wse_endings_new(),
 	};
 	pthread_mutex_init(&manager->placing, NULL);
 	pthread_mutex_init(&manager->lock, NULL);
@@ -117,7 +117,7 @@ void wse_manager_stop(wse_manager **manager_p)
 	wse_demand_close(&manager->demand);
 	wse_loop_free(&manager->reaper);
 	wse_timers_free(&manager->reviews);
-	wse_endings_free(&manager->endings);
+	wse_endings_close(&manager->endings);
 	pthread_cond_destroy(&manager->released);
 	pthread_mutex_destroy(&manager->lock);
 	pthread_mutex_destroy(&manager->placing);

@@ -75,6 +75,14 @@ typedef struct {
 	int64_t since; /* by wse_wall() */
 } wse_start;
 
+/* A Subscribe that is checked, but not made. Its owner sets `note_terms` and zeroes the rest. */
+typedef struct wse_rehearsal {
+	void (*note_terms)(struct wse_rehearsal *self, const wse_terms *terms,
+	                   const wse_start *start);
+	bool is_accepted; /* though the call has failed, as it must without a feed to return */
+	wse_lease lease;
+} wse_rehearsal;
+
 typedef struct {
 	const wse_caller *caller; /* becomes the owner */
 	const char *base_url;
@@ -83,6 +91,7 @@ typedef struct {
 	wse_start start;
 	const wse_uuid *id; /* NULL, unless it is taken over from elsewhere */
 	bool transient;     /* on a single machine it is not stored, and ends with the process */
+	wse_rehearsal *rehearsal; /* NULL, unless it is only that */
 } wse_application;
 
 /*

@@ -64,6 +64,7 @@ static wse_status restore(const wse_stored *stored, const xmlNode *request, void
 	wse_subscription *subscription = NULL;
 	wse_status status = wse_manager_revive(manager, stored, request, &subscription, err);
 	if (status != WSE_OK) {
+		wse_endings_add_dormant(manager->endings, &stored->origin, err->text);
 		wse_notifier_keep_cursor(manager->notifier, &stored->origin.id);
 		return status;
 	}

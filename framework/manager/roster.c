@@ -51,6 +51,14 @@ static wse_status check_quotas(const wse_manager *manager, const char *owner, ws
 	return WSE_OK;
 }
 
+wse_status wse_roster_check_quotas(wse_manager *manager, const wse_origin *origin, wse_error *err)
+{
+	pthread_mutex_lock(&manager->lock);
+	wse_status status = check_quotas(manager, origin->owner ? origin->owner : "", err);
+	pthread_mutex_unlock(&manager->lock);
+	return status;
+}
+
 wse_entry *wse_roster_find(const wse_manager *manager, const char *id)
 {
 	wse_entry *entry = NULL;
@@ -188,8 +196,7 @@ void wse_roster_remove(wse_manager *manager, wse_entry *entry, wse_end_cause cau
 	pthread_mutex_lock(&manager->lock);
 	await_subscribe(manager, entry);
 	if (reason)
-		wse_endings_add(manager->endings,
-		                wse_subscription_origin(wse_feed_subscription(entry->feed)), cause,
+		wse_endings_add(manager->endings, wse_feed_subscription(entry->feed), cause,
 		                reason);
 	unschedule(manager, entry);
 	HASH_DEL(manager->entries, entry);

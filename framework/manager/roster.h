@@ -60,6 +60,8 @@ struct wse_manager {
 /* A held entry with no feed; it borrows the id. WSE_CONFLICT; with `enforce`, WSE_FULL. */
 wse_status wse_roster_add(wse_manager *manager, const wse_origin *origin, bool enforce,
                           wse_entry **entry_r, wse_error *err);
+/* As wse_roster_add would judge them. */
+wse_status wse_roster_check_quotas(wse_manager *manager, const wse_origin *origin, wse_error *err);
 /* Gives a held entry its feed, taking the reference, and releases it. */
 void wse_roster_admit(wse_manager *manager, wse_entry *entry, wse_feed *feed);
 /* Waits for whoever holds the feed's entry. NULL if it has ended. */

@@ -196,13 +196,33 @@ static wse_status grant(wse_manager *manager, const wse_application *application
 	return status;
 }
 
+/* The checks of admit(), short of asking the sources. Takes the subscription. */
+static wse_status rehearse(wse_manager *manager, const wse_application *application,
+                           const wse_origin *origin, wse_subscription *subscription, wse_error *err)
+{
+	application->rehearsal->lease = wse_subscription_lease(subscription);
+	wse_subscription_unref(&subscription);
+	wse_outset outset;
+	WSE_TRY(wse_roster_check_quotas(manager, origin, err));
+	WSE_TRY(find_outset(manager->parts.pool, &application->start, &outset, err));
+	WSE_TRY(wse_outset_fit(&outset, wse_pool_start(manager->parts.pool),
+	                       application->start.kind != WSE_START_BOOKMARK, err));
+	application->rehearsal->is_accepted = true;
+	return wse_fail(err, WSE_FAILED, "it was only a rehearsal");
+}
+
 wse_status wse_manager_subscribe(wse_manager *manager, const wse_application *application,
                                  wse_terms *terms, wse_feed **feed_r, wse_error *err)
 {
 	*feed_r = NULL;
 	wse_origin origin = origin_of(application);
 	wse_subscription *subscription = NULL;
+	wse_rehearsal *rehearsal = application->rehearsal;
+	if (rehearsal)
+		rehearsal->note_terms(rehearsal, terms, &application->start);
 	WSE_TRY(grant(manager, application, &origin, terms, &subscription, err));
+	if (rehearsal)
+		return rehearse(manager, application, &origin, subscription, err);
 	return admit(manager, &application->start, application, subscription, feed_r, err);
 }
 

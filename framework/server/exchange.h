@@ -39,6 +39,8 @@ struct wse_request {
 	int64_t waited;
 	char *note;
 
+	char *traced_id; /* of the subscription in whose trace it shows; or NULL */
+
 	wse_text reply_headers;
 	bool last; /* the connection ends after the reply */
 	bool answered;
@@ -50,6 +52,7 @@ wse_request *wse_request_new(wse_connection *connection);
 /* Tells wse_reply_then's callback, unless it has been told. */
 void wse_request_report(wse_request *request, bool written);
 void wse_request_free(wse_request **request);
+void wse_request_trace_reply(const wse_request *request, int status, wse_span body);
 
 /* Is it to take its detour rather than be refused? */
 bool wse_request_escapes_refusal(const wse_request *request);

@@ -44,7 +44,7 @@ static const char *phrase_for(int status)
 	return "";
 }
 
-static int status_for(wse_status status)
+int wse_problem_status(wse_status status)
 {
 	switch (status) {
 	case WSE_INVALID:
@@ -131,6 +131,8 @@ void wse_reply_with(wse_request *request, const wse_answer *answer,
 	request->done_arg = arg;
 	request->diverted |= answer->status >= 400 && wse_request_escapes_refusal(request);
 	request->answered = !request->diverted;
+	if (request->answered)
+		wse_request_trace_reply(request, answer->status, answer->body);
 	if (request->diverted)
 		wse_request_report(request, false);
 	else if (wse_request_is_forwarded(request))
@@ -197,13 +199,13 @@ void wse_reply_problem_as(wse_request *request, int status, const wse_error *pro
 
 void wse_reply_problem(wse_request *request, const wse_error *problem)
 {
-	wse_reply_problem_as(request, status_for(problem->status), problem);
+	wse_reply_problem_as(request, wse_problem_status(problem->status), problem);
 }
 
 void wse_reply_problem_with(wse_request *request, const wse_error *problem, const char *member,
                             json_t **value)
 {
-	int status = status_for(problem->status);
+	int status = wse_problem_status(problem->status);
 	json_t *description = describe(status, problem);
 	json_object_set_new(description, member, *value);
 	*value = NULL;

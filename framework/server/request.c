@@ -27,6 +27,7 @@ void wse_request_free(wse_request **request_p)
 	if (request->detour.arg)
 		request->detour.free(request->detour.arg);
 	free(request->note);
+	free(request->traced_id);
 	wse_head_free(&request->head);
 	wse_fields_free(&request->segments);
 	wse_login_free(&request->login);

@@ -10,6 +10,7 @@
 #include "core/caller.h"
 
 typedef struct wse_request wse_request;
+struct wse_subscription;
 
 /* Is it a GET or a HEAD? */
 bool wse_request_only_reads(const wse_request *request);
@@ -67,7 +68,8 @@ void wse_reply_then(wse_request *request, int status, const char *content_type, 
 void wse_reply_json(wse_request *request, int status, json_t **value);
 /* application/problem+json, under the HTTP status that fits the error. The refusal is logged. */
 void wse_reply_problem(wse_request *request, const wse_error *problem);
-/* The same, under a status of the caller's choice. */
+int wse_problem_status(wse_status status);
+/* As wse_reply_problem, under a status of the caller's choice. */
 void wse_reply_problem_as(wse_request *request, int status, const wse_error *problem);
 /* As wse_reply_problem, with one more member. Takes the value. */
 void wse_reply_problem_with(wse_request *request, const wse_error *problem, const char *member,
@@ -76,6 +78,8 @@ void wse_reply_problem_with(wse_request *request, const wse_error *problem, cons
 json_t *wse_json_text(const char *text);
 /* Adds a header to the coming reply. Both are copied. */
 void wse_reply_header(wse_request *request, const char *name, const char *value);
+/* It is about that subscription: if that is traced, so are it and its answer. */
+void wse_request_trace(wse_request *request, struct wse_subscription *subscription);
 /* Logs a refusal, with the peer, that is answered in another form, such as a SOAP fault. */
 void wse_request_log_refusal(const wse_request *request, const char *cause);
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/xsd/xsd.h"
+#include "explain/explanation.h"
 
 wse_status wse_call_refuse(wse_call *call, wse_fault fault, const char *format, ...)
 {
@@ -128,6 +129,8 @@ wse_status wse_call_parse(wse_call *call, wse_span bytes)
 		encoding == XML_CHAR_ENCODING_UTF16LE || encoding == XML_CHAR_ENCODING_UTF16BE;
 	wse_status status =
 		wse_xml_parse(bytes, NULL, call->reading->limits->nesting, &call->doc, &call->err);
+	if (status == WSE_OK && call->rehearsal)
+		wse_xml_watch(call->doc);
 	if (status == WSE_OK)
 		return wse_call_open(call, xmlDocGetRootElement(call->doc));
 	choose_dialect(call);
@@ -137,6 +140,7 @@ wse_status wse_call_parse(wse_call *call, wse_span bytes)
 void wse_call_clear(wse_call *call)
 {
 	xmlFreeDoc(call->doc);
+	wse_explanation_free(&call->rehearsal);
 	free(call->action);
 	free(call->message_id);
 	wse_text_free(&call->reply_to);

@@ -62,6 +62,7 @@ struct wse_call {
 	const char *source;        /* named by the URL, or stored; else NULL */
 	const wse_sink *notify_to; /* of the terms being read */
 	bool restoring;            /* the request is a stored one */
+	wse_rehearsal *rehearsal;  /* NULL, unless it is only to be explained */
 
 	xmlDoc *doc; /* with the envelope, gone once the call is parked */
 	wse_envelope envelope;

@@ -95,6 +95,7 @@ wse_status wse_endpoint_echo(const xmlNode *reference, const wse_addressing *add
 				                "%s has the reference %s, which would pose as a "
 				                "control header",
 				                reference->name, block->name);
+			wse_xml_note_use(block, WSE_XML_TAKEN_WHOLE);
 			add_block(out, block, addressing);
 			if (out->size > limits->request)
 				return wse_fail(err, WSE_TOO_LARGE,

@@ -14,6 +14,11 @@ static const struct {
 	[WSE_VERSION_MISMATCH] = { "VersionMismatch", "VersionMismatch" },
 };
 
+const char *wse_fault_code_name(wse_fault_code code)
+{
+	return codes[code].soap12;
+}
+
 int wse_fault_http_status(const wse_fault *fault, const wse_soap_version *soap)
 {
 	return soap == &wse_soap12 && fault->code == WSE_SENDER ? 400 : 500;

@@ -25,6 +25,8 @@ typedef struct {
 	((wse_fault){ (code), "wsa", NULL, (subcode), NULL, (detail) })
 #define WSE_UNREACHABLE_FAULT WSE_ADDRESSING_FAULT(WSE_SENDER, "DestinationUnreachable", NULL)
 
+/* As SOAP 1.2 has it, such as "Sender". */
+const char *wse_fault_code_name(wse_fault_code code);
 int wse_fault_http_status(const wse_fault *fault, const wse_soap_version *soap);
 const char *wse_fault_action(const wse_fault *fault, const wse_addressing *addressing);
 /* Adds the Fault element. `detail` is XML that comes before the kind's own. */

@@ -62,9 +62,14 @@ static wse_span if_small(const wse_text *part)
 	return part->size <= LARGEST_FAULT_PART ? wse_text_span(part) : wse_span_of("");
 }
 
+wse_fault wse_call_fault(wse_call *call)
+{
+	return call->fault.code ? call->fault : call->dialect->fault_for(call);
+}
+
 static void send_fault(wse_call *call)
 {
-	wse_fault fault = call->fault.code ? call->fault : call->dialect->fault_for(call);
+	wse_fault fault = wse_call_fault(call);
 	wse_text out = { 0 };
 	open_answer(call, wse_fault_action(&fault, call->form.addressing), wse_uuid_new().text,
 	            &out);

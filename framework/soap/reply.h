@@ -13,5 +13,7 @@ const char *wse_call_content_type(const wse_call *call);
 /* Sends call->body, or the fault for a failure, which is logged. Frees the call. */
 void wse_call_finish(wse_call **call, wse_status status);
 void wse_call_free(wse_call **call);
+/* The fault for a call that has failed. It may add to call->detail. */
+wse_fault wse_call_fault(wse_call *call);
 
 #endif

@@ -3,10 +3,12 @@
 
 #include "base/memory.h"
 #include "distribution/distributor.h"
+#include "explain/explanation.h"
 #include "forward/forward.h"
 #include "server/http.h"
 #include "soap/admit.h"
 #include "soap/contract.h"
+#include "soap/explain.h"
 #include "soap/onvif/onvif.h"
 #include "soap/onvif/security.h"
 #include "soap/pull.h"
@@ -90,17 +92,20 @@ static void serve(wse_request *request, wse_service *service, const char *source
 	call->service = service;
 	call->reading = &service->reading;
 	call->source = source;
+	call->rehearsal = anonymous ? NULL : wse_explanation_begin(request);
 	/* Until the envelope says. */
 	call->form.soap =
 		wse_same(wse_request_media_type(request), "text/xml") ? &wse_soap11 : &wse_soap12;
 	wse_status status = WSE_OK;
-	if (is_sent_back(call, &status)) {
+	if (is_sent_back(call, &status) || (status == WSE_OK && !wse_call_check_rehearsal(call))) {
 		wse_call_free(&call);
 		return;
 	}
 	if (status == WSE_OK)
 		status = run(call, anonymous);
-	if (call->puller)
+	if (call->rehearsal)
+		wse_call_explain(&call);
+	else if (call->puller)
 		wse_call_start_pulling(&call);
 	else if (!call->parked)
 		wse_call_finish(&call, status);

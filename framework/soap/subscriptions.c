@@ -39,7 +39,9 @@ wse_status wse_call_subscribe(wse_call *call, wse_application application, wse_t
                               wse_feed **feed_r)
 {
 	wse_text request = { 0 };
-	add_for_storage(&request, call);
+	if (!call->rehearsal)
+		add_for_storage(&request, call);
+	application.rehearsal = call->rehearsal;
 	application.request = wse_text_span(&request);
 	if (!application.caller)
 		application.caller = wse_request_caller(call->request);
@@ -121,6 +123,7 @@ static wse_status find(wse_call *call, const char *identifier, bool to_pull, wse
 	WSE_TRY((to_pull ? wse_manager_find_to_pull : wse_manager_find)(
 		call->service->manager, &id, wse_request_caller(call->request), feed_r,
 		&call->err));
+	wse_request_trace(call->request, wse_feed_subscription(*feed_r));
 
 	const wse_terms *terms = wse_subscription_terms(wse_feed_subscription(*feed_r));
 	const wse_soap_dialect *made_in = wse_soap_dialect_of(terms->dialect);

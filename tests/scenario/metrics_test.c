@@ -1,5 +1,5 @@
 /* GET /metrics */
-#include "tests/rig/rig.h"
+#include "tests/scenario/json_support.h"
 
 #define PULLED "{mode=\"pull\",state=\"active\"}"
 #define PUSHED "{mode=\"push\",state=\"active\"}"
@@ -43,6 +43,17 @@ TEST(the_manual_has_a_row_for_each_metric)
 		at += strlen("# TYPE ");
 		EXPECT_CONTAINS(manual, test_format("| `%.*s` |", (int)strcspn(at, " "), at));
 	}
+}
+
+TEST(promtool_takes_the_manuals_alerts)
+{
+	rig_need_program("promtool");
+	char *rules = strstr(test_read(test_source("docs/operating.md")), "groups:");
+	*strstr(rules, "```") = '\0';
+	const char *file = test_write(test_scratch("rules.yml"), rules);
+
+	EXPECT_CONTAINS(rig_stdout(rig_run(WORDS("promtool", "check", "rules", file))),
+	                "SUCCESS: 6 rules");
 }
 
 TEST(subscriptions_add_no_lines)
@@ -115,6 +126,19 @@ TEST(what_retention_takes_is_counted_once)
 	AWAIT(rig_count(sub, "dropped") == 4);
 	pull(sub, .max_elements = 10);
 	unsubscribe(sub);
+	EXPECT_INT(metric(rig, "events_dropped_total"), 4);
+}
+
+TEST(what_is_past_a_capacity_is_counted_once_and_before_it_is_pulled)
+{
+	wse_rig *rig = rig_start("");
+	json_t *sub = subscribe_json(rig, "{'capacity': 2}");
+	publish_numbers(rig, "app", 1, 5);
+	EXPECT_INT(metric(rig, "events_dropped_total"), 3);
+	EXPECT_INT(metric(rig, "waiting_events" PULLED), 2);
+
+	publish_numbers(rig, "app", 6, 6);
+	pull_json(rig, sub, "{}");
 	EXPECT_INT(metric(rig, "events_dropped_total"), 4);
 }
 

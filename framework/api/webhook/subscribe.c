@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/xml.h"
 #include "core/json/fields.h"
+#include "explain/explanation.h"
 #include "forward/forward.h"
 
 /* The field that a refusal by the manager is about; NULL if it is about none. */
@@ -35,10 +36,11 @@ static wse_status blame_field(const json_t *body, wse_status status, wse_error *
 }
 
 static wse_status subscribe(wse_request *request, const wse_service *service, const json_t *body,
-                            wse_feed **feed_r, wse_error *err)
+                            wse_rehearsal *rehearsal, wse_feed **feed_r, wse_error *err)
 {
 	wse_application application = { .caller = wse_request_caller(request),
-		                        .base_url = wse_request_base_url(request) };
+		                        .base_url = wse_request_base_url(request),
+		                        .rehearsal = rehearsal };
 	wse_terms terms;
 	WSE_TRY(wse_webhook_read_lease(body, &application.lease, err));
 	WSE_TRY(wse_webhook_read_start(body, &application.start, err));
@@ -63,21 +65,31 @@ static void reply_created(wse_request *request, const wse_service *service, wse_
 	free(location);
 }
 
+/* What is not found is a source: the route itself is there. */
+static int status_of(const wse_error *problem)
+{
+	return problem->status == WSE_NOT_FOUND ? 400 : wse_problem_status(problem->status);
+}
+
 void wse_api_subscribe(wse_request *request, void *context)
 {
 	const wse_service *service = context;
+	wse_rehearsal *rehearsal = wse_explanation_begin(request);
 	json_t *body = NULL;
 	wse_feed *feed = NULL;
 	wse_error err;
 	if (wse_forward_check_role(request, &err) == WSE_OK &&
-	    wse_api_check_query(request, WSE_NO_PARAMETERS, &err) == WSE_OK &&
+	    wse_api_check_query(request, WSE_PARAMETERS(WSE_EXPLAIN_PARAMETER), &err) == WSE_OK &&
 	    wse_json_parse(wse_request_body(request), &body, &err) == WSE_OK &&
-	    subscribe(request, service, body, &feed, &err) == WSE_OK)
+	    subscribe(request, service, body, rehearsal, &feed, &err) == WSE_OK)
 		reply_created(request, service, feed);
-	else if (err.status == WSE_NOT_FOUND) /* of a source: the route itself is there */
-		wse_reply_problem_as(request, 400, &err);
+	else if (rehearsal)
+		wse_explanation_reply(rehearsal, request,
+		                      &(wse_would_be_fault){ status_of(&err), NULL, err.text },
+		                      &(json_t *){ NULL });
 	else
-		wse_reply_problem(request, &err);
+		wse_reply_problem_as(request, status_of(&err), &err);
+	wse_explanation_free(&rehearsal);
 	wse_feed_unref(&feed);
 	json_decref(body);
 }

@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "core/trace.h"
 #include "delivery/transport/route.h"
 
 enum {
@@ -28,6 +29,7 @@ struct wse_post {
 	wse_route *route;
 	wse_line *line; /* NULL while it waits */
 	int64_t started;
+	bool traced;
 	wse_post **list; /* the one that it is in, if any */
 	wse_post *prev, *next;
 };
@@ -110,8 +112,35 @@ static void discard(wse_post *post)
 	free(post);
 }
 
+static void trace_message(wse_post *post, const wse_message *message)
+{
+	post->traced = wse_trace_take_turn(post->request.subscription);
+	if (!post->traced)
+		return;
+	char *sink = wse_sink_label(post->request.sink);
+	wse_trace_write(wse_subscription_id(post->request.subscription),
+	                wse_text_span(&message->headers), wse_text_span(&message->body),
+	                "posts to %s", sink);
+	free(sink);
+}
+
+static void trace_response(const wse_post *post, const wse_response *response, int64_t now)
+{
+	const char *id = wse_subscription_id(post->request.subscription);
+	const wse_span none = wse_span_of("");
+	long long taken = now - post->started;
+	if (response->status)
+		wse_trace_write(id, none, response->body, "the sink answers HTTP %d after %lld ms",
+		                response->status, taken);
+	else
+		wse_trace_write(id, none, none, "the post fails after %lld ms: %s", taken,
+		                response->failure);
+}
+
 static void finish(wse_post *post, wse_response *response, int64_t now)
 {
+	if (post->traced)
+		trace_response(post, response, now);
 	move(post, NULL);
 	response->slow |= now - post->started >= SLOW_AFTER;
 	if (response->status)
@@ -174,7 +203,10 @@ static void start(wse_transport *transport, wse_post *post, int64_t now)
 	post->started = now;
 	if (!post->request.compose(post->request.arg, &message->headers, &message->body)) {
 		discard(post);
-	} else if (wse_route_refusal(post->route)) {
+		return;
+	}
+	trace_message(post, message);
+	if (wse_route_refusal(post->route)) {
 		fail(post, wse_route_refusal(post->route), now);
 	} else {
 		post->line = wse_route_take_line(post->route);

@@ -1,0 +1,11 @@
+#ifndef WSE_SOAP_EXPLAIN_H
+#define WSE_SOAP_EXPLAIN_H
+
+#include "soap/call.h"
+
+/* False, once it has answered, if the call has a rehearsal but could not be run harmlessly. */
+bool wse_call_check_rehearsal(wse_call *call);
+/* In place of wse_call_finish, for a call that has a rehearsal. */
+void wse_call_explain(wse_call **call);
+
+#endif
