@@ -18,6 +18,7 @@
 
 #define FINISHED ".xml"
 #define UNFINISHED ".tmp"
+#define FILES_AHEAD 64
 #define READ_SIZE 8192
 
 struct folder {
@@ -193,27 +194,45 @@ static wse_status visit_name(const struct folder *folder, const char *name,
 	return status;
 }
 
-/* The names come first, since a visitor may change the folder. Each ends with a NUL. */
-static wse_status list_names(const char *path, wse_text *names, wse_error *err)
+static int by_inode(const struct dirent **a, const struct dirent **b)
 {
-	DIR *listing = opendir(path);
-	if (!listing)
-		return wse_fail_errno(err, "cannot list %s", path);
-	for (const struct dirent *entry; errno = 0, (entry = readdir(listing));)
-		wse_text_add_span(names, (wse_span){ entry->d_name, strlen(entry->d_name) + 1 });
-	wse_status status = errno ? wse_fail_errno(err, "cannot list %s", path) : WSE_OK;
-	closedir(listing);
-	return status;
+	return ((*a)->d_ino > (*b)->d_ino) - ((*a)->d_ino < (*b)->d_ino);
 }
 
+/* After a boot no file is cached, and reading them one by one would wait for the disk each time. */
+static void read_ahead(const struct folder *folder, const struct dirent *entry)
+{
+	if (entry->d_type != DT_REG)
+		return;
+	char *path = path_of(folder, entry->d_name, "");
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	free(path);
+	if (fd < 0)
+		return;
+	posix_fadvise(fd, 0, READ_SIZE, POSIX_FADV_WILLNEED);
+	close(fd);
+}
+
+/*
+ * The names come first, since a visitor may change the folder. A folder lists them by hash, while
+ * the order of their inodes is close to that on the disk.
+ */
 static wse_status each(void *store, wse_document_visitor *visit, void *arg, wse_error *err)
 {
 	const struct folder *folder = store;
-	wse_text names = { 0 };
-	wse_status status = list_names(folder->path, &names, err);
-	for (size_t at = 0; status == WSE_OK && at < names.size; at += strlen(names.data + at) + 1)
-		status = visit_name(folder, names.data + at, visit, arg, err);
-	wse_text_free(&names);
+	struct dirent **names = NULL;
+	int count = scandir(folder->path, &names, NULL, by_inode);
+	if (count < 0)
+		return wse_fail_errno(err, "cannot list %s", folder->path);
+	wse_status status = WSE_OK;
+	for (int i = 0; i < count; i++) {
+		if (status == WSE_OK && i + FILES_AHEAD < count)
+			read_ahead(folder, names[i + FILES_AHEAD]);
+		if (status == WSE_OK)
+			status = visit_name(folder, names[i]->d_name, visit, arg, err);
+		free(names[i]);
+	}
+	free((void *)names);
 	return status;
 }
 

@@ -1,5 +1,6 @@
 /* Three daemons on three NATS servers: their rate, their failovers, and how they share work. */
 #include <signal.h>
+#include <string.h>
 
 #include "tests/bench/process.h"
 #include "tests/bench/stage.h"

@@ -1,6 +1,7 @@
 #include "tests/bench/trio.h"
 
 #include <nats/nats.h>
+#include <string.h>
 
 #include "tests/bench/http.h"
 #include "tests/bench/process.h"
