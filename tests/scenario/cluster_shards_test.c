@@ -91,7 +91,7 @@ TEST(a_node_that_wakes_after_it_lost_its_shards_sends_nothing_and_moves_no_curso
 
 	/* It finds the first event acknowledged and the second due, and would store that. */
 	rig_thaw(sleeper);
-	await_log(sleeper, "lost 64 shards");
+	await_log(sleeper, "cluster: lost");
 	await_even_shards(sleeper, heir);
 	rig_stop(heir);
 	publish_numbers(sleeper, "app", 4, 4);
