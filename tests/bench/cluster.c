@@ -48,7 +48,7 @@ static void await_even_shards(const cluster *self)
 		total = 0;
 		least = SHARDS;
 		for (int i = 0; i < TRIO; i++) {
-			size_t held = read_metric(self->ports[i], "wsevent_shards_held ");
+			size_t held = read_metric(self->ports[i], "wsevent_cluster_shards_held ");
 			total += held;
 			least = WSE_MIN(least, held);
 		}
