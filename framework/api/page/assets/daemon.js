@@ -60,6 +60,7 @@
 
 /**
  * @typedef {object} Particulars
+ * @property {{code: string, text: string}} verdict
  * @property {string | null} endTo
  * @property {string | null} filter
  * @property {{source: string, status: string, reason: string | null, cause: string | null}[]} plugins

@@ -12,21 +12,10 @@ let isGone = false;
 
 const chosenId = () => /^#([0-9a-f-]{36})$/i.exec(location.hash)?.[1];
 
-/**
- * @param {Detail} detail
- * @returns {[tone: string, text: string]}
- */
-function verdict(detail) {
-	const outage = detail.plugins.find((plugin) => plugin.cause);
-	if (detail.state === "failing") return ["bad", `Delivery fails: ${detail.lastError}`];
-	if (detail.state === "paused") return ["warn", "It is paused."];
-	if (outage) return ["bad", `The source ${outage.source} is not available: ${outage.cause}`];
-	if (detail.waiting || detail.moreWaiting)
-		return ["warn", detail.notifyTo ? "Events are on their way." : "Events wait to be pulled."];
-	if (detail.matched) return ["good", "It is up to date."];
-	if (detail.filterFailures) return ["bad", `Its filter fails: ${detail.lastFilterError}`];
-	if (detail.filteredOut) return ["warn", "Its filter has let no event through."];
-	return ["quiet", "No event has matched it yet."];
+/** @param {string} code of a verdict */
+function toneOf(code) {
+	if (["up-to-date", "sending", "batch-filling"].includes(code)) return "good";
+	return /failing|silent|unavailable|rejects|lost|no-source/.test(code) ? "bad" : "warn";
 }
 
 /** @param {Detail} detail */
@@ -71,7 +60,7 @@ function showVerdict(tone, text) {
 /** @param {Detail} detail */
 function showDetail(detail) {
 	show("detail-title", detail.subscriptionId ?? "Subscription");
-	showVerdict(...verdict(detail));
+	showVerdict(toneOf(detail.verdict.code), detail.verdict.text);
 	const pairs = facts(detail).flatMap(([name, value]) =>
 		value ? [make("dt", "", name), make("dd", "", value)] : [],
 	);
