@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -27,7 +29,7 @@ static const char *state_folder(const cli_arguments *arguments)
 	return from_environment && *from_environment ? from_environment : "./state";
 }
 
-/* A socket's address holds about 100 bytes, so it names a descriptor rather than the path. */
+/* A socket's address holds about 100 bytes, so a descriptor stands in for a longer path. */
 static wse_status open_control_socket(cli_remote *remote, const cli_arguments *arguments,
                                       wse_error *err)
 {
@@ -41,7 +43,8 @@ static wse_status open_control_socket(cli_remote *remote, const cli_arguments *a
 	if (remote->socket_file < 0 || access(remote->name, W_OK) != 0)
 		return wse_fail_errno(err, "cannot use %s", remote->name);
 	char *address = wse_strf("/proc/self/fd/%d", remote->socket_file);
-	remote->client = cli_client_new(arguments, address);
+	bool fits = strlen(remote->name) < sizeof((struct sockaddr_un){ 0 }.sun_path);
+	remote->client = cli_client_new(arguments, fits ? remote->name : address);
 	free(address);
 	return WSE_OK;
 }
@@ -117,6 +120,9 @@ wse_status cli_remote_send(cli_remote *remote, const cli_call *call, cli_respons
 	cli_request request = { call->method, url, call->content_type, call->body, TIMEOUT, NULL };
 	wse_status status = cli_client_send(remote->client, &request, response_r, err);
 	free(url);
+	/* libcurl would speak of "localhost port 80". */
+	if (status == WSE_UNAVAILABLE && remote->socket_file >= 0)
+		wse_fail(err, status, "no daemon is listening there");
 	if (status != WSE_OK)
 		return wse_fail(err, status, "no answer from %s: %s", remote->name, err->text);
 	return WSE_OK;

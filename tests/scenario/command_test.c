@@ -53,7 +53,7 @@ TEST(the_daemon_is_found_by_option_or_environment_and_its_absence_is_told)
 	EXPECT_DONE(run_bare(WORDS("status"), .env = env));
 	EXPECT_EXIT(run_bare(WORDS("status", "--state", "nowhere")), 1, "nowhere/control.sock");
 	rig_kill(rig);
-	EXPECT_EXIT(wsevent(rig, WORDS("status")), 1, "no answer from");
+	EXPECT_EXIT(wsevent(rig, WORDS("status")), 1, "control.sock: no daemon is listening");
 }
 
 TEST(a_password_that_passwd_sets_logs_in_over_tls)
