@@ -77,6 +77,7 @@ include repository/nats/module.am
 include wsdl/module.am
 include man/module.am
 include tests/bench/module.am
+include tests/fixtures/module.am
 include tests/fuzz/module.am
 include tests/interop/module.am
 include tests/module.am
