@@ -42,6 +42,11 @@ static size_t announcements(const wse_rig *node, const char *subject)
 	return test_count(rig_stdout(wsevent(node, ask)), "<State>");
 }
 
+static size_t events_stored(const wse_rig *node, const char *source)
+{
+	return test_count(rig_stdout(wsevent(node, WORDS("query", source, "--text"))), "\n");
+}
+
 static wse_rig_sink *watch_availability(wse_rig *node)
 {
 	wse_rig_sink *sink = rig_sink();
@@ -105,16 +110,21 @@ TEST(a_late_answer_lets_exactly_the_events_after_an_acceptance_pass)
 	json_t *refused = subscribe_json(other, "%s", wanting("'ch-x'", "'f'"));
 	puppet_reject(p, EXPECT_ASKED(p, "ch-x op f"), "no");
 	puppet_say(p, "{'subject': 'ch-x', 'text': 'refused'}");
-	for (int i = 0; i < 12; i++) {
-		json_t *sub =
-			subscribe_json(other, "%s", wanting(test_format("'ch-%d'", i), "'f'"));
-		EXPECT_JSON(sub, "plugins.0.status", "'PENDING'");
-		json_t *request = EXPECT_ASKED(p, test_format("ch-%d op f", i));
-		puppet_say(p,
-		           "{'type': 'answer', 'id': %lld, 'accept': true}\n"
-		           "{'subject': 'ch-%d', 'text': 'end'}",
-		           json_integer_value(json_at(request, "id")), i);
-		EXPECT_STR(pull_to_the_end(other, sub), "end");
+	json_t *subs[16];
+	json_t *requests[WSE_COUNT(subs)];
+	for (size_t i = 0; i < WSE_COUNT(subs); i++) {
+		subs[i] = subscribe_json(other, "%s", wanting(test_format("'ch-%zu'", i), "'f'"));
+		EXPECT_JSON(subs[i], "plugins.0.status", "'PENDING'");
+		requests[i] = EXPECT_ASKED(p, test_format("ch-%zu op f", i));
+	}
+	for (size_t i = 0; i < WSE_COUNT(subs); i++) {
+		/* On waking, it finds the answer and the event waiting side by side. */
+		kill(rig_pid(other), SIGSTOP);
+		puppet_accept(p, requests[i]);
+		puppet_say(p, "{'subject': 'ch-%zu', 'text': 'end'}", i);
+		AWAIT(events_stored(runner, "p") == i + 2);
+		kill(rig_pid(other), SIGCONT);
+		EXPECT_STR(pull_to_the_end(other, subs[i]), "end");
 	}
 	EXPECT_STR(status_of(other, refused), "REJECTED");
 	EXPECT_JSON(pull_json(other, refused, "{'maxWait': 'PT0S'}"), "events", "[]");
@@ -150,29 +160,24 @@ TEST(a_plugin_moves_with_its_demand_when_its_node_is_killed_or_leaves)
 	EXPECT_WITHDRAWN(p, "ch-1 op f");
 }
 
-static size_t lines_stored(const wse_rig *node)
-{
-	return test_count(rig_stdout(wsevent(node, WORDS("query", "log", "--text"))), "\n");
-}
-
 TEST(a_frozen_nodes_plugin_publishes_no_more_and_each_run_resumes_from_the_checkpoint)
 {
 	const char *log = test_write(test_scratch("app.log"), "1\n");
 	const char *settings = test_format("[source log]\nplugin = tail\npath = %s\n", log);
 	wse_rig *a = first_node(settings);
 	wse_rig *b = rig_node(nats, settings);
-	AWAIT(lines_stored(b) == 1);
+	AWAIT(events_stored(b, "log") == 1);
 
 	kill(rig_pid(a), SIGSTOP);
 	test_append(log, "2\n");
 	await_log(b, RUNS_HERE);
-	AWAIT(lines_stored(b) == 2);
+	AWAIT(events_stored(b, "log") == 2);
 	kill(rig_pid(a), SIGCONT);
 	await_log(a, "its plugin no longer runs on this node");
 
 	rig_stop(b);
 	test_append(log, "3\n");
-	AWAIT(lines_stored(a) >= 3);
+	AWAIT(events_stored(a, "log") >= 3);
 	EXPECT_STR(rig_stdout(wsevent(a, WORDS("query", "log", "--text"))), "1\n2\n3\n");
 }
 
