@@ -4,6 +4,7 @@
 struct news {
 	wse_manager *manager;
 	wse_entry *entry; /* held; NULL while there is none */
+	bool is_loading;  /* at the start, just after the sources were read */
 	bool must_wait;   /* a Subscribe on this node has taken the id meanwhile */
 };
 
@@ -18,15 +19,32 @@ static void take_lease_and_pause(wse_entry *entry, const wse_stored *stored)
 		wse_feed_set_paused(entry->feed, stored->paused);
 }
 
-/* Its source may be one that another node has only just announced. */
-static wse_status revive(wse_manager *manager, const wse_stored *stored, const xmlNode *request,
+static void note_unowned(const wse_want *want, void *found)
+{
+	*(bool *)found |= !want->source;
+}
+
+static bool has_unowned_targets(const wse_subscription *subscription)
+{
+	bool found = false;
+	wse_terms_each_want(wse_subscription_terms(subscription), note_unowned, &found);
+	return found;
+}
+
+/* Its source, or the owner of a target, may be one that another node has only just announced. */
+static wse_status revive(const struct news *news, const wse_stored *stored, const xmlNode *request,
                          wse_subscription **subscription_r, wse_error *err)
 {
+	wse_manager *manager = news->manager;
 	wse_status status = wse_manager_revive(manager, stored, request, subscription_r, err);
+	bool may_lack_source = status == WSE_NOT_FOUND || (status == WSE_OK && !news->is_loading &&
+	                                                   has_unowned_targets(*subscription_r));
 	wse_error ignored;
-	if (status == WSE_NOT_FOUND &&
-	    wse_board_sync(wse_cluster_board(manager->parts.cluster), &ignored) == WSE_OK)
+	if (may_lack_source &&
+	    wse_board_sync(wse_cluster_board(manager->parts.cluster), &ignored) == WSE_OK) {
+		wse_subscription_unref(subscription_r);
 		status = wse_manager_revive(manager, stored, request, subscription_r, err);
+	}
 	wse_shards_note_served(manager, &stored->origin.id,
 	                       status == WSE_OK || status == WSE_INVALID);
 	return status;
@@ -61,7 +79,7 @@ static wse_status take_in(const wse_stored *stored, const xmlNode *request, void
 		return WSE_OK;
 	}
 	wse_subscription *subscription = NULL;
-	WSE_TRY(revive(news->manager, stored, request, &subscription, err));
+	WSE_TRY(revive(news, stored, request, &subscription, err));
 	enter(news, stored, subscription);
 	wse_subscription_unref(&subscription);
 	return WSE_OK;
@@ -99,8 +117,8 @@ static wse_status on_changed(const wse_uuid *id, void *arg, wse_error *err)
 static wse_status load(const wse_stored *stored, const xmlNode *request, void *manager,
                        wse_error *err)
 {
-	struct news news = { manager,
-		             .entry = wse_roster_hold_id(manager, stored->origin.id.text) };
+	struct news news = { manager, .entry = wse_roster_hold_id(manager, stored->origin.id.text),
+		             .is_loading = true };
 	wse_status status = take_in(stored, request, &news, err);
 	if (news.entry)
 		wse_roster_release(manager, news.entry, 0);

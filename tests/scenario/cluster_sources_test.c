@@ -215,6 +215,16 @@ TEST(a_source_outlasts_its_only_node_until_it_is_retired)
 	EXPECT_REFUSAL(try_publish(home, "app", NULL, "<x/>"), 404, "there is no source");
 }
 
+TEST(a_node_that_hears_of_a_source_and_its_subscribers_at_once_finds_their_targets)
+{
+	wse_rig *sleeper = first_node(RIG_NO_SOURCE);
+	kill(rig_pid(sleeper), SIGSTOP);
+	wse_rig *home = rig_node(nats, INBOX "targets = ch-*\n");
+	subscribe_json(home, "%s", wanting("'ch-1'", "'f'"));
+	kill(rig_pid(sleeper), SIGCONT);
+	AWAIT(wse_same(active_rows(sleeper), "ch-1 op f"));
+}
+
 TEST(nodes_that_disagree_say_so_and_admit_only_whom_all_admit)
 {
 	wse_rig *strict = first_node(INBOX "readers = ann\n");
