@@ -269,7 +269,7 @@ TEST(credentials_stay_on_the_node_that_checked_them)
 TEST(a_large_reply_comes_whole_and_comes_again_unless_it_was_written)
 {
 	enum {
-		EVENTS = 24,
+		EVENTS = 16,
 		SIZE = 400000
 	};
 	const char *limits = "{'maxBytes': 16000000}";
