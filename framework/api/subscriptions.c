@@ -24,10 +24,10 @@ static wse_status read_id(const wse_request *request, wse_uuid *id_r, wse_error 
 	return WSE_OK;
 }
 
-/* Any node lets its operator look. */
+/* Any node lets its operator look, and trace. */
 static wse_status reach(wse_request *request, const wse_uuid *id, wse_error *err)
 {
-	if (!wse_request_only_reads(request))
+	if (!wse_request_only_reads(request) && !wse_request_needs_admin(request))
 		WSE_TRY(wse_forward_check_role(request, err));
 	return wse_forward_reach(request, id, err);
 }

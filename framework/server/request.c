@@ -44,6 +44,11 @@ bool wse_request_only_reads(const wse_request *request)
 	return wse_same(request->binding.route->method, "GET");
 }
 
+bool wse_request_needs_admin(const wse_request *request)
+{
+	return request->binding.route->roles == WSE_ROLE_ADMIN;
+}
+
 const char *wse_request_path(const wse_request *request)
 {
 	return request->head.path;

@@ -14,6 +14,8 @@ struct wse_subscription;
 
 /* Is it a GET or a HEAD? */
 bool wse_request_only_reads(const wse_request *request);
+/* Is its route for admins alone? */
+bool wse_request_needs_admin(const wse_request *request);
 const char *wse_request_path(const wse_request *request);
 /* What stood for the route's `index`th "*", decoded; NULL if it has none. */
 const char *wse_request_segment(const wse_request *request, size_t index);

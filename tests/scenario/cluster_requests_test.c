@@ -606,6 +606,8 @@ TEST(a_notifier_refuses_subscribers_but_serves_what_is_forwarded)
 	EXPECT_JSON(rig_get_json(nodes[0], path), "node", "'n0'");
 	EXPECT_JSON(rig_get_json(nodes[0], "/subscriptions"), "0.id", "'%s'", sub->id);
 	EXPECT_STATUS(rig_http(nodes[0], "GET", "/health"), 200);
+	EXPECT_STATUS(rig_http(nodes[0], "PUT", test_format("%s/trace", path), .as.control = true),
+	              204);
 	EXPECT_STATUS(notify(0, create_pull_point(1), 1), 202);
 }
 
