@@ -20,7 +20,8 @@ wse_status wse_board_check(wse_board *board, wse_error *err);
 
 /*
  * Each is durable when it returns, and gives up within about two seconds. One that failed may yet
- * take effect. Creating is sound only for a key that was never used: WSE_CONFLICT if it exists.
+ * take effect, even after later ones. Creating is sound only for a key that was never used:
+ * WSE_CONFLICT if it exists.
  */
 wse_status wse_board_put(wse_board *board, const char *key, wse_span value, wse_error *err);
 wse_status wse_board_create(wse_board *board, const char *key, wse_span value, wse_error *err);

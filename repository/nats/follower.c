@@ -50,8 +50,10 @@ static void add(duty **table, const char *id, uint64_t serial)
 static duty *take_first(duty **table)
 {
 	duty *first = *table;
-	if (first)
-		HASH_DEL(*table, first);
+	if (!first)
+		return NULL;
+	WSE_ASSERT(!first->hh.prev);
+	HASH_DEL(*table, first);
 	return first;
 }
 

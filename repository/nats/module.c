@@ -21,7 +21,8 @@ void wse_log_line(wse_log_level level, const char *format, ...)
 	va_start(arguments, format);
 	wse_text_vaddf(&line, format, arguments);
 	va_end(arguments);
-	write_line(level, wse_text_span(&line).data);
+	line_writer *log = write_line; /* GCC does not load it atomically for a call */
+	log(level, wse_text_span(&line).data);
 	wse_text_free(&line);
 }
 

@@ -69,7 +69,7 @@ static wse_status read_some(const store *self, char *const *ids, size_t count,
 
 static bool is_document(const wse_bucket_entry *entry)
 {
-	return entry->sequence && !entry->is_marker;
+	return entry && entry->sequence && !entry->is_marker;
 }
 
 static wse_status show(const wse_bucket_entry *entry, wse_document_visitor *visit, void *arg,

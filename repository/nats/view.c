@@ -36,6 +36,7 @@ static item *find(const wse_view *view, const char *key)
 static void drop(wse_view *view, item *old)
 {
 	view->litter -= old->is_marker;
+	WSE_ASSERT(view->items && (old == view->items) == !old->hh.prev);
 	HASH_DEL(view->items, old);
 	wse_text_free(&old->value);
 	free(old);
