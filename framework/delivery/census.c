@@ -2,7 +2,6 @@
 
 #include "delivery/report.h"
 #include "delivery/sender.h"
-#include "delivery/shards.h"
 
 /* Microseconds of reading for a whole census, however many feeds are behind. */
 #define READING_TIME 20000
@@ -56,9 +55,11 @@ static void read_backlog(wse_census *census, wse_feed *feed, wse_backlog *backlo
 
 void wse_census_add(wse_census *census, wse_feed *feed)
 {
-	if (wse_feed_is_standing_by(feed))
-		return;
 	wse_engine_lock(feed->notifier);
+	if (feed->standing_by) {
+		wse_engine_unlock(feed->notifier);
+		return;
+	}
 	wse_feed_state state = wse_feed_state_of(feed);
 	wse_backlog backlog = wse_feed_backlog(feed);
 	foresee_losses(feed);

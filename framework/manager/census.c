@@ -2,15 +2,24 @@
 
 #include "manager/roster.h"
 
-static void add_feed(wse_feed *feed, void *census)
-{
-	wse_census_add(census, feed);
-}
-
+/* Unlike wse_manager_each, it reads no lease, and does not wait for a cluster's store. */
 void wse_manager_take_census(wse_manager *manager, wse_census *census_r)
 {
+	size_t count = 0;
+	pthread_mutex_lock(&manager->lock);
+	wse_feed **feeds = wse_resize(NULL, HASH_COUNT(manager->entries), sizeof(wse_feed *));
+	for (const wse_entry *entry = manager->entries; entry; entry = entry->hh.next) {
+		if (entry->feed)
+			feeds[count++] = wse_feed_ref(entry->feed);
+	}
+	pthread_mutex_unlock(&manager->lock);
+
 	*census_r = (wse_census){ 0 };
-	wse_manager_each(manager, &(wse_caller){ .roles = WSE_ROLE_ADMIN }, add_feed, census_r);
+	for (size_t i = 0; i < count; i++) {
+		wse_census_add(census_r, feeds[i]);
+		wse_feed_unref(&feeds[i]);
+	}
+	free((void *)feeds);
 	wse_census_close(census_r, manager->notifier);
 }
 

@@ -53,6 +53,7 @@ static struct memory *look_up(struct memory *table, const wse_uuid *id)
 
 static void forget(struct memory **table, struct memory *memory)
 {
+	WSE_ASSERT((memory == *table) == !memory->hh.prev);
 	HASH_DEL(*table, memory);
 	free(memory->owner);
 	free(memory->reason);
@@ -62,7 +63,7 @@ static void forget(struct memory **table, struct memory *memory)
 static void forget_all(struct memory **table)
 {
 	while (*table)
-		forget(table, *table); /* NOLINT(clang-analyzer-unix.Malloc): it moves the head */
+		forget(table, *table);
 }
 
 /* An id can end twice, if it was taken over again in between. */
