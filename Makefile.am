@@ -69,6 +69,7 @@ include framework/soap/wsn/module.am
 include framework/api/module.am
 include framework/api/page/module.am
 include framework/embed/module.am
+include framework/moving/module.am
 include framework/daemon/module.am
 include framework/cli/module.am
 include repository/module.am

@@ -20,7 +20,8 @@ BEGIN {
 	uses["api"] = front_end " generated"
 	uses["embed"] = front_end " repository soap api"
 	uses["daemon"] = "base embed"
-	uses["cli"] = "base core server"
+	uses["moving"] = "base core cluster delivery distribution repository embed"
+	uses["cli"] = "base core server moving"
 }
 
 function folder(path) {

@@ -1,6 +1,7 @@
 /* The cluster's settings and life, and what others may ask of it. */
 #include <unistd.h>
 
+#include "cluster/founding.h"
 #include "cluster/internal.h"
 
 #define LEAST_LEASE WSE_SECONDS(2)
@@ -82,7 +83,7 @@ wse_status wse_cluster_new(const wse_settings *settings, wse_board *board, wse_c
 	wse_node self = { .id = wse_uuid_new() };
 	WSE_TRY(read_roles(settings, &self.roles, err));
 	choose_name(settings, &self);
-	WSE_TRY(wse_board_sync(board, err));
+	WSE_TRY(wse_founding_admit_node(board, err));
 	wse_cluster *cluster = WSE_NEW(wse_cluster);
 	*cluster = (wse_cluster){
 		.board = board,

@@ -84,13 +84,7 @@ wse_status wse_repository_check_health(wse_repository *repository, wse_error *er
 static wse_status read_document(const char *id, wse_bytes bytes, wse_stored_document *document_r,
                                 wse_error *err)
 {
-	WSE_TRY(wse_stored_read((wse_span){ bytes.data, bytes.size }, document_r, err));
-	if (wse_same(document_r->stored.origin.id.text, id))
-		return WSE_OK;
-	wse_fail(err, WSE_INVALID, "it holds another subscription, %s",
-	         document_r->stored.origin.id.text);
-	wse_stored_free(document_r);
-	return WSE_INVALID;
+	return wse_stored_read_as(id, (wse_span){ bytes.data, bytes.size }, document_r, err);
 }
 
 struct loading {

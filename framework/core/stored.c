@@ -67,6 +67,13 @@ void wse_stored_write(const wse_stored *stored, wse_span request, wse_text *out)
 	wse_text_add(out, "</stored:Request>\n</stored:Subscription>\n");
 }
 
+static void add_document(wse_text *out, xmlNode *root)
+{
+	wse_text_add(out, DECLARATION);
+	wse_xml_add_element(out, root);
+	wse_text_add(out, "\n");
+}
+
 void wse_stored_amend(wse_stored_document *document, const wse_lease *lease, bool paused,
                       wse_text *out)
 {
@@ -75,9 +82,28 @@ void wse_stored_amend(wse_stored_document *document, const wse_lease *lease, boo
 	xmlSetProp(root, BAD_CAST "paused", BAD_CAST flag_name(paused));
 	xmlSetProp(element, BAD_CAST "kind", BAD_CAST lease_name(lease->kind));
 	xmlSetProp(element, BAD_CAST "expires", BAD_CAST wse_xsd_time(lease->expires).text);
-	wse_text_add(out, DECLARATION);
-	wse_xml_add_element(out, root);
-	wse_text_add(out, "\n");
+	add_document(out, root);
+}
+
+static void set_position(xmlNode *element, const char *name, wse_position position)
+{
+	char text[24];
+	snprintf(text, sizeof(text), "%" PRIu64, position);
+	xmlSetProp(element, BAD_CAST name, BAD_CAST text);
+}
+
+void wse_stored_amend_start(wse_stored_document *document, const char *pool, wse_position start,
+                            wse_position sync_at, wse_text *out)
+{
+	xmlNode *root = xmlDocGetRootElement(document->tree);
+	xmlNode *element = wse_xml_child(root, WSE_NS, "Start");
+	xmlSetProp(element, BAD_CAST "pool", BAD_CAST pool);
+	set_position(element, "position", start);
+	if (sync_at)
+		set_position(element, "syncAt", sync_at);
+	else
+		xmlUnsetProp(element, BAD_CAST "syncAt");
+	add_document(out, root);
 }
 
 /* Borrowed from the tree. With no DTD there are no entities, so a value is a single node. */
@@ -219,6 +245,18 @@ wse_status wse_stored_read(wse_span bytes, wse_stored_document *document_r, wse_
 	if (status != WSE_OK)
 		wse_stored_free(document_r);
 	return status;
+}
+
+wse_status wse_stored_read_as(const char *id, wse_span bytes, wse_stored_document *document_r,
+                              wse_error *err)
+{
+	WSE_TRY(wse_stored_read(bytes, document_r, err));
+	if (wse_same(document_r->stored.origin.id.text, id))
+		return WSE_OK;
+	wse_fail(err, WSE_INVALID, "it holds another subscription, %s",
+	         document_r->stored.origin.id.text);
+	wse_stored_free(document_r);
+	return WSE_INVALID;
 }
 
 void wse_stored_free(wse_stored_document *document)

@@ -7,6 +7,10 @@
 #include "base/error.h"
 #include "core/event.h"
 
+/* The marks in which a single machine stores it. */
+#define WSE_CURSOR_PREFIX "cursor/"
+#define WSE_WATERMARK_KEY "watermark"
+
 typedef struct {
 	wse_position position;
 	uint64_t dropped;  /* events lost since the subscription began */

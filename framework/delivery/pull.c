@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "delivery/engine.h"
+#include "delivery/moved.h"
 
 /* Microseconds that a take with a thread to itself may spend on finding events. */
 #define LONG_SLICE 200000
@@ -174,8 +175,11 @@ wse_status wse_pull_take(wse_feed *feed, const wse_pull_request *request, wse_te
                          bool *taken_r, wse_error *err)
 {
 	*taken_r = false;
+	wse_pull_request current = *request;
+	wse_progress_text receipt;
+	WSE_TRY(wse_moved_receipt(feed->notifier->parts.pool, &current.receipt, &receipt, err));
 	wse_engine_lock(feed->notifier);
-	wse_status status = take_turn(feed, request, body, taken_r, err);
+	wse_status status = take_turn(feed, &current, body, taken_r, err);
 	wse_engine_unlock(feed->notifier);
 	return status;
 }

@@ -6,15 +6,13 @@
 #include "base/log.h"
 #include "delivery/engine.h"
 
-#define CURSOR_PREFIX "cursor/"
-#define WATERMARK_KEY "watermark"
 /* With the commit that follows, well within the second that a crash may repeat. */
 #define SAVE_DELAY 400
 
 static void set_cursor(wse_marks *marks, const char *id, const char *value)
 {
-	char key[sizeof(CURSOR_PREFIX) + sizeof(wse_uuid)];
-	snprintf(key, sizeof(key), CURSOR_PREFIX "%s", id);
+	char key[sizeof(WSE_CURSOR_PREFIX) + sizeof(wse_uuid)];
+	snprintf(key, sizeof(key), WSE_CURSOR_PREFIX "%s", id);
 	wse_marks_set(marks, key, value);
 }
 
@@ -38,7 +36,7 @@ static void load_cursor(const char *key, const char *value, void *notifier)
 	wse_uuid id;
 	wse_progress progress;
 	bool follows = false;
-	if (wse_uuid_parse(wse_span_of(key + strlen(CURSOR_PREFIX)), &id) &&
+	if (wse_uuid_parse(wse_span_of(key + strlen(WSE_CURSOR_PREFIX)), &id) &&
 	    wse_progress_read(value, &progress, &follows))
 		wse_cursors_offer(notifier, id.text, &progress, follows);
 	else
@@ -54,10 +52,10 @@ static void load_watermark(const char *key WSE_UNUSED, const char *value, void *
 wse_status wse_cursors_load(wse_notifier *notifier, wse_error *err)
 {
 	wse_pool *pool = notifier->parts.pool;
-	WSE_TRY(wse_pool_each_mark(pool, WATERMARK_KEY, load_watermark, notifier, err));
+	WSE_TRY(wse_pool_each_mark(pool, WSE_WATERMARK_KEY, load_watermark, notifier, err));
 	notifier->floor = wse_pool_start(pool);
 	notifier->scanned = WSE_MAX(notifier->floor, notifier->saved_watermark);
-	return wse_pool_each_mark(pool, CURSOR_PREFIX, load_cursor, notifier, err);
+	return wse_pool_each_mark(pool, WSE_CURSOR_PREFIX, load_cursor, notifier, err);
 }
 
 /* Takes it off the list, with the position that it stands for. False if there is none. */
@@ -176,7 +174,7 @@ void wse_cursors_save(wse_notifier *notifier, wse_position trim_to)
 
 	char watermark[24];
 	snprintf(watermark, sizeof(watermark), "%" PRIu64, notifier->saved_watermark);
-	wse_marks_set(marks, WATERMARK_KEY, watermark);
+	wse_marks_set(marks, WSE_WATERMARK_KEY, watermark);
 	if (changed)
 		wse_pool_save_marks(notifier->parts.pool, &marks, trim_to);
 	wse_marks_free(&marks);

@@ -11,7 +11,7 @@
 wse_private_name wse_private_source(const char *distributor_id)
 {
 	wse_private_name name;
-	snprintf(name.text, sizeof(name.text), "private:%s", distributor_id);
+	snprintf(name.text, sizeof(name.text), WSE_PRIVATE_PREFIX "%s", distributor_id);
 	return name;
 }
 

@@ -19,6 +19,8 @@ typedef struct {
 
 extern const wse_dialect wse_distributor_dialect;
 
+#define WSE_PRIVATE_PREFIX "private:"
+
 /* The name of a distributor's private source, which no configured source can have. */
 typedef struct {
 	char text[48];

@@ -1,7 +1,12 @@
 #include "distribution/distributor.h"
 
 #include "base/xml.h"
+#include "distribution/group.h"
 #include "distribution/internal.h"
+
+/* For an event's filter label, which a distributor has no other use for. */
+static const char lane_labels[WSE_LANES][2] = { "a", "b", "c", "d", "e", "f", "g", "h",
+	                                        "i", "j", "k", "l", "m", "n", "o", "p" };
 
 wse_distributor_kind wse_distributor_kind_of(const wse_feed *feed)
 {
@@ -136,5 +141,27 @@ wse_event wse_distributor_original(const wse_event *event)
 	wse_event original = *event;
 	original.source = event->datastore;
 	original.datastore = "";
+	original.filter = "";
 	return original;
+}
+
+/* FNV-1a, folded. Stored cursors depend on it, so it must never change. */
+unsigned wse_distributor_lane(const wse_event *event)
+{
+	if (*event->filter)
+		return (unsigned)(*event->filter - *lane_labels[0]) % WSE_LANES;
+	if (!*event->subject)
+		return (WSE_POSITION_RECORD(event->position) +
+		        WSE_POSITION_INDEX(event->position)) %
+		       WSE_LANES;
+	uint32_t hash = 2166136261U;
+	for (const unsigned char *c = (const unsigned char *)event->subject; *c; c++)
+		hash = (hash ^ *c) * 16777619U;
+	return (hash ^ hash >> 16) % WSE_LANES;
+}
+
+void wse_distributor_pin_lane(wse_event *event)
+{
+	if (!*event->subject && wse_starts_with(event->source, WSE_PRIVATE_PREFIX))
+		event->filter = lane_labels[wse_distributor_lane(event)];
 }

@@ -10,22 +10,10 @@
 #define HTTP_GONE 410
 #define READ_RETRY WSE_SECONDS(1)
 
-/* FNV-1a, folded. Stored cursors depend on it, so it must never change. */
-static unsigned lane_of(const wse_event *event)
-{
-	if (!*event->subject)
-		return (WSE_POSITION_RECORD(event->position) +
-		        WSE_POSITION_INDEX(event->position)) %
-		       WSE_LANES;
-	uint32_t hash = 2166136261U;
-	for (const unsigned char *c = (const unsigned char *)event->subject; *c; c++)
-		hash = (hash ^ *c) * 16777619U;
-	return (hash ^ hash >> 16) % WSE_LANES;
-}
-
 static wse_match test_lane(const void *index, wse_candidate *candidate, wse_error *err WSE_UNUSED)
 {
-	return lane_of(candidate->event) == *(const unsigned *)index ? WSE_MATCH : WSE_NO_MATCH;
+	return wse_distributor_lane(candidate->event) == *(const unsigned *)index ? WSE_MATCH
+	                                                                          : WSE_NO_MATCH;
 }
 
 static wse_selection *select_lane(const wse_feed *group, unsigned index)

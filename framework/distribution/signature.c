@@ -20,9 +20,9 @@
 #include "core/conceal.h"
 
 #define HEX_DIGITS "0123456789ABCDEFabcdef"
-#define KEY_FILE "signing.key"
+#define KEY_FILE WSE_SIGNING_KEY
 #define KEY_DRAFT KEY_FILE ".new"
-#define KEY_SIZE 32
+#define KEY_SIZE WSE_SIGNING_KEY_SIZE
 #define SIGNATURE_DIGITS ((size_t)2 * SHA256_DIGEST_LENGTH)
 
 struct wse_signer {

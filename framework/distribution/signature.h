@@ -11,6 +11,10 @@
 
 typedef struct wse_signer wse_signer;
 
+/* The key's name, on the board and in a state folder. */
+#define WSE_SIGNING_KEY "signing.key"
+#define WSE_SIGNING_KEY_SIZE 32
+
 /* Its key is made when first needed: on the board if there is one, else as signing.key. */
 wse_signer *wse_signer_new(const char *folder, wse_board *board);
 void wse_signer_free(wse_signer **signer);

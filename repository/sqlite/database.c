@@ -3,9 +3,11 @@
 #include <endian.h>
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #define APPLICATION_ID 0x77736576 /* "wsev" */
 #define MAX_STATEMENTS 48
@@ -32,6 +34,9 @@ static const char schema[] =
 	"CREATE TABLE marks (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;" SET_PRAGMA(
 		"application_id", APPLICATION_ID)
 		SET_PRAGMA("user_version", WSE_DB_FORMAT) "COMMIT;";
+
+static const char reader_settings[] =
+	"PRAGMA cache_size = -128; PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON;";
 
 /* Debian builds SQLite with secure_delete on, which would write every trimmed page again. */
 static const char writer_settings[] =
@@ -67,14 +72,39 @@ static int run_script(wse_db *db, const char *script)
 	return note(db, sqlite3_exec(db->handle, script, NULL, NULL, NULL));
 }
 
-int wse_db_open(const char *path, wse_db **db_r)
+static int open_as(const char *name, int flags, wse_db **db_r)
 {
 	wse_db *db = *db_r = WSE_NEW(wse_db);
-	WSE_DB_TRY(note(db, sqlite3_open_v2(path ? path : ":memory:", &db->handle,
-	                                    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)));
+	WSE_DB_TRY(note(db, sqlite3_open_v2(name, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL)));
 	sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
-	return run_script(db, "PRAGMA cache_size = -128; PRAGMA temp_store = MEMORY;"
-	                      "PRAGMA cell_size_check = ON;");
+	return SQLITE_OK;
+}
+
+int wse_db_open(const char *path, wse_db **db_r)
+{
+	WSE_DB_TRY(open_as(path ? path : ":memory:", SQLITE_OPEN_READWRITE, db_r));
+	return run_script(*db_r, reader_settings);
+}
+
+/*
+ * Even a reader would make a log and its index. An immutable database ignores the log, so one that
+ * a crash has left is read in exclusive mode, which keeps the index in memory, and without locks,
+ * since a file that is open for reading can have no exclusive one.
+ */
+int wse_db_open_untouched(const char *path, wse_db **db_r)
+{
+	wse_text uri = { 0 };
+	wse_text_add(&uri, "file:");
+	for (const unsigned char *c = (const unsigned char *)path; *c; c++)
+		wse_text_addf(&uri, "%%%02x", *c);
+	char *log = wse_strf("%s-wal", path);
+	wse_text_add(&uri, access(log, F_OK) == 0 ? "?vfs=unix-none" : "?immutable=1");
+	free(log);
+	int result = open_as(uri.data, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, db_r);
+	wse_text_free(&uri);
+	WSE_DB_TRY(result);
+	WSE_DB_TRY(run_script(*db_r, "PRAGMA locking_mode = EXCLUSIVE;"));
+	return run_script(*db_r, reader_settings);
 }
 
 void wse_db_close(wse_db **db)

@@ -19,6 +19,8 @@ typedef struct wse_db wse_db;
 
 /* The file must exist; NULL opens one in memory. Close the handle even if this fails. */
 int wse_db_open(const char *path, wse_db **db_r);
+/* For reading what no one writes. It makes and changes no file, if wse_db_abandon closes it. */
+int wse_db_open_untouched(const char *path, wse_db **db_r);
 void wse_db_close(wse_db **db);
 /* Closes it without writing anything more to the file, or removing the write-ahead log. */
 void wse_db_abandon(wse_db **db);

@@ -151,6 +151,21 @@ static wse_status check_required(const wse_settings *settings, const char *secti
 	return WSE_OK;
 }
 
+wse_status wse_settings_check_section(wse_settings *settings, const char *title, wse_error *err)
+{
+	const wse_section *section;
+	wse_entry *variable;
+	LL_FOREACH(settings->sections, section) {
+		if (wse_same(section->title, title))
+			WSE_TRY(check_section(settings, section, err));
+	}
+	LL_FOREACH(settings->variables, variable) {
+		if (wse_variable_key(variable, title))
+			WSE_TRY(check_variable(settings, variable, err));
+	}
+	return check_required(settings, title, err);
+}
+
 wse_status wse_settings_check(wse_settings *settings, wse_error *err)
 {
 	const wse_section *section;

@@ -49,6 +49,8 @@ void wse_settings_each_option(const wse_settings *settings,
 const char *wse_settings_peek(const wse_settings *settings, const char *section, const char *key);
 /* Refuses unknown sections and keys, wrong values and missing keys, naming place and choices. */
 wse_status wse_settings_check(wse_settings *settings, wse_error *err);
+/* The same for one section, whose keys are all declared. */
+wse_status wse_settings_check_section(wse_settings *settings, const char *title, wse_error *err);
 
 /* Once checked, from any thread, for declared keys. Text that is unset is NULL; a number, 0. */
 const char *wse_setting_text(const wse_settings *settings, const char *section, const char *key);
