@@ -137,7 +137,8 @@ static void add_cluster(exposition *out, wse_cluster *cluster)
 	struct membership membership = { .self = wse_cluster_self(cluster) };
 	wse_cluster_each_node(cluster, count_node, &membership);
 	add_plain(out, "cluster_nodes", "Living nodes that this one knows of.", membership.nodes);
-	add_plain(out, "shards_held", "Shards that this node holds.", membership.own_shards);
+	add_plain(out, "cluster_shards_held", "Shards that this node holds.",
+	          membership.own_shards);
 }
 
 static void add_part(const char *part, const char *cause, void *out)

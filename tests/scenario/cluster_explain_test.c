@@ -26,7 +26,7 @@ TEST(metrics_add_up_and_any_node_traces_and_tells_an_ending)
 	EXPECT_INT(metric(a, "events_published_total"), 0);
 	EXPECT_INT(metric(b, "events_published_total"), 3);
 	EXPECT_INT(metric(a, "cluster_nodes"), 2);
-	AWAIT(metric(a, "shards_held") == 32);
+	AWAIT(metric(a, "cluster_shards_held") == 32);
 	EXPECT_INT(test_count(rig_log(a), "posts to") + test_count(rig_log(b), "posts to"), 3);
 
 	EXPECT_DONE(wsevent(a, WORDS("cancel", sub->id)));
