@@ -65,30 +65,47 @@ TEST(a_commit_that_times_out_says_so_and_its_retry_is_not_stored_twice)
 	wse_pool_close(&other);
 }
 
-static void limit_stream(wse_rig_nats *nats, int messages)
+static void change_stream(wse_rig_nats *nats, const char *name, int value)
 {
 	json_t *info =
 		json_loads(rig_nats_request(nats, "$JS.API.STREAM.INFO." POOL_STREAM, ""), 0, NULL);
 	json_t *config = json_object_get(info, "config");
-	json_object_update_new(config, json_pack("{siss}", "max_msgs", messages, "discard", "new"));
+	json_object_update_new(config, json_pack("{siss}", name, value, "discard", "new"));
 	rig_nats_request(nats, "$JS.API.STREAM.UPDATE." POOL_STREAM,
 	                 test_keep(json_dumps(config, 0)));
 	json_decref(info);
-	AWAIT(stream_figure(nats, POOL_STREAM, "max_msgs") == messages);
+	AWAIT(stream_figure(nats, POOL_STREAM, name) == value);
+}
+
+/* The stream is made to forget ids after 100 ms, so it would store a repeat that was sent. */
+TEST(nodes_know_a_repeat_without_sending_it_even_if_they_came_later)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_pool *pools[3] = { OPEN_POOL(pool_in(nats)), OPEN_POOL(pool_in(nats)) };
+	change_stream(nats, "duplicate_window", 100000000);
+	commit_draft(pools[0], draft_of("other", "<e/>"));
+	wse_position first = commit_draft(pools[0], keyed_draft("key"));
+	REQUIRE_OK(wse_pool_refresh(pools[1], &test_error));
+	pools[2] = OPEN_POOL(pool_in(nats));
+	usleep(300000);
+	for (size_t i = 0; i < WSE_COUNT(pools); i++) {
+		EXPECT_INT(commit_draft(pools[i], keyed_draft("key")), first);
+		wse_pool_close(&pools[i]);
+	}
 }
 
 TEST(a_draft_that_is_refused_halfway_goes_on_where_it_stopped)
 {
 	wse_rig_nats *nats = rig_nats_start(1, "max_payload: 65536");
 	wse_pool *pool = OPEN_POOL(pool_in(nats));
-	limit_stream(nats, 2);
+	change_stream(nats, "max_msgs", 2);
 	submit_draft(pool, numbered_draft("tail", 1, 30, 10000), "30");
 	EXPECT_ERROR(try_commit(pool, draft_of("app", "<e/>")), WSE_FULL, "maximum messages");
 	EXPECT_ERROR(wse_pool_check_health(pool, &test_error), WSE_FULL, "maximum messages");
 	EXPECT_INT(count_numbered(pool, "tail"), 12);
 	EXPECT_STR(checkpoint_of(pool, "tail"), "");
 
-	limit_stream(nats, -1);
+	change_stream(nats, "max_msgs", -1);
 	REQUIRE_OK(wse_pool_flush(pool, &test_error));
 	EXPECT_INT(count_numbered(pool, "tail"), 30);
 	EXPECT_STR(checkpoint_of(pool, "tail"), "30");

@@ -83,6 +83,7 @@ size_t wse_draft_repack(wse_draft *draft, size_t record_size)
 void wse_draft_set_key(wse_draft *draft, const char *key)
 {
 	snprintf(draft->key, sizeof(draft->key), "%s", key);
+	draft->is_keyed = true;
 }
 
 void wse_draft_set_checkpoint(wse_draft *draft, wse_span checkpoint)

@@ -12,6 +12,7 @@ struct wse_draft {
 	size_t size; /* as it will count towards pool.max_size */
 	bool retain;
 	bool is_copy;
+	bool is_keyed;       /* by its publisher, and not by the writer */
 	char key[37];        /* "" if it has none */
 	wse_text checkpoint; /* its data is NULL if there is none */
 };

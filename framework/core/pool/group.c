@@ -54,8 +54,9 @@ static void identify(wse_pool_append *append, const struct wse_entry *entry, siz
 {
 	wse_draft *draft = entry->draft;
 	if (!*draft->key)
-		wse_draft_set_key(draft, wse_uuid_new().text);
+		snprintf(draft->key, sizeof(draft->key), "%s", wse_uuid_new().text);
 	snprintf(append->id, sizeof(append->id), "%s.%x", draft->key, (unsigned)index);
+	append->is_keyed = draft->is_keyed;
 	append->is_ordered = !entry->receipt || index + 1 < draft->record_count;
 	append->sent_at = index == entry->stored ? entry->sent_at : 0;
 }

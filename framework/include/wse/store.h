@@ -103,6 +103,7 @@ typedef struct {
 
 	/* The rest is for a shared log, where a commit that fails may have stored some appends. */
 	char id[48];     /* the same at every try */
+	bool is_keyed;   /* the id is a publisher's, who may have tried on another node */
 	bool is_ordered; /* the source's later appends must not be stored before this one */
 	/* 0 until `commit` may have stored it; then the lowest number that it can have. */
 	uint64_t sent_at;

@@ -7,6 +7,7 @@
 #include "repository/nats/pool/store.h"
 
 #define WAVE 256
+#define KEYS_MS 1000
 /* How many of a source's records are searched for one whose acknowledgement was lost. */
 #define MAX_SEARCH 16384
 
@@ -34,6 +35,7 @@ static wse_nats_message write_letter(wse_nats_pool *pool, const wse_pool_append 
 	wse_parcel parcel = {
 		.record = append->record,
 		.id = append->id,
+		.is_keyed = append->is_keyed,
 		.horizon = wse_follow_horizon(pool),
 		.retains = append->retained_count > 0,
 	};
@@ -144,16 +146,31 @@ static wse_status finish(wse_nats_pool *pool, wse_pool_append *append, bool is_n
 	return WSE_OK;
 }
 
+/* Gives their numbers to the appends that are in the stream already. */
+static wse_status find_repeats(wse_nats_pool *pool, const struct wave *wave, wse_error *err)
+{
+	bool has_keys = false;
+	for (wse_pool_append *append = wave->appends; append < wave->appends + wave->count;
+	     append++) {
+		if (append->is_keyed && is_unsent(append)) {
+			if (!has_keys)
+				wse_keys_catch_up(pool, KEYS_MS);
+			has_keys = true;
+			append->record.number = wse_keys_find(&pool->keys, append->id);
+		}
+		if (append->sent_at && is_unsent(append))
+			WSE_TRY(look_for(pool, append, err));
+	}
+	return WSE_OK;
+}
+
 static wse_status try_wave(wse_nats_pool *pool, void *arg, wse_error *err)
 {
 	const struct wave *wave = arg;
 	/* So that what cannot be sent is not in doubt. */
 	if (!wse_nats_is_connected(pool->nats))
 		WSE_TRY(wse_nats_check(pool->nats, err));
-	for (size_t i = 0; i < wave->count; i++) {
-		if (wave->appends[i].sent_at && is_unsent(&wave->appends[i]))
-			WSE_TRY(look_for(pool, &wave->appends[i], err));
-	}
+	WSE_TRY(find_repeats(pool, wave, err));
 	bool is_new[WAVE] = { false };
 	wse_status status = send_wave(pool, wave, is_new, err);
 	for (size_t i = 0; i < wave->count; i++)
@@ -164,6 +181,8 @@ static wse_status try_wave(wse_nats_pool *pool, void *arg, wse_error *err)
 static bool must_wait(const struct wave *wave, const wse_pool_append *append)
 {
 	for (const wse_pool_append *earlier = wave->appends; earlier < append; earlier++) {
+		if (append->is_keyed && wse_same(earlier->id, append->id))
+			return true;
 		if ((earlier->is_ordered || earlier->checkpoint.data) &&
 		    wse_same(earlier->record.source, append->record.source))
 			return true;

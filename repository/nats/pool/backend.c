@@ -17,6 +17,7 @@ static void close_pool(void *store)
 	wse_nats_pool *pool = store;
 	wse_follow_stop(pool);
 	wse_retained_free(pool);
+	wse_keys_free(&pool->keys);
 	free_stream(&pool->records);
 	free_stream(&pool->kept);
 	free(pool->record_prefix);
@@ -49,6 +50,7 @@ static wse_status open_pool(const char *location, void **store_r, uint64_t *iden
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.poked = PTHREAD_COND_INITIALIZER,
+		.keys.lock = PTHREAD_MUTEX_INITIALIZER,
 		.tables_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	if (connect_pool(pool, location, identity_r, err) != WSE_OK) {

@@ -16,6 +16,7 @@
 #define RECONNECTION_MS 1000
 #define HICCUP_MS 1500
 #define ELECTION_MS 15000
+#define MENDING_MS 100
 #define HORIZON_STEP 1024
 
 /* The next four expect the lock to be held. */
@@ -58,8 +59,10 @@ static void hear(natsMsg *message, void *arg)
 	natsMsg_Destroy(message);
 	wse_parcel parcel;
 	bool is_record = stored && wse_parcel_read(stored, &parcel);
-	if (is_record)
+	if (is_record) {
 		wse_window_add(pool->records.window, stored);
+		wse_keys_note(&pool->keys, &parcel);
+	}
 	pthread_mutex_lock(&pool->lock);
 	if (is_record) {
 		widen_horizon(&pool->horizon, &parcel, stored->sequence);
@@ -178,7 +181,8 @@ static int64_t look(wse_nats_pool *pool)
 	if (!is_well)
 		return err.status == WSE_UNAVAILABLE ? RETRY_MS : BEAT_MS;
 	pool->host.changed(pool->host.arg);
-	return mend_horizon(pool) ? 0 : BEAT_MS;
+	bool lacks_keys = wse_keys_catch_up(pool, MENDING_MS);
+	return mend_horizon(pool) || lacks_keys ? 0 : BEAT_MS;
 }
 
 static void *watch(void *arg)

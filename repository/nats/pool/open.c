@@ -8,7 +8,7 @@
 #include "repository/nats/pool/store.h"
 
 #define DESCRIPTION "wsevent's pool, format 1, identity "
-#define ID_WINDOW_NS 120000000000LL
+#define ID_WINDOW_NS (WSE_ID_WINDOW_MS * 1000000LL)
 #define RECORDS_WINDOW ((size_t)8 << 20)
 #define KEPT_WINDOW ((size_t)1 << 20)
 

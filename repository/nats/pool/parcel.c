@@ -11,6 +11,7 @@ enum {
 	RETAINS = 1 << 0,
 	HAS_CHECKPOINT = 1 << 1,
 	IS_ALONE = 1 << 2,
+	IS_KEYED = 1 << 3,
 };
 
 struct __attribute__((packed)) head {
@@ -42,6 +43,7 @@ void wse_parcel_write(const wse_parcel *parcel, wse_text *out)
 		.format = FORMAT,
 		.flags = (uint8_t)((parcel->retains ? RETAINS : 0) |
 		                   (parcel->is_alone ? IS_ALONE : 0) |
+		                   (parcel->is_keyed ? IS_KEYED : 0) |
 		                   (parcel->checkpoint.data ? HAS_CHECKPOINT : 0)),
 		.index = htole16((uint16_t)parcel->index),
 		.checkpoint_size = htole32((uint32_t)parcel->checkpoint.size),
@@ -80,6 +82,7 @@ bool wse_parcel_read(const wse_stored *stored, wse_parcel *parcel_r)
 		.record.time = (int64_t)le64toh(head.time),
 		.horizon = { le64toh(head.horizon_number), (int64_t)le64toh(head.horizon_time) },
 		.retains = head.flags & RETAINS,
+		.is_keyed = head.flags & IS_KEYED,
 		.is_alone = head.flags & IS_ALONE,
 		.index = le16toh(head.index),
 	};

@@ -19,6 +19,7 @@ typedef struct {
 	const char *id;         /* of a record, as in its Nats-Msg-Id */
 	wse_horizon horizon;    /* as the record's writer knew it */
 	bool retains;
+	bool is_keyed;
 	bool is_alone; /* a checkpoint that came after its record, and not with it */
 	size_t index;  /* that a retained event had in its record */
 } wse_parcel;

@@ -15,6 +15,14 @@
 #define WSE_PARCEL_ROOM 1024
 /* A mark of the back end's own, which says to which stream the others belong. */
 #define WSE_OWNER_MARK "~pool"
+/* How long JetStream knows a Nats-Msg-Id. */
+#define WSE_ID_WINDOW_MS 120000
+
+typedef struct {
+	pthread_mutex_t lock;  /* guards the rest */
+	struct wse_key *table; /* by id, and the oldest first */
+	uint64_t next;         /* the first record that it has not seen; 0 at first */
+} wse_keys;
 
 typedef struct {
 	wse_nats *nats;
@@ -32,6 +40,7 @@ typedef struct {
 	wse_pool_host host;
 	wse_nats_subscription *echoes;
 	pthread_t watchdog;
+	wse_keys keys;
 
 	pthread_mutex_t lock; /* guards these */
 	pthread_cond_t changed;
@@ -77,6 +86,14 @@ wse_status wse_follow_check(wse_nats_pool *pool, wse_error *err);
 typedef wse_status wse_attempt(wse_nats_pool *pool, void *arg, wse_error *err);
 /* Tries while it gives WSE_UNAVAILABLE, for as long as an election may be the cause. */
 wse_status wse_persevere(wse_nats_pool *pool, wse_attempt *attempt, void *arg, wse_error *err);
+
+/* keys.c */
+void wse_keys_note(wse_keys *keys, const wse_parcel *parcel);
+/* Reads, for about `ms`, recent records that were not echoed here. True if more can be read. */
+bool wse_keys_catch_up(wse_nats_pool *pool, int64_t ms);
+/* The number of the record with that id, or 0. */
+uint64_t wse_keys_find(wse_keys *keys, const char *id);
+void wse_keys_free(wse_keys *keys);
 
 /* append.c */
 wse_status wse_append_all(wse_nats_pool *pool, wse_pool_append *appends, size_t count,
