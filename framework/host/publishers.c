@@ -338,11 +338,10 @@ wse_status wse_publishers_remove(wse_publishers *self, const char *source, const
 
 void wse_publishers_remove_all(wse_publishers *self, const char *source)
 {
-	publisher *each, *next;
 	pthread_mutex_lock(&self->lock);
-	HASH_ITER(hh, self->all, each, next) {
+	for (const publisher *each = self->all; each; each = each->hh.next) {
 		if (wse_same(each->is.source, source))
-			dismiss(self, each, SOURCELESS);
+			wse_enrolment_erase(&each->is, self->stage->pool);
 	}
 	pthread_mutex_unlock(&self->lock);
 }

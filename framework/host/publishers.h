@@ -43,7 +43,7 @@ wse_status wse_publishers_check(wse_publishers *self, const char *source, const 
                                 wse_error *err);
 /* For the node that announces: makes up for what was not said while none did. */
 void wse_publishers_announce_all(wse_publishers *self);
-/* Ends the registrations of a source that is retired. */
+/* In a cluster: ends the registrations of a source that is retired, without waiting. */
 void wse_publishers_remove_all(wse_publishers *self, const char *source);
 
 #endif

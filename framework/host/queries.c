@@ -80,7 +80,7 @@ static void conclude(wse_queries *queries, struct query *query)
 		return;
 	query->reply(query->events, &query->err, query->arg);
 	wse_draft_free(&query->events);
-	free(query);
+	free(query); // NOLINT(clang-analyzer-unix.Malloc): one on a stack has no reply function
 }
 
 static void refuse(wse_queries *queries, struct query *query, const char *why)

@@ -180,16 +180,15 @@ void wse_answers_tell_all(wse_answers *answers, const wse_desk *desk)
 void wse_answers_start_afresh(wse_answers *answers, wse_desk *desk)
 {
 	char *prefix = wse_strf("%s/", wse_source_name(desk->source));
-	struct wse_answer *each, *next;
-	HASH_ITER(hh, answers->all, each, next) {
+	for (struct wse_answer *each = answers->all; each; each = each->hh.next) {
 		if (!each->text || !wse_starts_with(each->key, prefix) ||
 		    (each->claim_count && wse_same(each->text, YES)))
 			continue;
 		save(answers, each->key, NULL);
+		/* The mark's echo drops one that has no claims. */
 		wse_replace(&each->text, NULL);
 		for (size_t i = 0; i < each->claim_count; i++)
 			follow(answers, each->claims[i]);
-		drop_if_unused(answers, each);
 	}
 	free(prefix);
 }

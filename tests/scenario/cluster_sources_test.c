@@ -1,6 +1,4 @@
 /* Sources, demand and availability, among daemons that share one NATS server. */
-#include <signal.h>
-
 #include "tests/rig/cluster.h"
 #include "tests/scenario/command.h"
 #include "tests/scenario/demand_support.h"
@@ -119,11 +117,11 @@ TEST(a_late_answer_lets_exactly_the_events_after_an_acceptance_pass)
 	}
 	for (size_t i = 0; i < WSE_COUNT(subs); i++) {
 		/* On waking, it finds the answer and the event waiting side by side. */
-		kill(rig_pid(other), SIGSTOP);
+		rig_freeze(other);
 		puppet_accept(p, requests[i]);
 		puppet_say(p, "{'subject': 'ch-%zu', 'text': 'end'}", i);
 		AWAIT(events_stored(runner, "p") == i + 2);
-		kill(rig_pid(other), SIGCONT);
+		rig_thaw(other);
 		EXPECT_STR(pull_to_the_end(other, subs[i]), "end");
 	}
 	EXPECT_STR(status_of(other, refused), "REJECTED");
@@ -168,11 +166,11 @@ TEST(a_frozen_nodes_plugin_publishes_no_more_and_each_run_resumes_from_the_check
 	wse_rig *b = rig_node(nats, settings);
 	AWAIT(events_stored(b, "log") == 1);
 
-	kill(rig_pid(a), SIGSTOP);
+	rig_freeze(a);
 	test_append(log, "2\n");
 	await_log(b, RUNS_HERE);
 	AWAIT(events_stored(b, "log") == 2);
-	kill(rig_pid(a), SIGCONT);
+	rig_thaw(a);
 	await_log(a, "its plugin no longer runs on this node");
 
 	rig_stop(b);
@@ -218,10 +216,10 @@ TEST(a_source_outlasts_its_only_node_until_it_is_retired)
 TEST(a_node_that_hears_of_a_source_and_its_subscribers_at_once_finds_their_targets)
 {
 	wse_rig *sleeper = first_node(RIG_NO_SOURCE);
-	kill(rig_pid(sleeper), SIGSTOP);
+	rig_freeze(sleeper);
 	wse_rig *home = rig_node(nats, INBOX "targets = ch-*\n");
 	subscribe_json(home, "%s", wanting("'ch-1'", "'f'"));
-	kill(rig_pid(sleeper), SIGCONT);
+	rig_thaw(sleeper);
 	AWAIT(wse_same(active_rows(sleeper), "ch-1 op f"));
 }
 
