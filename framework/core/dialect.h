@@ -43,6 +43,8 @@ typedef enum {
 typedef struct {
 	const wse_catalog *catalog;
 	const wse_limits *limits;
+	/* Of a stored request: a target whose source this caller may not read has no owner. */
+	const wse_caller *reader;
 } wse_reading;
 
 struct wse_dialect {

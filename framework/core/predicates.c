@@ -187,8 +187,18 @@ static void index_target(wse_predicates *predicates, struct target *target)
 		(wse_listed_pattern){ .pattern = target->name, .value = target };
 }
 
+static const wse_source *find_owner(const wse_reading *reading, const char *target)
+{
+	const wse_source *owner = wse_catalog_find_owner(reading->catalog, target);
+	wse_error refusal;
+	if (owner && reading->reader &&
+	    wse_source_check_reader(owner, reading->reader, &refusal) != WSE_OK)
+		return NULL;
+	return owner;
+}
+
 /* Finds each target's owner, and returns the scopes of those that have one. */
-static wse_scope *route(wse_predicates *predicates, const wse_catalog *catalog, size_t *count_r)
+static wse_scope *route(wse_predicates *predicates, const wse_reading *reading, size_t *count_r)
 {
 	wse_scope *scopes = NULL;
 	for (size_t i = 0; i < predicates->count; i++) {
@@ -198,7 +208,7 @@ static wse_scope *route(wse_predicates *predicates, const wse_catalog *catalog, 
 			      compare_texts);
 		for (size_t j = 0; j < predicate->target_count; j++) {
 			struct target *target = &predicate->targets[j];
-			const wse_source *owner = wse_catalog_find_owner(catalog, target->name);
+			const wse_source *owner = find_owner(reading, target->name);
 			if (!owner)
 				continue;
 			target->source = wse_source_name(owner);
@@ -223,7 +233,7 @@ wse_status wse_predicates_select(wse_predicates **predicates, wse_filter **also,
 		return status;
 	}
 	size_t count = 0;
-	wse_scope *scopes = route(*predicates, reading->catalog, &count);
+	wse_scope *scopes = route(*predicates, reading, &count);
 	/* What was accepted differs between subscriptions, so none shares this filter. */
 	wse_filter *own = wse_filter_new(&kind, *predicates, wse_uuid_new().text, "predicates");
 	wse_filter *filter = wse_filter_both(&own, also);

@@ -52,6 +52,7 @@ void wse_stored_write(const wse_stored *stored, wse_span request, wse_text *out)
 		wse_text_addf(out, " edition=\"%" PRIu32 "\"", stored->edition);
 	wse_text_add(out, ">\n  <stored:Subscriber");
 	add_attribute(out, "owner", stored->origin.owner);
+	add_attribute(out, "admin", stored->origin.by_admin ? flag_name(true) : NULL);
 	add_attribute(out, "baseUrl", stored->origin.base_url);
 	add_attribute(out, "local", flag_name(stored->origin.local));
 	wse_text_add(out, "/>\n  <stored:Lease");
@@ -179,6 +180,7 @@ static wse_status read_origin(const xmlNode *root, wse_origin *origin, wse_error
 	const xmlNode *subscriber;
 	WSE_TRY(find(root, "Subscriber", &subscriber, err));
 	origin->owner = attribute(subscriber, "owner");
+	origin->by_admin = wse_same(attribute(subscriber, "admin"), flag_name(true));
 	origin->base_url = attribute(subscriber, "baseUrl");
 	if (!origin->base_url)
 		return refuse(subscriber, "baseUrl", "given", err);

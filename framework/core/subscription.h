@@ -19,6 +19,7 @@ typedef struct {
 	wse_uuid id;
 	bool local;           /* the subscriber came by loopback */
 	bool unshared;        /* in a cluster, no other node knows of it */
+	bool by_admin;        /* so no source's `readers` keep it out */
 	const char *owner;    /* NULL: anonymous */
 	const char *base_url; /* under which the subscriber reaches us, as "http://host:5985" */
 } wse_origin;

@@ -24,7 +24,12 @@ static wse_status read_terms(const wse_manager *manager, const wse_stored *store
 	if (!dialect)
 		return wse_fail(err, WSE_UNSUPPORTED, "its dialect \"%s\" is unknown here",
 		                stored->dialect);
-	WSE_TRY(dialect->restore(&manager->parts.reading, request, stored->source, terms_r, err));
+	/* The sources' `readers` and `targets` may have changed since it was made. */
+	wse_reading reading = manager->parts.reading;
+	reading.reader = &(wse_caller){ .user = stored->origin.owner,
+		                        .roles = stored->origin.by_admin ? WSE_ROLE_ADMIN : 0 };
+	WSE_TRY(dialect->restore(&reading, request, stored->source, terms_r, err));
+	WSE_TRY(wse_manager_check_reader(manager, terms_r->selection, reading.reader, err));
 	terms_r->in_process = stored->in_process;
 	manager->parts.routing.route_again(terms_r);
 	return WSE_OK;

@@ -175,6 +175,7 @@ static wse_origin origin_of(const wse_application *application)
 		                                                         : caller->user,
 		.base_url = application->base_url,
 		.local = caller->local,
+		.by_admin = caller->roles & WSE_ROLE_ADMIN,
 	};
 }
 

@@ -109,6 +109,30 @@ TEST(readers_hold_for_every_way_to_ask_in_json)
 	}
 }
 
+TEST(readers_that_were_named_later_hold_for_stored_subscriptions)
+{
+	const char *sources = "[source app]\nplugin = inbox\ntargets = open/**\n"
+			      "[source vault]\nplugin = inbox\nuri = urn:example:vault\n";
+	wse_rig *rig = start_with_users(sources);
+	wse_rig_sub *bobs = subscribe(rig, "vault", .as = bob);
+	wse_rig_sub *bosses = subscribe(rig, "vault", .as = boss);
+	const char *wish = "{'predicates': [{'targets': ['safe/a', 'open/a']}]}";
+	const char *id = json_string_value(json_object_get(rig_json(ask(rig, bob, wish)), "id"));
+
+	rig_restart(rig, test_format("[server]\nusers = users\nadmins = boss\n%s"
+	                             "readers = ann\ntargets = safe/**\n",
+	                             sources));
+	publish(rig, "vault", NULL, "<Secret>1</Secret>", .subject = "safe/a");
+	publish(rig, "app", NULL, "<News>2</News>", .subject = "open/a");
+	EXPECT_STR(rig_event_texts(pull(bosses)), "1");
+	EXPECT_GONE(bobs, "readers");
+	const char *pulled = rig_http(rig, "POST", test_format("/subscriptions/%s/pull", id),
+	                              .type = "application/json", .body = "{}", .as = bob)
+	                             ->body;
+	EXPECT_CONTAINS(pulled, "News");
+	EXPECT_LACKS(pulled, "Secret");
+}
+
 TEST(a_subscriber_can_neither_publish_nor_speak_for_a_publisher)
 {
 	static const char *const paths[] = { "events", "publishers", "publishers/x/heartbeat" };
