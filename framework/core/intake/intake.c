@@ -166,21 +166,6 @@ static unsigned nesting_of(wse_span json)
 	return deepest;
 }
 
-/* In valid JSON a CR is only ever white space, so CRLF and CR become LF, as they do in XML. */
-static wse_status add_json(wse_intake *intake, wse_span json, wse_error *err)
-{
-	if (!memchr(json.data, '\r', json.size))
-		return add_wrapped(intake, &json_wrapper, json, err);
-	char *plain = wse_alloc(json.size + 1);
-	size_t size = 0;
-	for (const char *c = json.data; c < json.data + json.size; c++)
-		if (*c != '\n' || c == json.data || c[-1] != '\r')
-			plain[size++] = (char)(*c == '\r' ? '\n' : *c);
-	wse_status status = add_wrapped(intake, &json_wrapper, (wse_span){ plain, size }, err);
-	free(plain);
-	return status;
-}
-
 wse_status wse_intake_json(wse_intake *intake, wse_span json, size_t first_line, wse_error *err)
 {
 	WSE_TRY(check_size(intake, json.size, err));
@@ -199,7 +184,7 @@ wse_status wse_intake_json(wse_intake *intake, wse_span json, size_t first_line,
 		return wse_fail(err, WSE_TOO_LARGE,
 		                "the JSON nests deeper than %u levels (limits.nesting)",
 		                intake->limits->nesting);
-	return add_json(intake, wse_span_trim(json), err);
+	return add_wrapped(intake, &json_wrapper, wse_span_trim(json), err);
 }
 
 static bool is_named_json(wse_span element)
