@@ -17,7 +17,9 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Additions raise the minor number. A plugin loads where the major is equal and the minor no less.
+/*
+ * Additions raise the minor number. A program loads the plugins that have its own major number,
+ * and a minor number no higher than its own.
  */
 #define WSE_ABI_MAJOR 1
 #define WSE_ABI_MINOR 1
@@ -38,6 +40,7 @@ typedef enum {
 	WSE_CHOICE,   /* `fallback` lists the choices, as "start|end"; the first is the default */
 } wse_option_type;
 
+/* These come in arrays, so no version adds a field. */
 typedef struct {
 	const char *name;
 	wse_option_type type;
@@ -62,7 +65,9 @@ typedef struct {
 
 extern const wse_plugin_descriptor wse_plugin_entry;
 
-/* Once in each plugin: WSE_PLUGIN("load", options, .start = start); `options` is an array or NULL.
+/*
+ * Once in each plugin, as in WSE_PLUGIN("load", options, .start = start). The options are counted
+ * by their size, so they must be an array, not a pointer to one; or NULL, if there are none.
  */
 #define WSE_PLUGIN(plugin_name, plugin_options, ...)                                              \
 	const wse_plugin_descriptor wse_plugin_entry = { .abi_major = WSE_ABI_MAJOR,              \
@@ -80,13 +85,18 @@ const char *wse_name(const wse_plugin *self);
 /* The instance's own `state_size` bytes, zero at first. */
 void *wse_state(wse_plugin *self);
 
-/* NULL if the option is unset. A choice is spelt as it was declared. */
+/*
+ * An option that is unset reads as NULL, 0 or false. So does one that was not declared, which is
+ * logged. A choice is spelt as it was declared.
+ */
 const char *wse_config_text(const wse_plugin *self, const char *option);
 /* One value of a WSE_LIST; NULL past the last. */
 const char *wse_config_item(const wse_plugin *self, const char *option, size_t index);
 /* A WSE_NUMBER, or a WSE_SIZE in bytes. */
 int64_t wse_config_number(const wse_plugin *self, const char *option);
+/* A WSE_DURATION. */
 int64_t wse_config_ms(const wse_plugin *self, const char *option);
+/* A WSE_BOOLEAN. */
 bool wse_config_flag(const wse_plugin *self, const char *option);
 
 typedef enum {
@@ -201,7 +211,10 @@ wse_status wse_set_via(wse_plugin *self, const char *via);
  * by its id, at once or later, from any thread. An answer that nobody awaits is ignored.
  */
 
-/* One thing that subscribers want. Datastore and filter are "" where any will do. */
+/*
+ * One thing that subscribers want. Datastore and filter are "" where any will do. Rows come in
+ * arrays, so no version adds a field.
+ */
 typedef struct {
 	const char *target; /* a subject, or a pattern */
 	const char *datastore;

@@ -15,7 +15,10 @@ wse_server *wse_server_new(void);
 /* Stops it, if it runs. Clears the pointer, and accepts NULL. */
 void wse_server_free(wse_server **server);
 
-/* Settings, before it starts. wse_server_set beats the environment, which beats the file. */
+/*
+ * Settings. wse_server_set beats the environment, which beats the file. Once the server is checked
+ * or started, these four fail with WSE_CONFLICT.
+ */
 wse_status wse_server_read_file(wse_server *server, const char *path, wse_error *err);
 wse_status wse_server_read_environment(wse_server *server, wse_error *err);
 /* "section.key=value", or "source.NAME.key=value". */
@@ -27,15 +30,16 @@ wse_status wse_server_set(wse_server *server, const char *assignment, wse_error 
 wse_status wse_server_add_source(wse_server *server, const char *name,
                                  const wse_plugin_descriptor *plugin, wse_error *err);
 
-/* Loads the plugins and checks every setting, without touching the state folder or the network. */
-wse_status wse_server_check(wse_server *server, wse_error *err);
-/* Checks, then starts serving on threads of its own. After a failure it can only be freed. */
-wse_status wse_server_start(wse_server *server, wse_error *err);
 /*
  * Before it starts. `fatal` is called at most once, on a thread of the server's, when it cannot do
  * what it was set up for and should be freed. The cause is in the log. It must not block.
  */
 void wse_server_on_fatal(wse_server *server, void (*fatal)(void *arg), void *arg);
+
+/* Loads the plugins and checks every setting, without touching the state folder or the network. */
+wse_status wse_server_check(wse_server *server, wse_error *err);
+/* Checks, then starts serving on threads of its own. After a failure it can only be freed. */
+wse_status wse_server_start(wse_server *server, wse_error *err);
 /* The first listener's URL, with its real port. Borrowed; NULL unless it runs. */
 const char *wse_server_url(const wse_server *server);
 /* Reads certificates and users again. If that fails, the old ones stay. */
@@ -54,10 +58,10 @@ wse_status wse_server_publish(wse_server *server, const char *source, const char
                               const char *action, wse_content content, const char *data,
                               size_t size, wse_error *err);
 
-/* Runs on the thread of the plugins, and should not block. It may call these three functions. */
+/* Runs on the plugins' thread, and should not block. It may publish, subscribe and unsubscribe. */
 typedef void wse_server_handler(const wse_notification *event, void *arg);
 
-/* As wse_subscribe. It lasts until the server is freed. */
+/* As wse_subscribe. It lasts until it is unsubscribed, or the server is freed. */
 wse_status wse_server_subscribe(wse_server *server, const char *source, const char *pattern,
                                 wse_beginning beginning, wse_server_handler *handler, void *arg,
                                 wse_error *err);

@@ -25,6 +25,7 @@ typedef enum {
 	WSE_BAD_SINK,  /* that address or its credentials cannot be used */
 } wse_status;
 
+/* A function that takes one fills it in when it fails. The pointer to it is never NULL. */
 typedef struct {
 	wse_status status;
 	char text[508];
