@@ -1,8 +1,6 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "base/text.h"
 

@@ -309,8 +309,7 @@ void wse_timer_set(wse_loop *loop, wse_timer *timer, int64_t deadline)
 	wse_timer_cancel(loop, timer);
 	timer->deadline = deadline;
 	wse_timers_add(&loop->timers, timer);
-	/* An alarm that comes early finds nothing due, which is cheaper than moving it each time.
-	 */
+	/* An early alarm finds nothing due, which is cheaper than moving it each time. */
 	if (deadline < loop->alarm_deadline)
 		set_alarm(loop, deadline);
 }
@@ -326,8 +325,7 @@ bool wse_timer_is_set(const wse_timer *timer)
 	return timer->slot != 0;
 }
 
-/* Rings every loop, or tells whether any has yet to answer. */
-/* In milliseconds. */
+/* Rings the loop, and returns for how many milliseconds it has kept work waiting. */
 static int64_t probe(wse_loop *loop)
 {
 	int64_t waited = 0;
@@ -356,6 +354,7 @@ wse_status wse_loops_check(int64_t patience, wse_error *err)
 	return status;
 }
 
+/* Tells whether any loop has yet to answer. With `wake`, it rings each first. */
 static bool poll_loops(bool wake)
 {
 	bool any_busy = false;

@@ -2,8 +2,6 @@
 
 #include <libxml/encoding.h>
 
-#include "base/memory.h"
-
 size_t wse_utf16_size(wse_span utf8)
 {
 	size_t units = 0;

@@ -54,8 +54,7 @@ static void refuse_attributes(xmlParserCtxt *parser)
 static int feed(void *arg, char *room, int room_size)
 {
 	struct reading *reading = arg;
-	/* It keeps five pointers for an attribute, in room that doubles, and two for a namespace.
-	 */
+	/* An attribute takes five pointers, in room that doubles, and a namespace two. */
 	if (reading->parser->maxatts > 20 * WSE_MOST_ATTRIBUTES ||
 	    reading->parser->nsNr > 2 * WSE_MOST_NAMESPACES) {
 		refuse_attributes(reading->parser);

@@ -1,4 +1,4 @@
-/* Reading and writing XML safely. Every document from outside goes through wse_xml_parse. */
+/* Reading and writing XML safely. Every tree of outside input comes from wse_xml_parse. */
 #ifndef WSE_BASE_XML_H
 #define WSE_BASE_XML_H
 

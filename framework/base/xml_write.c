@@ -1,6 +1,5 @@
 #include <libxml/chvalid.h>
 #include <libxml/xmlsave.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/xml.h"

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/memory.h"
 #include "core/intake/charset.h"
 #include "core/secrets.h"
 

@@ -1,8 +1,6 @@
 #include "soap/call.h"
 
 #include <libxml/encoding.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/xsd/xsd.h"

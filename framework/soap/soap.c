@@ -136,8 +136,7 @@ void wse_soap_add_routes(wse_service *service)
 		{ "POST", WSE_ONVIF_PATH "*/*", SUBSCRIBERS, .handle = serve_source },
 		{ "POST", WSE_WRITE_END_PATH "*", SUBSCRIBERS, .handle = serve_any },
 		{ "POST", "/wsman-anon/identify", 0, .handle = serve_anonymous },
-		/* A GET can hold no token, and a client needs the contract before it can send one.
-		 */
+		/* A GET holds no token, and a client needs the contract before it sends one. */
 		{ "GET", "/wsman", SUBSCRIBERS, .handle = wse_contract_serve },
 		{ "POST", "/admin/import-openwsman", WSE_ROLE_ADMIN, .handle = wse_wsman_import },
 	};

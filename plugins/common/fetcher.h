@@ -38,8 +38,7 @@ typedef struct {
 	const char *body;           /* to POST; NULL for a GET */
 	size_t size;
 	size_t max_size; /* of the reply's body */
-	int64_t timeout; /* ms that the server may stay silent; waiting for the pool is not counted
-	                  */
+	int64_t timeout; /* ms that the server may stay silent, apart from waits for the pool */
 	void (*done)(wse_plugin *plugin, const fetch_reply *reply, void *arg);
 	void *arg;
 } fetch_request;

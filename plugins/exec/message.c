@@ -53,8 +53,7 @@ static json_t *next_value(const char **at, const char *end, const char **start_r
 	return value;
 }
 
-/* The member "json" as it was written: encoding it again would turn 0.1 into 0.10000000000000001.
- */
+/* The member "json" as written: encoding it again would turn 0.1 into 0.10000000000000001. */
 static void find_json(message *self, const char *at, const char *end)
 {
 	for (at += strspn(at, " \t\r"); *at != '}'; at += strspn(at, " \t\r")) {

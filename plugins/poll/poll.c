@@ -1,6 +1,5 @@
 /* Fetches a URL again and again, and publishes what each reply holds. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

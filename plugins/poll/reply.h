@@ -6,7 +6,7 @@
 
 /*
  * Publishes its events as one batch, in the source's `format`, and counts them. It fails, with no
- * event, if the reply is malformed; and it fails, having published the rest, if one is refused.
+ * event, if the reply is malformed. An event that the host refuses is left out of both.
  */
 wse_status reply_publish(wse_plugin *plugin, const fetch_reply *reply, size_t *count_r,
                          wse_error *err);

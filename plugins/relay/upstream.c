@@ -10,8 +10,7 @@
 #include "request.h"
 #include "xml.h"
 
-/* Milliseconds that a Subscribe may take on its way, since upstream counts back from its arrival.
- */
+/* Milliseconds that a Subscribe may be on its way: upstream counts back from its arrival. */
 #define TRAVEL_TIME 1000
 
 struct upstream {

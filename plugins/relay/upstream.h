@@ -15,8 +15,7 @@ upstream *upstream_new(wse_plugin *plugin, const audience *local,
 /* From `stop`. The subscription stays, for the next start to take over. */
 void upstream_free(upstream *self);
 
-/* Follows the source, from where the checkpoint says, else from now. Harmless if it does already.
- */
+/* Follows the source, from the checkpoint, else from now. Harmless if it does already. */
 void upstream_follow(upstream *self);
 /* Unsubscribes, and forgets its place. */
 void upstream_leave(upstream *self);

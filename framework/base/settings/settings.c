@@ -132,8 +132,9 @@ static wse_entry *nth_entry(wse_entry *list, const char *key, size_t index)
 	return list;
 }
 
-wse_entry *wse_entry_find(const wse_settings *settings, const char *section, const char *key,
-                          size_t index)
+/* The key's `index`th value in the highest layer that has the key, or NULL. */
+static wse_entry *find_entry(const wse_settings *settings, const char *section, const char *key,
+                             size_t index)
 {
 	const wse_section *written = find_section(settings, section);
 	if (written && nth_entry(written->overrides, key, 0))
@@ -165,14 +166,14 @@ wse_status wse_settings_override(wse_settings *settings, const char *assignment,
 void wse_settings_supply(wse_settings *settings, const char *section, const char *key,
                          const char *value, const char *place)
 {
-	if (value && !wse_entry_find(settings, section, key, 0))
+	if (value && !find_entry(settings, section, key, 0))
 		wse_entry_add(&wse_section_open(settings, wse_span_of(section), place)->from_file,
 		              wse_span_of(key), wse_span_of(value), place);
 }
 
 const char *wse_settings_peek(const wse_settings *settings, const char *section, const char *key)
 {
-	const wse_entry *entry = wse_entry_find(settings, section, key, 0);
+	const wse_entry *entry = find_entry(settings, section, key, 0);
 	return entry ? entry->value : NULL;
 }
 
@@ -204,7 +205,7 @@ bool wse_key_applies(const wse_key *key, const char *section)
 	return strcmp(key->section, section) == 0;
 }
 
-const wse_key *wse_key_find(const wse_settings *settings, const char *section, const char *name)
+static const wse_key *find_key(const wse_settings *settings, const char *section, const char *name)
 {
 	const wse_key *key = settings->keys;
 	while (key && !(strcasecmp(key->option->name, name) == 0 && wse_key_applies(key, section)))
@@ -215,7 +216,7 @@ const wse_key *wse_key_find(const wse_settings *settings, const char *section, c
 const wse_option *wse_settings_option(const wse_settings *settings, const char *section,
                                       const char *key)
 {
-	const wse_key *declared = wse_key_find(settings, section, key);
+	const wse_key *declared = find_key(settings, section, key);
 	return declared ? declared->option : NULL;
 }
 
@@ -234,9 +235,9 @@ void wse_settings_each_option(const wse_settings *settings,
 const char *wse_setting_item(const wse_settings *settings, const char *section, const char *key,
                              size_t index)
 {
-	const wse_key *declared = wse_key_find(settings, section, key);
+	const wse_key *declared = find_key(settings, section, key);
 	WSE_ASSERT(declared);
-	const wse_entry *entry = wse_entry_find(settings, section, key, index);
+	const wse_entry *entry = find_entry(settings, section, key, index);
 	const char *value = entry ? entry->value : index == 0 ? declared->fallback : NULL;
 	return value && *value ? value : NULL;
 }
@@ -263,7 +264,7 @@ bool wse_setting_flag(const wse_settings *settings, const char *section, const c
 wse_status wse_setting_fail(const wse_settings *settings, const char *section, const char *key,
                             size_t index, wse_error *err, const char *format, ...)
 {
-	const wse_entry *entry = wse_entry_find(settings, section, key, index);
+	const wse_entry *entry = find_entry(settings, section, key, index);
 	const wse_section *written = find_section(settings, section);
 	const char *place = entry ? entry->place : written ? written->place : NULL;
 	wse_text words = { 0 };

@@ -31,8 +31,7 @@ xmlNode *wse_candidate_element(wse_candidate *candidate)
 		if (wse_xml_parse(candidate->event->xml, NULL, WSE_XML_MAX_DEPTH, &candidate->tree,
 		                  &ignored) != WSE_OK)
 			return NULL;
-		/* Without this, putting two siblings in order means walking from one to the other.
-		 */
+		/* Otherwise ordering two siblings means walking from one to the other. */
 		xmlXPathOrderDocElems(candidate->tree);
 		candidate->longest_run = longest_run_below(xmlDocGetRootElement(candidate->tree));
 	}

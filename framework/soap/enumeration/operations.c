@@ -13,8 +13,7 @@
 #include "soap/wsman/faults.h"
 #include "soap/wsman/headers.h"
 
-/* Then a UUID, and in a cluster "@" and the node's. A subscription's context starts with "uuid:".
- */
+/* Then a UUID, and in a cluster "@" and the node's. A subscription's starts with "uuid:". */
 #define CONTEXT_PREFIX "enumeration:"
 /* A search holds a worker, so it gets no longer, whatever the client allows. */
 #define LONGEST_SEARCH WSE_SECONDS(30)

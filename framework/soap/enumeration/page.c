@@ -1,7 +1,6 @@
 #include "soap/enumeration/page.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "base/utf16.h"
 #include "soap/reply.h"
 #include "soap/wsman/describe.h"

@@ -1,7 +1,5 @@
 #include "soap/eventing/filter.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "core/filter/subject.h"
 #include "distribution/signature.h"

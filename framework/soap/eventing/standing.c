@@ -1,6 +1,5 @@
 #include "soap/eventing/standing.h"
 
-#include "base/memory.h"
 #include "host/host.h"
 #include "soap/reply.h"
 

@@ -1,7 +1,5 @@
 #include "soap/onvif/security.h"
 
-#include <string.h>
-
 #include "base/clock.h"
 #include "base/utf16.h"
 #include "base/xsd/xsd.h"

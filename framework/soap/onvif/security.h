@@ -11,8 +11,10 @@ bool wse_security_is_understood(const xmlNode *header);
  * The call must then be freed unanswered.
  */
 bool wse_security_present_token(wse_call *call);
-/* Fails if the token was refused or the Timestamp is over. Wipes the token, lest it be stored or
- * forwarded. */
+/*
+ * Fails if the token was refused or the Timestamp is over. Wipes the token, lest it be stored or
+ * forwarded.
+ */
 wse_status wse_security_check(wse_call *call);
 
 #endif

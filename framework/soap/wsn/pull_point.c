@@ -15,8 +15,7 @@
 
 #define FACTORY WSE_WSN_ACTIONS "/CreatePullPoint"
 #define PULL_POINT WSE_WSN_ACTIONS "/PullPoint"
-/* The source of what another producer sent: whole NotificationMessages. None of ours is so named.
- */
+/* The source of the whole NotificationMessages that others sent. None of ours is so named. */
 #define FOREIGN_SOURCE "(Notify)"
 
 static wse_status handle_create(wse_call *call)
