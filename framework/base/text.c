@@ -32,6 +32,18 @@ bool wse_span_equals(wse_span span, const char *string)
 	       (!span.size || memcmp(span.data, string, span.size) == 0);
 }
 
+bool wse_span_starts_with(wse_span span, const char *prefix)
+{
+	return wse_span_equals((wse_span){ span.data, WSE_MIN(span.size, strlen(prefix)) }, prefix);
+}
+
+wse_span wse_span_skip_bom(wse_span span)
+{
+	if (!wse_span_starts_with(span, WSE_UTF8_BOM))
+		return span;
+	return (wse_span){ span.data + strlen(WSE_UTF8_BOM), span.size - strlen(WSE_UTF8_BOM) };
+}
+
 wse_span wse_text_span(const wse_text *text)
 {
 	return (wse_span){ text->data ? text->data : "", text->size };

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#define WSE_UTF8_BOM "\xEF\xBB\xBF"
+
 typedef struct {
 	const char *data;
 	size_t size;
@@ -23,6 +25,9 @@ wse_span wse_span_of(const char *string);
 /* Without the white space, as XML defines it, at both ends. */
 wse_span wse_span_trim(wse_span span);
 bool wse_span_equals(wse_span span, const char *string);
+bool wse_span_starts_with(wse_span span, const char *prefix);
+/* Without the WSE_UTF8_BOM that it may start with. */
+wse_span wse_span_skip_bom(wse_span span);
 
 /* Borrowed until the text next changes. Never holds NULL. */
 wse_span wse_text_span(const wse_text *text);

@@ -193,6 +193,17 @@ xmlNode *wse_xml_child(const xmlNode *parent, const char *ns, const char *name)
 	return NULL;
 }
 
+bool wse_xml_holds_text(const xmlNode *element)
+{
+	for (const xmlNode *child = element ? element->children : NULL; child;
+	     child = child->next) {
+		if ((child->type == XML_TEXT_NODE || child->type == XML_CDATA_SECTION_NODE) &&
+		    !xmlIsBlankNode(child))
+			return true;
+	}
+	return false;
+}
+
 static char *take_trimmed(xmlChar *value)
 {
 	if (!value)

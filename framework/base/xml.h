@@ -8,6 +8,9 @@
 #include "base/text.h"
 
 #define WSE_NS "urn:wsevent:1"
+#define WSE_XSI_NS "http://www.w3.org/2001/XMLSchema-instance"
+/* U+FFFD, in UTF-8. */
+#define WSE_REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
 /* The deepest nesting that libxml2 reads. */
 #define WSE_XML_MAX_DEPTH 256
@@ -32,6 +35,8 @@ xmlNode *wse_xml_next(const xmlNode *element);
 xmlNode *wse_xml_child(const xmlNode *parent, const char *ns, const char *name);
 bool wse_xml_is(const xmlNode *element, const char *ns, const char *name);
 const char *wse_xml_namespace(const xmlNode *element);
+/* Has the element text of its own, apart from white space? */
+bool wse_xml_holds_text(const xmlNode *element);
 /* Trimmed copies for the caller to free, or NULL. */
 char *wse_xml_text(const xmlNode *element);
 char *wse_xml_attribute(const xmlNode *element, const char *ns, const char *name);

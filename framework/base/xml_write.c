@@ -4,8 +4,6 @@
 #include "base/memory.h"
 #include "base/xml.h"
 
-#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
-
 /* The length of the character at the start of `text`, or 0 if XML cannot carry it. */
 static size_t character_size(wse_span text)
 {
@@ -54,7 +52,7 @@ static void add_escaped(wse_text *out, wse_span text, bool in_attribute)
 			continue;
 		}
 		wse_text_add_span(out, (wse_span){ text.data + copied, at - copied });
-		wse_text_add(out, substitute ? substitute : REPLACEMENT_CHARACTER);
+		wse_text_add(out, substitute ? substitute : WSE_REPLACEMENT_CHARACTER);
 		copied = ++at;
 	}
 	wse_text_add_span(out,

@@ -7,9 +7,6 @@
 #include "soap/onvif/security.h"
 #include "soap/skeleton.h"
 
-/* WS-Management R13.4-1 and DPWS R0025. It keeps a fault that quotes one within 4096 bytes. */
-#define LONGEST_URI 2048
-
 static bool is_addressing_header(const wse_call *call, const xmlNode *header)
 {
 	static const char *const names[] = { "To",      "Action", "MessageID", "ReplyTo",
@@ -63,7 +60,7 @@ static wse_status check_blocks(wse_call *call)
 
 static wse_status check_message_id(wse_call *call)
 {
-	if (!call->message_id || strlen(call->message_id) <= LONGEST_URI)
+	if (!call->message_id || strlen(call->message_id) <= WSE_SOAP_LONGEST_URI)
 		return WSE_OK;
 	*call->message_id = '\0';
 	return wse_call_refuse_header(call,
@@ -145,7 +142,7 @@ static bool is_offered(const wse_call *call, const wse_operation *operation, con
 
 static wse_status refuse_action(wse_call *call, const wse_fault *fault, const char *problem)
 {
-	char action[LONGEST_URI / 8];
+	char action[WSE_SOAP_LONGEST_URI / 8];
 	wse_copy_cut(action, sizeof(action), call->action);
 	bool wrapped = call->form.addressing == &wse_wsa10;
 	wse_text_add(&call->detail, wrapped ? "<wsa:ProblemAction>" : "");

@@ -82,6 +82,14 @@ wse_status wse_call_read_number(wse_call *call, const xmlNode *element, int64_t 
 	return status;
 }
 
+wse_status wse_call_read_lease(wse_call *call, const xmlNode *element, wse_lease_request *lease_r)
+{
+	char *text = wse_xml_text(element);
+	wse_status status = wse_lease_read(text, lease_r, &call->err);
+	free(text);
+	return status;
+}
+
 static void choose_dialect(wse_call *call)
 {
 	const wse_envelope *envelope = &call->envelope;
@@ -133,6 +141,20 @@ wse_status wse_call_parse(wse_call *call, wse_span bytes)
 		return wse_call_open(call, xmlDocGetRootElement(call->doc));
 	choose_dialect(call);
 	return status == WSE_INVALID ? wse_call_blame_outline(call) : status;
+}
+
+wse_status wse_call_take_terms(wse_call *call, wse_status status, wse_terms *terms_r,
+                               wse_error *err)
+{
+	*terms_r = (wse_terms){ 0 };
+	if (status == WSE_OK)
+		status = call->dialect->read_terms(call, terms_r);
+	if (status != WSE_OK) {
+		wse_terms_free(terms_r);
+		*err = call->err;
+	}
+	wse_call_clear(call);
+	return status;
 }
 
 void wse_call_clear(wse_call *call)

@@ -107,10 +107,19 @@ wse_status wse_call_read_duration(wse_call *call, const xmlNode *element, int64_
 wse_status wse_call_read_number(wse_call *call, const xmlNode *element, int64_t least,
                                 int64_t *number);
 
+/* Reads an expiry; with no element, the default is asked for. WSE_BAD_LEASE. */
+wse_status wse_call_read_lease(wse_call *call, const xmlNode *element, wse_lease_request *lease_r);
+
 /* Starts as { .reading = ... }, with the request and the service if there are any. */
 wse_status wse_call_parse(wse_call *call, wse_span bytes);
 /* The same for an envelope in a tree, which is borrowed. */
 wse_status wse_call_open(wse_call *call, const xmlNode *envelope);
+/*
+ * Ends a call that is only read: unless `status` is a failure already, it reads the terms. Either
+ * way it clears the call.
+ */
+wse_status wse_call_take_terms(wse_call *call, wse_status status, wse_terms *terms_r,
+                               wse_error *err);
 void wse_call_clear(wse_call *call);
 
 /* The SOAP dialect that `core` is part of; NULL if it belongs to another front end. */

@@ -10,9 +10,16 @@
 #define WSE_WSA10_NS "http://www.w3.org/2005/08/addressing"
 #define WSE_WSMAN_URI "http://schemas.dmtf.org/wbem/wsman/1/wsman"
 #define WSE_WSMAN_NS WSE_WSMAN_URI ".xsd"
+#define WSE_WSS_URI "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-"
+#define WSE_SECURITY_NS WSE_WSS_URI "wssecurity-secext-1.0.xsd"
+#define WSE_XPATH_DIALECT "http://www.w3.org/TR/1999/REC-xpath-19991116"
+/* For an event that has no action, in a protocol that names none for it. */
+#define WSE_EVENT_ACTION WSE_NS "/Event"
 
 /* The size of envelope that every peer takes (WS-Management R13.1-3, DPWS R0026). */
 #define WSE_SOAP_SAFE_SIZE 32767
+/* WS-Management R13.4-1 and DPWS R0025. It keeps a fault that quotes one within 4096 bytes. */
+#define WSE_SOAP_LONGEST_URI 2048
 /* In one message, whatever the subscriber allows. */
 #define WSE_SOAP_MOST_EVENTS 10000
 

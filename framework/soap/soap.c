@@ -147,16 +147,8 @@ wse_status wse_soap_read_terms(const wse_reading *reading, wse_span request, wse
                                wse_error *err)
 {
 	wse_call call = { .reading = reading };
-	*terms_r = (wse_terms){ 0 };
 	wse_status status = wse_call_parse(&call, request);
 	if (status == WSE_OK)
 		status = wse_call_admit(&call, NULL);
-	if (status == WSE_OK)
-		status = call.dialect->read_terms(&call, terms_r);
-	if (status != WSE_OK) {
-		wse_terms_free(terms_r);
-		*err = call.err;
-	}
-	wse_call_clear(&call);
-	return status;
+	return wse_call_take_terms(&call, status, terms_r, err);
 }

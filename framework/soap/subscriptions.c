@@ -62,16 +62,7 @@ wse_status wse_soap_restore(const wse_reading *reading, const xmlNode *stored, c
 		.restoring = true,
 		.utf16 = wse_soap_is_true(envelope, NULL, CAME_IN_UTF16),
 	};
-	*terms_r = (wse_terms){ 0 };
-	wse_status status = wse_call_open(&call, envelope);
-	if (status == WSE_OK)
-		status = call.dialect->read_terms(&call, terms_r);
-	if (status != WSE_OK) {
-		wse_terms_free(terms_r);
-		*err = call.err;
-	}
-	wse_call_clear(&call);
-	return status;
+	return wse_call_take_terms(&call, wse_call_open(&call, envelope), terms_r, err);
 }
 
 /* The UUID's text in the manager's URL, as posted to or as wsa:To has it; or NULL. */

@@ -11,7 +11,6 @@
 #include "base/settings/internal.h"
 
 #define LONGEST_LINE 8192
-#define UTF8_BOM "\xEF\xBB\xBF"
 #define COMMENT_MARKS ";#"
 
 typedef struct {
@@ -90,7 +89,7 @@ static const char *check_unseen_spaces(const char *line)
 		{ "\u00A0", "the line holds a no-break space (U+00A0); type a plain one" },
 		{ "\u202F", "the line holds a no-break space (U+202F); type a plain one" },
 		{ "\u200B", "the line holds a zero-width space (U+200B); remove it" },
-		{ UTF8_BOM, "the line holds a zero-width space (U+FEFF); remove it" },
+		{ WSE_UTF8_BOM, "the line holds a zero-width space (U+FEFF); remove it" },
 	};
 	const char *comment = find_comment(line);
 	for (size_t i = 0; i < WSE_COUNT(spaces); i++) {
@@ -117,8 +116,7 @@ static const char *read_line(reader *self, const char *line, size_t size)
 		return "the file holds NUL bytes, as UTF-16 does; save it as UTF-8";
 	if (size > LONGEST_LINE)
 		return "the line is longer than 8192 bytes";
-	if (wse_starts_with(line, UTF8_BOM))
-		line += strlen(UTF8_BOM);
+	line = wse_span_skip_bom((wse_span){ line, size }).data;
 	line += strspn(line, " \t");
 	const char *problem = check_encoding(line);
 	if (problem)

@@ -10,7 +10,6 @@
 #include "core/pool/record.h"
 
 #define LONGEST_LABEL 4096
-#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
 struct wse_intake {
 	wse_draft *draft;
@@ -68,7 +67,7 @@ static bool is_printable(wse_intake *intake, wse_span label)
 	if (intake->scratch.size != label.size)
 		return false;
 	wse_xml_add_text(&intake->scratch, label);
-	return !strstr(intake->scratch.data + label.size, REPLACEMENT_CHARACTER);
+	return !strstr(intake->scratch.data + label.size, WSE_REPLACEMENT_CHARACTER);
 }
 
 static wse_status check_label(wse_intake *intake, const char *what, const char *label,

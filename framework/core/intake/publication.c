@@ -19,19 +19,13 @@ typedef struct {
 typedef wse_status body_reader(publication *self, wse_error *err);
 typedef wse_status line_reader(publication *self, wse_span line, size_t number, wse_error *err);
 
-static bool begins_with(wse_span body, const char *mark)
-{
-	return body.size >= strlen(mark) && memcmp(body.data, mark, strlen(mark)) == 0;
-}
-
 static wse_status skip_byte_order_mark(wse_span *body, wse_error *err)
 {
-	if ((begins_with(*body, "\xFF\xFE") || begins_with(*body, "\xFE\xFF")) &&
+	if ((wse_span_starts_with(*body, "\xFF\xFE") || wse_span_starts_with(*body, "\xFE\xFF")) &&
 	    memchr(body->data, '\0', body->size))
 		return wse_fail(err, WSE_INVALID,
 		                "this is UTF-16: save it as UTF-8, or send it with charset=utf-16");
-	if (begins_with(*body, "\xEF\xBB\xBF"))
-		*body = (wse_span){ body->data + 3, body->size - 3 };
+	*body = wse_span_skip_bom(*body);
 	return WSE_OK;
 }
 

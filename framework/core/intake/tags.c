@@ -16,11 +16,6 @@ static const char *next_tag(const char *at, const char *end)
 	return found ? found : end;
 }
 
-static bool begins(const char *at, const char *end, const char *what)
-{
-	return (size_t)(end - at) >= strlen(what) && memcmp(at, what, strlen(what)) == 0;
-}
-
 static size_t count_attributes(const char *at, const char *end)
 {
 	size_t count = 0;
@@ -40,10 +35,11 @@ wse_status wse_tags_check(wse_span xml, wse_error *err)
 	const size_t shortest = WSE_MOST_ATTRIBUTES * SHORTEST_ATTRIBUTE;
 	const char *end = xml.data + xml.size;
 	for (const char *at = next_tag(xml.data, end); (size_t)(end - at) > shortest;) {
+		wse_span rest = { at, (size_t)(end - at) };
 		const char *next = next_tag(at + 1, end);
-		if (begins(at, end, "<![CDATA["))
+		if (wse_span_starts_with(rest, "<![CDATA["))
 			next = next_tag(find(at, end, "]]>"), end);
-		else if (begins(at, end, "<!--"))
+		else if (wse_span_starts_with(rest, "<!--"))
 			next = next_tag(find(at, end, "-->"), end);
 		else if ((size_t)(next - at) > shortest &&
 		         count_attributes(at, next) > WSE_MOST_ATTRIBUTES)

@@ -6,8 +6,6 @@
 #include "base/memory.h"
 #include "base/xsd/xsd.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 static wse_status refuse_syntax(wse_span body, json_error_t *error, wse_error *err)
 {
 	if (memchr(body.data, '\0', body.size))
@@ -23,9 +21,7 @@ static wse_status refuse_syntax(wse_span body, json_error_t *error, wse_error *e
 
 wse_status wse_json_parse(wse_span body, json_t **object_r, wse_error *err)
 {
-	const size_t mark = strlen(BYTE_ORDER_MARK);
-	if (body.size >= mark && memcmp(body.data, BYTE_ORDER_MARK, mark) == 0)
-		body = (wse_span){ body.data + mark, body.size - mark };
+	body = wse_span_skip_bom(body);
 	*object_r = NULL;
 	if (!body.size)
 		return wse_fail(err, WSE_INVALID, "the JSON is empty, and must be an object");

@@ -84,7 +84,7 @@ static wse_status read_lease(wse_call *call, wse_enumeration *enumeration, wse_l
 	wse_lease_request request;
 	if (!expires)
 		return WSE_OK;
-	wse_status status = wse_eventing_read_lease(call, expires, &request);
+	wse_status status = wse_call_read_lease(call, expires, &request);
 	if (status == WSE_OK)
 		status = wse_lease_grant(&policy, &request, lease_r, &call->err);
 	enumeration->expires = lease_r->deadline;

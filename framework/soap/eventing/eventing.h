@@ -38,8 +38,6 @@ wse_status wse_eventing_unsubscribe(wse_call *call);
 wse_status wse_eventing_find_delivery(wse_call *call, const xmlNode **delivery_r);
 /* wse_style_start with the Subscribe's NotifyTo, which has to be there, and its EndTo. */
 wse_status wse_eventing_start_push(wse_call *call, const xmlNode *delivery, wse_terms *terms);
-wse_status wse_eventing_read_lease(wse_call *call, const xmlNode *expires,
-                                   wse_lease_request *lease_r);
 
 /* Adds the element wse:SubscriptionManager. */
 void wse_eventing_add_manager(wse_text *out, const wse_subscription *subscription);

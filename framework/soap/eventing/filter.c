@@ -103,7 +103,7 @@ static wse_status read_selectors(const wse_filter_source *source, wse_filter **f
 }
 
 const wse_filter_language wse_filter_languages_2004[] = {
-	{ "http://www.w3.org/TR/1999/REC-xpath-19991116", read_envelope_xpath },
+	{ WSE_XPATH_DIALECT, read_envelope_xpath },
 	{ WSE_WSMAN_URI "/filter/eventRootXPath", wse_read_event_xpath },
 	{ WSE_WSMAN_URI "/SelectorFilter", read_selectors },
 	{ "http://schemas.microsoft.com/wbem/wsman/1/WQL", read_query },
@@ -142,12 +142,7 @@ static const wse_filter_language *find_language(wse_call *call, const wse_filter
 static bool has_mixed_content(const xmlNode *element)
 {
 	size_t elements = xmlChildElementCount((xmlNode *)element);
-	for (const xmlNode *child = element->children; child && elements; child = child->next) {
-		if ((child->type == XML_TEXT_NODE || child->type == XML_CDATA_SECTION_NODE) &&
-		    !xmlIsBlankNode(child))
-			return true;
-	}
-	return elements > 1;
+	return elements > 1 || (elements == 1 && wse_xml_holds_text(element));
 }
 
 wse_status wse_eventing_read_filter(wse_call *call, const wse_filtering *filtering,

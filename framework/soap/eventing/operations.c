@@ -32,15 +32,6 @@ wse_status wse_eventing_start_push(wse_call *call, const xmlNode *delivery, wse_
 	                       terms);
 }
 
-wse_status wse_eventing_read_lease(wse_call *call, const xmlNode *expires,
-                                   wse_lease_request *lease_r)
-{
-	char *text = wse_xml_text(expires);
-	wse_status status = wse_lease_read(text, lease_r, &call->err);
-	free(text);
-	return status;
-}
-
 static wse_status read_lease(wse_call *call, wse_lease_request *lease_r)
 {
 	const wse_eventing_dialect *dialect = dialect_of(call);

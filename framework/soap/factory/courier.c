@@ -39,7 +39,7 @@ void wse_soap_courier(const wse_recipient *to, const wse_letter *letter, wse_tex
                       wse_text *body)
 {
 	const wse_event *event = letter->event;
-	const char *action = *event->action ? event->action : WSE_NS "/Event";
+	const char *action = *event->action ? event->action : WSE_EVENT_ACTION;
 	wse_soap_form form = form_of(to);
 	wse_envelope_open(body, form, " xmlns:w=\"" WSE_NS "\"", action, letter->id);
 	wse_xml_add_leaf(body, "wsa:To", to->address);

@@ -13,10 +13,7 @@ const xmlNode *wse_factory_field(const wse_call *call, const char *name)
 
 wse_status wse_factory_read_lease(wse_call *call, wse_lease_request *lease_r)
 {
-	char *text = wse_xml_text(wse_factory_field(call, "Expires"));
-	wse_status status = wse_lease_read(text, lease_r, &call->err);
-	free(text);
-	return status;
+	return wse_call_read_lease(call, wse_factory_field(call, "Expires"), lease_r);
 }
 
 void wse_factory_add_reference(wse_text *out, const char *name, const char *address)

@@ -112,7 +112,7 @@ const wse_wsn_dialect wse_onvif = {
 	.soap.operations = operations,
 	.soap.addressing = &wse_wsa10,
 	.soap.namespaces = WSE_WSN_XMLNS " xmlns:tev=\"" WSE_ONVIF_EVENTS_NS "\"",
-	.soap.event_action = WSE_NS "/Event",
+	.soap.event_action = WSE_EVENT_ACTION,
 	.soap.claims = claims,
 	.soap.read_terms = read_terms,
 	.soap.fault_for = fault_for,

@@ -5,19 +5,17 @@
 #include "base/xsd/xsd.h"
 #include "soap/onvif/onvif.h"
 
-#define WSS "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-"
-#define SECURITY_NS WSS "wssecurity-secext-1.0.xsd"
-#define UTILITY_NS WSS "wssecurity-utility-1.0.xsd"
-#define DIGEST_TYPE WSS "username-token-profile-1.0#PasswordDigest"
+#define UTILITY_NS WSE_WSS_URI "wssecurity-utility-1.0.xsd"
+#define DIGEST_TYPE WSE_WSS_URI "username-token-profile-1.0#PasswordDigest"
 #define SECURITY_FAULT(subcode) \
-	((wse_fault){ WSE_SENDER, "wsse", SECURITY_NS, (subcode), NULL, NULL })
+	((wse_fault){ WSE_SENDER, "wsse", WSE_SECURITY_NS, (subcode), NULL, NULL })
 
 bool wse_security_is_understood(const xmlNode *header)
 {
-	if (!wse_xml_is(header, SECURITY_NS, "Security"))
+	if (!wse_xml_is(header, WSE_SECURITY_NS, "Security"))
 		return false;
 	WSE_EACH_ELEMENT(child, header) {
-		if (!wse_xml_is(child, SECURITY_NS, "UsernameToken") &&
+		if (!wse_xml_is(child, WSE_SECURITY_NS, "UsernameToken") &&
 		    !wse_xml_is(child, UTILITY_NS, "Timestamp"))
 			return false;
 	}
@@ -26,21 +24,21 @@ bool wse_security_is_understood(const xmlNode *header)
 
 static xmlNode *find(const wse_call *call, const char *ns, const char *name)
 {
-	return wse_xml_child(wse_call_header(call, SECURITY_NS, "Security"), ns, name);
+	return wse_xml_child(wse_call_header(call, WSE_SECURITY_NS, "Security"), ns, name);
 }
 
 bool wse_security_present_token(wse_call *call)
 {
-	const xmlNode *element = find(call, SECURITY_NS, "UsernameToken");
+	const xmlNode *element = find(call, WSE_SECURITY_NS, "UsernameToken");
 	if (!element || !wse_request_is_provisional(call->request))
 		return false;
-	const xmlNode *password = wse_xml_child(element, SECURITY_NS, "Password");
+	const xmlNode *password = wse_xml_child(element, WSE_SECURITY_NS, "Password");
 	char *type = wse_xml_attribute(password, NULL, "Type");
 	wse_token token = {
-		.user = wse_xml_text(wse_xml_child(element, SECURITY_NS, "Username")),
+		.user = wse_xml_text(wse_xml_child(element, WSE_SECURITY_NS, "Username")),
 		.password = wse_xml_text(password),
 		.is_digest = wse_same(type, DIGEST_TYPE),
-		.nonce = wse_xml_text(wse_xml_child(element, SECURITY_NS, "Nonce")),
+		.nonce = wse_xml_text(wse_xml_child(element, WSE_SECURITY_NS, "Nonce")),
 		.created = wse_xml_text(wse_xml_child(element, UTILITY_NS, "Created")),
 	};
 	free(type);
@@ -54,7 +52,7 @@ static bool wipe_tokens(const wse_call *call)
 	bool any = false;
 	WSE_EACH_ELEMENT(header, call->envelope.header) {
 		WSE_EACH_ELEMENT(child, header) {
-			if (!wse_xml_is(child, SECURITY_NS, "UsernameToken"))
+			if (!wse_xml_is(child, WSE_SECURITY_NS, "UsernameToken"))
 				continue;
 			xmlNodeSetContent(child, NULL);
 			any = true;

@@ -94,7 +94,7 @@ static wse_status read_terms(wse_call *call, wse_terms *terms)
 
 static wse_status read_lease(wse_call *call, const xmlNode *expires, wse_lease_request *lease_r)
 {
-	WSE_TRY(wse_eventing_read_lease(call, expires, lease_r));
+	WSE_TRY(wse_call_read_lease(call, expires, lease_r));
 	lease_r->exact = expires && !wse_soap_is_true(expires, NULL, "BestEffort");
 	if (lease_r->kind != WSE_LEASE_DURATION || lease_r->ms != 0)
 		return WSE_OK;
@@ -183,7 +183,7 @@ const wse_eventing_dialect wse_w3c = {
 	.soap.operations = operations,
 	.soap.addressing = &wse_wsa10,
 	.soap.namespaces = XMLNS,
-	.soap.event_action = WSE_NS "/Event",
+	.soap.event_action = WSE_EVENT_ACTION,
 	.soap.claims = claims,
 	.soap.read_terms = read_terms,
 	.soap.fault_for = fault_for,

@@ -6,8 +6,6 @@
 #include "soap/endpoint.h"
 
 #define POLICY_NS "http://schemas.xmlsoap.org/ws/2004/09/policy"
-#define SECURITY_NS \
-	"http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd"
 #define THUMBPRINT_DIGITS 40
 
 static const struct profile {
@@ -56,11 +54,11 @@ static wse_status read_user(const xmlNode *token, wse_sink *sink, wse_error *err
 	if (sink->user)
 		return wse_fail(err, WSE_BAD_SINK,
 		                "IssuedTokens has two UsernameTokens for one sink");
-	const xmlNode *password = wse_xml_child(token, SECURITY_NS, "Password");
+	const xmlNode *password = wse_xml_child(token, WSE_SECURITY_NS, "Password");
 	char *type = wse_xml_attribute(password, NULL, "Type");
 	bool in_clear = !type || strstr(type, "PasswordText");
 	free(type);
-	sink->user = wse_xml_text(wse_xml_child(token, SECURITY_NS, "Username"));
+	sink->user = wse_xml_text(wse_xml_child(token, WSE_SECURITY_NS, "Username"));
 	sink->password = wse_xml_text(password);
 	if (!sink->user || !*sink->user)
 		return wse_fail(err, WSE_BAD_SINK, "the UsernameToken has no Username");
@@ -86,7 +84,7 @@ static wse_status read_token(const xmlNode *issued, wse_sink *sink, wse_error *e
 {
 	const xmlNode *token =
 		wse_xml_first(wse_xml_child(issued, WSE_TRUST_NS, "RequestedSecurityToken"));
-	if (wse_xml_is(token, SECURITY_NS, "UsernameToken"))
+	if (wse_xml_is(token, WSE_SECURITY_NS, "UsernameToken"))
 		return read_user(token, sink, err);
 	if (wse_xml_is(token, WSE_WSMAN_NS, "CertificateThumbprint"))
 		return read_thumbprint(token, sink, err);

@@ -12,7 +12,6 @@
 #include "soap/wsman/options.h"
 
 #define SMALLEST_ENVELOPE 8192
-#define LONGEST_URI 2048
 
 static const xmlNode *header_named(const wse_call *call, const char *name)
 {
@@ -162,9 +161,9 @@ static wse_status read_pattern(wse_call *call, char **pattern_r)
 static wse_status select_by(wse_call *call, const char *uri, const char *pattern,
                             wse_filter **filter, wse_terms *terms)
 {
-	if (uri && strlen(uri) > LONGEST_URI)
+	if (uri && strlen(uri) > WSE_SOAP_LONGEST_URI)
 		return wse_call_refuse(call, WSE_ENCODING_LIMIT("URILimitExceeded"),
-		                       "ResourceURI is longer than %d bytes", LONGEST_URI);
+		                       "ResourceURI is longer than %d bytes", WSE_SOAP_LONGEST_URI);
 	return wse_call_blame(call, wse_call_select(call, uri, pattern, filter, terms),
 	                      WSE_ADDRESSING_FAULT(WSE_SENDER, "DestinationUnreachable",
 	                                           WSE_FAULT_DETAIL("InvalidResourceURI")));

@@ -24,7 +24,7 @@ static wse_status read_lease(wse_call *call, wse_lease_request *lease_r)
 	const char *expires = wse_request_query(call->request, "expires");
 	if (expires)
 		return wse_lease_read(expires, lease_r, &call->err);
-	return wse_eventing_read_lease(
+	return wse_call_read_lease(
 		call, wse_xml_child(call->envelope.content, WSE_EVENTING_NS, "Expires"), lease_r);
 }
 

@@ -87,7 +87,7 @@ const wse_eventing_dialect wse_wsman = {
 	.soap.not_anonymous = &not_anonymous,
 	.ns = WSE_EVENTING_NS,
 	.granted = "wse:Expires",
-	.read_lease = wse_eventing_read_lease,
+	.read_lease = wse_call_read_lease,
 	.subscribe = wse_wsman_subscribe,
 	.unable_to_renew = &unable_to_renew,
 };

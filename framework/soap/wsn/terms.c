@@ -4,7 +4,6 @@
 #include "core/filter/subject.h"
 #include "soap/wsn/faults.h"
 
-#define XSI_NS "http://www.w3.org/2001/XMLSchema-instance"
 /* Each may cost limits.filter_cost for every event. */
 #define MOST_CONDITIONS 16
 
@@ -77,16 +76,6 @@ static wse_status add_content(wse_call *call, const xmlNode *element, struct con
 	return WSE_OK;
 }
 
-static bool holds_text(const xmlNode *element)
-{
-	for (const xmlNode *child = element->children; child; child = child->next) {
-		if ((child->type == XML_TEXT_NODE || child->type == XML_CDATA_SECTION_NODE) &&
-		    !xmlIsBlankNode(child))
-			return true;
-	}
-	return false;
-}
-
 static wse_status refuse_filter(wse_call *call, const xmlNode *culprit)
 {
 	wse_fail(&call->err, WSE_INVALID,
@@ -99,7 +88,7 @@ static wse_status refuse_filter(wse_call *call, const xmlNode *culprit)
 static wse_status read_filter(wse_call *call, const xmlNode *filter, const wse_source *source,
                               struct conditions *conditions)
 {
-	if (holds_text(filter))
+	if (wse_xml_holds_text(filter))
 		return refuse_filter(call, filter);
 	WSE_EACH_ELEMENT(child, filter) {
 		bool has_room = ++conditions->count <= MOST_CONDITIONS;
@@ -208,13 +197,11 @@ wse_status wse_wsn_read_lease(wse_call *call, const char *name, wse_lease_reques
 	const xmlNode *element = wse_xml_first(call->envelope.content);
 	while (element && !is_named(element, name))
 		element = wse_xml_next(element);
-	if (wse_soap_is_true(element, XSI_NS, "nil"))
+	if (wse_soap_is_true(element, WSE_XSI_NS, "nil"))
 		return wse_fail(&call->err, WSE_BAD_LEASE,
 		                "a nil %s asks for a lease without end, which is not granted",
 		                name);
-	char *text = wse_xml_text(element);
-	wse_status status = wse_lease_read(text, lease_r, &call->err);
-	free(text);
+	wse_status status = wse_call_read_lease(call, element, lease_r);
 	/* A producer grants what was asked for, or says what it could grant. */
 	lease_r->exact = true;
 	return status;

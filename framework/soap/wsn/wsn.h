@@ -8,7 +8,6 @@
 #define WSE_WSN_XMLNS " xmlns:wsnt=\"" WSE_WSN_NS "\""
 #define WSE_WSN_ACTIONS "http://docs.oasis-open.org/wsn/bw-2"
 #define WSE_NOTIFY_ACTION WSE_WSN_ACTIONS "/NotificationConsumer/Notify"
-#define WSE_XPATH_DIALECT "http://www.w3.org/TR/1999/REC-xpath-19991116"
 #define WSE_ITEM_FILTER_DIALECT "http://www.onvif.org/ver10/tev/messageContentFilter/ItemFilter"
 
 /* `other` is another stem that clients put the action under. Many send no action at all. */

@@ -6,8 +6,6 @@
 #include "base/xml.h"
 #include "core/filter/common.h"
 
-#define XSI_NS "http://www.w3.org/2001/XMLSchema-instance"
-
 static void add(wse_values *values, char *text)
 {
 	if (values->count == values->capacity) {
@@ -22,7 +20,7 @@ static bool is_nil(const xmlNode *element, unsigned long *left)
 {
 	for (const xmlAttr *each = element->properties; each && wse_spend(left, 1);
 	     each = each->next) {
-		if (!wse_xml_is((const xmlNode *)each, XSI_NS, "nil"))
+		if (!wse_xml_is((const xmlNode *)each, WSE_XSI_NS, "nil"))
 			continue;
 		char *text = wse_spend_on_text(left, (const xmlNode *)each);
 		bool nil = text && wse_value_as_boolean(text) == 1;
