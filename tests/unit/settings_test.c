@@ -146,7 +146,9 @@ TEST(a_space_that_cannot_be_seen_is_named_unless_it_is_in_a_comment)
 
 TEST(a_path_that_counts_on_a_shell_is_refused)
 {
-	const char *paths[] = { "~/users", "'users'", "\u201Cusers\u201D", "\u2018users\u2019" };
+	const char *paths[] = { "~/users",           "~",
+		                "~al/users",         "'users'",
+		                "\u201Cusers\u201D", "\u2018users\u2019" };
 	for (size_t i = 0; i < WSE_COUNT(paths); i++)
 		EXPECT_REFUSED(test_format("[server]\nusers = %s\n", paths[i]), "no ~ or quote");
 	EXPECT_ERROR(load("", OVERRIDES("server.users=~/users")), WSE_INVALID, "no ~ or quote");

@@ -96,7 +96,7 @@ static bool accept_choice(const char *choices, char *text)
 /* No shell reads the value, so these would name a folder such as "~". */
 static bool accept_path(const char *text)
 {
-	static const char *const mistakes[] = { "~/", "'", "\u2018", "\u201C" };
+	static const char *const mistakes[] = { "~", "'", "\u2018", "\u201C" };
 	for (size_t i = 0; i < WSE_COUNT(mistakes); i++) {
 		if (wse_starts_with(text, mistakes[i]))
 			return false;
