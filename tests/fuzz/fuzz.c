@@ -25,6 +25,23 @@ void fuzz_register(const char *name, fuzz_target *target)
 		chosen = target;
 }
 
+const wse_reading *fuzz_reading(void)
+{
+	static wse_settings *settings;
+	static wse_reading only = { .limits = &fuzz_limits };
+	if (settings)
+		return &only;
+	wse_error err;
+	wse_catalog *catalog;
+	settings = wse_settings_new();
+	wse_catalog_declare(settings);
+	WSE_ASSERT(wse_settings_override(settings, "source.app.uri=urn:app", &err) == WSE_OK);
+	WSE_ASSERT(wse_settings_check(settings, &err) == WSE_OK);
+	WSE_ASSERT(wse_catalog_new(settings, &catalog, &err) == WSE_OK);
+	only.catalog = catalog;
+	return &only;
+}
+
 char *fuzz_take_line(wse_span *input)
 {
 	const char *end = memchr(input->data, '\n', input->size);

@@ -9,7 +9,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "core/limits.h"
+#include "core/dialect.h"
 
 /* A NUL follows the input. */
 typedef void fuzz_target(wse_span input);
@@ -26,6 +26,9 @@ void fuzz_register(const char *name, fuzz_target *target);
 
 /* Low, so that short inputs reach them. */
 extern const wse_limits fuzz_limits;
+
+/* One source, urn:app, which takes the requests that name none. */
+const wse_reading *fuzz_reading(void);
 
 /* Takes the first line off the input, for the caller to free. */
 char *fuzz_take_line(wse_span *input);

@@ -43,24 +43,6 @@ FUZZ_TARGET(http)
 	wse_head_free(&head);
 }
 
-/* One source, which takes the requests that name none. */
-static const wse_reading *reading(void)
-{
-	static wse_settings *settings;
-	static wse_reading only = { .limits = &fuzz_limits };
-	if (settings)
-		return &only;
-	wse_error err;
-	wse_catalog *catalog;
-	settings = wse_settings_new();
-	wse_catalog_declare(settings);
-	WSE_ASSERT(wse_settings_override(settings, "source.app.uri=urn:app", &err) == WSE_OK);
-	WSE_ASSERT(wse_settings_check(settings, &err) == WSE_OK);
-	WSE_ASSERT(wse_catalog_new(settings, &catalog, &err) == WSE_OK);
-	only.catalog = catalog;
-	return &only;
-}
-
 /* Whatever the subscriber wrote, its messages pass `check`. */
 static void write_notification(const wse_subscription *subscription, void (*check)(wse_span body))
 {
@@ -95,7 +77,7 @@ static wse_subscription *subscribe(wse_span request)
 {
 	wse_error err = { 0 };
 	wse_terms terms;
-	if (wse_soap_read_terms(reading(), request, &terms, &err) != WSE_OK) {
+	if (wse_soap_read_terms(fuzz_reading(), request, &terms, &err) != WSE_OK) {
 		WSE_ASSERT(*err.text);
 		return NULL;
 	}
@@ -125,7 +107,7 @@ static wse_status read_json_request(const json_t *request, wse_terms *terms_r, w
 	wse_start start;
 	WSE_TRY(wse_webhook_read_lease(request, &lease, err));
 	WSE_TRY(wse_webhook_read_start(request, &start, err));
-	return wse_webhook_read_terms(reading(), request, NULL, terms_r, err);
+	return wse_webhook_read_terms(fuzz_reading(), request, NULL, terms_r, err);
 }
 
 FUZZ_TARGET(json)
