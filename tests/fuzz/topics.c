@@ -1,5 +1,6 @@
 /* WS-BaseNotification's topic expressions, and subjects as topics. */
 #include "base/xml.h"
+#include "core/filter/subject.h"
 #include "soap/wsn/expression.h"
 #include "soap/wsn/topic.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,5 +1,4 @@
 /* Operators, literals and function calls (XPath 1.0, section 3). */
-
 #include "base/memory.h"
 #include "core/filter/common.h"
 #include "core/filter/xpath/functions.h"

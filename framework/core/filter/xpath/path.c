@@ -199,7 +199,7 @@ static void parse_step(wse_xpath_parser *parser, wse_term *term, const char *sep
 	const axis *along = parse_axis(parser);
 	if (term->several && along->overlaps)
 		wse_xpath_meter(parser, term, WSE_METER_MERGE);
-	/* Always with its axis: after the root, libxml2 misreads a name that is not ASCII. */
+	/* Always with its axis: after the root, libxml2 needs a name to start in ASCII. */
 	wse_text_addf(&parser->out, "%s%s::", separator, along->name);
 	term->place = place_after(parser, term->place, along, parse_node_test(parser, abbreviated));
 	term->several |= along != &axes[SELF] && along != &axes[PARENT];
