@@ -39,6 +39,17 @@ TEST(each_dialect_selects_its_topics)
 	}
 }
 
+TEST(a_topic_can_name_a_character_that_xml_cannot_carry)
+{
+	wse_rig *rig = rig_start("");
+	const char *path =
+		reference_path(rig, wsn_call(rig, ONVIF_EVENTS, "tev:CreatePullPointSubscription",
+	                                     topic_filter(CONCRETE, "app:_xFFFE_")));
+	publish(rig, "app", NULL, "<S>other</S>", .subject = "a");
+	publish(rig, "app", NULL, "<S>wanted</S>", .subject = "\xEF\xBF\xBE");
+	EXPECT_STR(each_message(onvif_pull(rig, path, "PT30S", 99), "/S"), "wanted");
+}
+
 TEST(topics_are_compared_by_namespace)
 {
 	wse_rig *rig = rig_start("[source app]\nplugin = inbox\ntopic_namespace = urn:t\n");

@@ -7,6 +7,7 @@
 
 #define EMPTY_LEVEL "_x_"
 #define HEX_DIGITS "0123456789ABCDEF"
+#define LAST_CHARACTER 0x10FFFF
 
 /* By the fourth edition of XML, since schema validators still go by that. */
 static bool fits_in_name(int character, bool first)
@@ -51,7 +52,7 @@ static const char *add_character(wse_text *out, const char *text)
 {
 	size_t digits = wse_starts_with(text, "_x") ? strspn(text + 2, HEX_DIGITS) : 0;
 	long character = digits && digits <= 6 ? strtol(text + 2, NULL, 16) : 0;
-	if (!xmlIsCharQ(character) || text[2 + digits] != '_') {
+	if (!character || character > LAST_CHARACTER || text[2 + digits] != '_') {
 		wse_text_add_span(out, (wse_span){ text, 1 });
 		return text + 1;
 	}
