@@ -179,8 +179,7 @@ struct wse_pool_backend {
 
 	/* Only for a log that others write too; else NULL. */
 
-	/* Called once, after `open`. The host is copied, and may be called until `close` returns.
-	 */
+	/* Called once, after `open`. The host is copied, and usable until `close` returns. */
 	wse_status (*follow)(void *store, const wse_pool_host *host, wse_record_limit *limit_r,
 	                     wse_error *err);
 	/* As far as it is known; neither end ever moves back. It does not block. */
