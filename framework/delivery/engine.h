@@ -210,8 +210,8 @@ bool wse_feed_shed(wse_feed *feed);
 /* The lock is held. The cursor will be stored soon. */
 void wse_cursors_touch(wse_feed *feed);
 wse_status wse_cursors_load(wse_notifier *notifier, wse_error *err);
-/* Claims the feed's stored cursor, if it has one, and sets its progress from that. */
-void wse_cursors_resume(wse_feed *feed);
+/* Claims the feed's stored cursor, and sets its progress from that. False if it has none. */
+bool wse_cursors_resume(wse_feed *feed);
 void wse_cursors_offer(wse_notifier *notifier, const char *id, const wse_progress *progress,
                        bool follows);
 void wse_cursors_forget(wse_notifier *notifier, wse_stored_cursor *cursor);

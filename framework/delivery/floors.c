@@ -12,7 +12,8 @@ struct wse_floors {
 	void *arg;
 	wse_shard_heads shards[WSE_SHARDS]; /* for the watcher */
 	pthread_mutex_t lock;
-	wse_floor_range range; /* guarded by .lock */
+	wse_floor_range range; /* guarded by .lock, as is the next */
+	uint64_t set_back;
 };
 
 static wse_floor_range survey(const wse_floors *floors)
@@ -35,13 +36,14 @@ static void on_mark(const char *text, const wse_span *value, void *arg)
 	if (!value || !wse_snapshot_read_key(text + strlen(WSE_BOARD_MARKS), &key) ||
 	    key.epoch < wse_cluster_shard_epoch(floors->cluster, key.shard))
 		return;
-	wse_shard_heads_note(&floors->shards[key.shard], &key, value->data);
+	bool is_set_back = wse_shard_heads_note(&floors->shards[key.shard], &key, value->data);
 	wse_floor_range range = survey(floors);
 	pthread_mutex_lock(&floors->lock);
 	wse_floor_range before = floors->range;
 	floors->range = range;
+	floors->set_back |= is_set_back ? WSE_SHARD_BIT(key.shard) : 0;
 	pthread_mutex_unlock(&floors->lock);
-	if (range.lowest != before.lowest || range.highest != before.highest ||
+	if (is_set_back || range.lowest != before.lowest || range.highest != before.highest ||
 	    range.pinned != before.pinned)
 		floors->changed(floors->arg);
 }
@@ -70,4 +72,13 @@ wse_floor_range wse_floors_range(wse_floors *floors)
 	wse_floor_range range = floors->range;
 	pthread_mutex_unlock(&floors->lock);
 	return range;
+}
+
+uint64_t wse_floors_take_set_back(wse_floors *floors)
+{
+	pthread_mutex_lock(&floors->lock);
+	uint64_t shards = floors->set_back;
+	floors->set_back = 0;
+	pthread_mutex_unlock(&floors->lock);
+	return shards;
 }

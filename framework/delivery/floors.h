@@ -14,10 +14,15 @@ typedef struct {
 	bool pinned;          /* some shard's cannot rise */
 } wse_floor_range;
 
-/* `changed` runs when the range has, and must not block. */
+/* `changed` runs when the range has, or a shard was set back, and must not block. */
 wse_floors *wse_floors_new(wse_cluster *cluster, wse_callback *changed, void *arg);
 /* Accepts NULL. */
 void wse_floors_free(wse_floors **floors);
 wse_floor_range wse_floors_range(wse_floors *floors);
+/*
+ * The shards whose marks went backwards since the last call, as when a write that timed out lands
+ * after later ones. Their floors stand still until they are stored again.
+ */
+uint64_t wse_floors_take_set_back(wse_floors *floors);
 
 #endif

@@ -132,7 +132,9 @@ static void step_with_others(wse_notifier *notifier, const wse_excess *excess)
 	notifier->floor = WSE_MAX(notifier->floor, start);
 	bool pinned = raise_floor(notifier, WSE_MAX(excess->trim_to, floors.highest),
 	                          excess->spare_unread);
-	if (pinned != notifier->shards.pinned) {
+	notifier->shards.unsaved |=
+		wse_floors_take_set_back(notifier->shards.floors) & notifier->shards.held;
+	if (pinned != notifier->shards.pinned || notifier->shards.unsaved) {
 		notifier->shards.pinned = pinned;
 		wse_cursors_save(notifier, 0);
 	}

@@ -73,15 +73,16 @@ static bool take_stored(wse_notifier *notifier, const char *id, wse_stored_curso
 	return true;
 }
 
-void wse_cursors_resume(wse_feed *feed)
+bool wse_cursors_resume(wse_feed *feed)
 {
 	wse_stored_cursor cursor;
 	/* One that lies before the feed's start was left by an earlier holder of the id. */
 	if (!take_stored(feed->notifier, wse_feed_id(feed), &cursor) ||
 	    cursor.progress.position < feed->progress.position)
-		return;
+		return false;
 	feed->progress = cursor.progress;
 	feed->saved_as_following = cursor.follows;
+	return true;
 }
 
 void wse_notifier_keep_cursor(wse_notifier *notifier, const wse_uuid *id)

@@ -91,7 +91,7 @@ void wse_shard_cursors_remove_past(wse_notifier *notifier, uint64_t shards)
 	struct tidying tidying = { notifier, shards, wse_marks_new() };
 	wse_error err;
 	/* After a failure they are left to the next holder. */
-	if (wse_pool_flush(pool, &err) == WSE_OK &&
+	if (wse_pool_flush_marks(pool, &err) == WSE_OK &&
 	    wse_pool_each_mark(pool, WSE_SNAPSHOT_PREFIX, remove_if_past, &tidying, &err) == WSE_OK)
 		wse_pool_save_marks(pool, &tidying.marks, 0);
 	wse_marks_free(&tidying.marks);

@@ -19,7 +19,9 @@ wse_status wse_shards_add_standing_by(wse_notifier *notifier, wse_subscription *
                                       wse_outset *outset, bool from_oldest, wse_feed **feed_r,
                                       wse_error *err)
 {
-	WSE_TRY(wse_outset_fit(outset, wse_pool_start(notifier->parts.pool), from_oldest, err));
+	wse_position oldest = WSE_MAX(wse_pool_start(notifier->parts.pool),
+	                              wse_floors_range(notifier->shards.floors).lowest);
+	WSE_TRY(wse_outset_fit(outset, oldest, from_oldest, err));
 	*feed_r = wse_feed_new_standing_by(notifier, subscription, outset);
 	return WSE_OK;
 }
@@ -94,11 +96,17 @@ static void put_to_work(wse_feed *feed)
 {
 	wse_notifier *notifier = feed->notifier;
 	wse_engine_lock(notifier);
-	wse_cursors_resume(feed);
+	bool is_new = !wse_cursors_resume(feed);
 	feed->last_contact = wse_now();
 	wse_position cursor = feed->progress.position;
 	wse_engine_unlock(notifier);
 
+	if (is_new && cursor && cursor < wse_pool_start(notifier->parts.pool))
+		wse_log_line(
+			WSE_WARNING,
+			"subscription %s: retention passed its start before its holder knew of "
+			"it, so it may have lost events that are not counted",
+			wse_feed_id(feed));
 	wse_notifier_scan_to(notifier, cursor);
 	/* Retention goes over those records again, and counts what this feed loses. */
 	notifier->floor = WSE_MIN(notifier->floor, WSE_POSITION(WSE_POSITION_RECORD(cursor), 0));
@@ -199,7 +207,7 @@ void wse_shards_release(wse_notifier *notifier, uint64_t shards, bool in_order)
 	run(in_order ? save_and_close_shards : close_shards,
 	    (struct job){ notifier, .shards = shards });
 	wse_error err;
-	if (in_order && wse_pool_flush(notifier->parts.pool, &err) != WSE_OK)
+	if (in_order && wse_pool_flush_marks(notifier->parts.pool, &err) != WSE_OK)
 		wse_log_line(WSE_WARNING, "cluster: the next holder may repeat some events: %s",
 		             err.text);
 }

@@ -48,12 +48,23 @@ static wse_shard_head read_head(const char *value)
 	return head;
 }
 
-void wse_shard_heads_note(wse_shard_heads *heads, const wse_snapshot_key *key, const char *value)
+static bool falls_short(const wse_shard_head *head, const wse_shard_head *former)
+{
+	return head->serial < former->serial ||
+	       (head->serial == former->serial &&
+	        (head->watermark < former->watermark || head->floor < former->floor));
+}
+
+bool wse_shard_heads_note(wse_shard_heads *heads, const wse_snapshot_key *key, const char *value)
 {
 	if (key->has_cursors && key->epoch > heads->epoch)
 		*heads = (wse_shard_heads){ .epoch = key->epoch };
-	if (key->epoch == heads->epoch)
-		*(key->has_cursors ? &heads->of_cursors : &heads->later) = read_head(value);
+	if (key->epoch != heads->epoch)
+		return false;
+	wse_shard_head *head = key->has_cursors ? &heads->of_cursors : &heads->later;
+	wse_shard_head former = *head;
+	*head = read_head(value);
+	return falls_short(head, &former);
 }
 
 const wse_shard_head *wse_shard_heads_latest(const wse_shard_heads *heads)

@@ -39,8 +39,8 @@ void wse_snapshot_set(wse_marks *marks, unsigned shard, uint64_t epoch, const ws
                       const wse_text *lines);
 
 bool wse_snapshot_read_key(const char *key, wse_snapshot_key *key_r);
-/* Takes a mark in, unless one of a higher epoch has been seen. */
-void wse_shard_heads_note(wse_shard_heads *heads, const wse_snapshot_key *key, const char *value);
+/* Takes a mark in, unless one of a higher epoch has been seen. True if it may be an older one. */
+bool wse_shard_heads_note(wse_shard_heads *heads, const wse_snapshot_key *key, const char *value);
 const wse_shard_head *wse_shard_heads_latest(const wse_shard_heads *heads);
 /* Visits the lines of a "cursors" mark. Those that follow are shown at the watermark. */
 void wse_snapshot_each_cursor(const char *value, wse_position watermark,

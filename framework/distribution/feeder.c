@@ -1,8 +1,11 @@
 /* Feeders: subscriptions whose NotifyTo is a write end. A cursor moves once its append commits. */
 #include <utlist.h>
 
+#include "base/clock.h"
 #include "delivery/pump.h"
 #include "distribution/internal.h"
+
+#define SWEEP_RETRY WSE_SECONDS(1)
 
 typedef struct wse_feeder {
 	wse_distribution *distribution;
@@ -47,11 +50,9 @@ static void remove_feeder(void *arg)
 }
 
 /* With the lock held. */
-static void end_if_orphan(const wse_feeder *feeder)
+static bool is_orphan(const wse_feeder *feeder)
 {
-	if (!wse_write_end_find(feeder->distribution, token_of(feeder)))
-		wse_manager_end_soon(feeder->distribution->manager, feeder->feed, WSE_END_CANCELLED,
-		                     "the queue or group that it fed has gone");
+	return !wse_write_end_find(feeder->distribution, token_of(feeder));
 }
 
 static void start(void *arg)
@@ -66,7 +67,8 @@ static void start(void *arg)
 	};
 	feeder->pump = wse_pump_new(distribution->feeding, feeder->feed, &consumer);
 	pthread_mutex_lock(&distribution->lock);
-	end_if_orphan(feeder);
+	if (is_orphan(feeder))
+		wse_loop_post(distribution->feeding, &distribution->sweep_task);
 	pthread_mutex_unlock(&distribution->lock);
 }
 
@@ -82,13 +84,36 @@ void wse_feeder_add(wse_distribution *distribution, wse_feed *feed)
 	wse_loop_post(distribution->feeding, &feeder->start);
 }
 
+static bool has_orphans(wse_distribution *distribution)
+{
+	pthread_mutex_lock(&distribution->lock);
+	const wse_feeder *feeder = distribution->feeders;
+	while (feeder && !is_orphan(feeder))
+		feeder = feeder->next;
+	pthread_mutex_unlock(&distribution->lock);
+	return feeder;
+}
+
 void wse_feeders_sweep(void *arg)
 {
 	wse_distribution *distribution = arg;
+	wse_error err;
+	if (!has_orphans(distribution))
+		return;
+	/* A node of a cluster may read a feeder before its distributor. */
+	if (wse_manager_catch_up(distribution->manager, &err) != WSE_OK) {
+		wse_timer_set(distribution->feeding, &distribution->sweep_timer,
+		              wse_now() + SWEEP_RETRY);
+		return;
+	}
 	const wse_feeder *feeder = NULL;
 	pthread_mutex_lock(&distribution->lock);
-	DL_FOREACH(distribution->feeders, feeder)
-		end_if_orphan(feeder);
+	/* One that has not started may have come after the catching up. */
+	DL_FOREACH(distribution->feeders, feeder) {
+		if (feeder->pump && is_orphan(feeder))
+			wse_manager_end_soon(distribution->manager, feeder->feed, WSE_END_CANCELLED,
+			                     "the queue or group that it fed has gone");
+	}
 	pthread_mutex_unlock(&distribution->lock);
 }
 

@@ -27,6 +27,7 @@ struct wse_distribution {
 	/* Two loops, since appending waits for the pool, which may wait for a lane to move. */
 	wse_loop *feeding;
 	wse_task sweep_task, round_task;
+	wse_timer sweep_timer;
 	wse_loop *posting;
 	wse_transport *transport;
 

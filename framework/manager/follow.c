@@ -3,9 +3,9 @@
 
 struct news {
 	wse_manager *manager;
-	wse_entry *entry; /* held; NULL while there is none */
-	bool is_loading;  /* at the start, just after the sources were read */
-	bool must_wait;   /* a Subscribe on this node has taken the id meanwhile */
+	wse_entry *entry;  /* held; NULL while there is none */
+	bool is_loading;   /* at the start, just after the sources were read */
+	wse_error setback; /* why it must be read again later, if it must */
 };
 
 static void take_lease_and_pause(wse_entry *entry, const wse_stored *stored)
@@ -32,21 +32,25 @@ static bool has_unowned_targets(const wse_subscription *subscription)
 }
 
 /* Its source, or the owner of a target, may be one that another node has only just announced. */
-static wse_status revive(const struct news *news, const wse_stored *stored, const xmlNode *request,
+static wse_status revive(struct news *news, const wse_stored *stored, const xmlNode *request,
                          wse_subscription **subscription_r, wse_error *err)
 {
 	wse_manager *manager = news->manager;
 	wse_status status = wse_manager_revive(manager, stored, request, subscription_r, err);
 	bool may_lack_source = status == WSE_NOT_FOUND || (status == WSE_OK && !news->is_loading &&
 	                                                   has_unowned_targets(*subscription_r));
-	wse_error ignored;
-	if (may_lack_source &&
-	    wse_board_sync(wse_cluster_board(manager->parts.cluster), &ignored) == WSE_OK) {
+	if (may_lack_source) {
 		wse_subscription_unref(subscription_r);
-		status = wse_manager_revive(manager, stored, request, subscription_r, err);
+		status = wse_board_sync(wse_cluster_board(manager->parts.cluster), err);
+		if (status == WSE_OK)
+			status = wse_manager_revive(manager, stored, request, subscription_r, err);
+		else
+			news->setback = *err;
 	}
-	wse_shards_note_served(manager, &stored->origin.id,
-	                       status == WSE_OK || status == WSE_INVALID);
+	bool is_dormant = status != WSE_OK && status != WSE_INVALID;
+	if (is_dormant)
+		wse_endings_add_dormant(manager->endings, &stored->origin, err->text);
+	wse_shards_note_served(manager, &stored->origin.id, !is_dormant);
 	return status;
 }
 
@@ -54,12 +58,10 @@ static wse_status revive(const struct news *news, const wse_stored *stored, cons
 static void enter(struct news *news, const wse_stored *stored, wse_subscription *subscription)
 {
 	wse_manager *manager = news->manager;
-	wse_error err;
+	/* A Subscribe on this node may have taken the id meanwhile. */
 	if (!news->entry && wse_roster_add(manager, wse_subscription_origin(subscription), false,
-	                                   &news->entry, &err) != WSE_OK) {
-		news->must_wait = true;
+	                                   &news->entry, &news->setback) != WSE_OK)
 		return;
-	}
 	wse_entry *entry = news->entry;
 	entry->outset = wse_manager_outset_of(manager, stored);
 	entry->edition = stored->edition;
@@ -96,12 +98,12 @@ wse_status wse_follow_reread(wse_manager *manager, const wse_uuid *id, wse_error
 			wse_reaper_dismiss(manager, news.entry, WSE_END_UNSUBSCRIBED, NULL);
 		return WSE_OK;
 	}
-	if (news.entry) {
-		wse_shards_place(manager, news.entry);
+	if (status == WSE_OK && news.setback.status != WSE_OK)
+		status = (*err = news.setback).status;
+	if (status == WSE_OK && news.entry)
+		status = wse_shards_place(manager, news.entry, err);
+	if (news.entry)
 		wse_roster_release(manager, news.entry, 0);
-	}
-	if (news.must_wait)
-		return wse_fail(err, WSE_CONFLICT, "subscription %s is being made", id->text);
 	return status;
 }
 

@@ -126,7 +126,7 @@ wse_status wse_shards_refuse_moving(const wse_uuid *id, wse_error *err);
 void wse_shards_stand_by(wse_manager *manager, wse_entry *entry, wse_subscription *subscription,
                          bool paused);
 /* Puts its feed to work, if its shard is held here. */
-void wse_shards_place(wse_manager *manager, wse_entry *entry);
+wse_status wse_shards_place(wse_manager *manager, wse_entry *entry, wse_error *err);
 void wse_shards_note_served(wse_manager *manager, const wse_uuid *id, bool served);
 void wse_shards_forget_unserved(wse_manager *manager);
 

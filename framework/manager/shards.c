@@ -84,12 +84,17 @@ void wse_shards_stand_by(wse_manager *manager, wse_entry *entry, wse_subscriptio
 	wse_feed_unref(&feed);
 }
 
-void wse_shards_place(wse_manager *manager, wse_entry *entry)
+wse_status wse_shards_place(wse_manager *manager, wse_entry *entry, wse_error *err)
 {
+	wse_pool *pool = manager->parts.pool;
 	if (!is_in(entry->id->text, manager->shards) || !wse_feed_is_standing_by(entry->feed))
-		return;
+		return WSE_OK;
+	/* Its maker may have heard of more records, which a feed here would take for missing. */
+	if (WSE_MAX(entry->outset.start, entry->outset.sync_at) > wse_pool_end(pool))
+		WSE_TRY(wse_pool_refresh(pool, err));
 	wse_shards_put_to_work(manager->notifier, &entry->feed, 1);
 	manager->parts.routing.began(manager->parts.routing.arg, manager, entry->feed);
+	return WSE_OK;
 }
 
 /* The caller frees them. */

@@ -56,6 +56,19 @@ TEST(losses_are_counted_exactly_also_while_a_holder_is_dead)
 		EXPECT(read_all(readers[i], BATCHES * PER_BATCH) >= BATCHES * PER_BATCH / 2);
 }
 
+TEST(cursors_that_are_stored_late_over_newer_ones_do_not_stall_retention)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_rig *node = rig_node(nats, SMALL_POOL);
+	await_even_shards(node);
+	EXPECT_CONTAINS(
+		rig_nats_request(nats, "$KV.wsevent-" RIG_NATS_NAME "-board.mark/shard/0/1/cursors",
+	                         "0 0 0 0\n"),
+		"\"seq\"");
+	for (long batch = 0; batch < BATCHES / 2; batch++)
+		REQUIRE(publish_bulky(node, batch)->status == 200);
+}
+
 TEST(refuse_holds_for_a_reader_on_another_node_but_not_for_one_that_wants_nothing)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);

@@ -116,6 +116,40 @@ TEST(a_manager_takes_requests_and_only_a_notifier_pushes)
 	AWAIT(rig_shards(manager) == 0);
 }
 
+TEST(history_is_whole_though_its_holder_has_yet_to_hear_of_the_newest_events)
+{
+	/* Without the stream's echoes, a node learns of new records only once a second. */
+	wse_rig_nats *nats = rig_nats_start(
+		1,
+		"no_auth_user: any\n"
+		"authorization { users = [{ user: any, password: x }, { user: late, password: x, "
+		"permissions: { subscribe: { deny: 'wsevent.test.echo.*.>' } } }] }");
+	wse_rig *front = rig_node(nats, "roles = manager\n");
+	await_even_shards(rig_node(nats, "[nats]\nuser = late\npassword = x\n"));
+	for (long last = 1; last <= 3; last++) {
+		wse_rig_sink *sink = rig_sink();
+		publish_numbers(front, "app", last, last);
+		subscribe(front, "app", .notify_to = sink, .since = "PT1H");
+		EXPECT_NUMBERS(sink, 1, last);
+		EXPECT_EVENT(sink, "urn:wsevent:1/SyncDone", NULL);
+	}
+}
+
+TEST(a_node_stops_cleanly_while_nats_is_away_and_nothing_is_lost)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_rig *node = rig_node(nats, NULL);
+	wse_rig_sub *sub = subscribe(node, "app");
+	publish_numbers(node, "app", 1, 2);
+	rig_nats_kill(nats, RIG_NATS_ALL);
+	rig_stop(node);
+
+	rig_nats_restart(nats, RIG_NATS_ALL);
+	rig_restart(node, NULL);
+	await_even_shards(node);
+	EXPECT_STR(rig_event_texts(pull(sub, .max_elements = 5)), "1 2");
+}
+
 TEST(a_renewal_and_an_end_reach_the_next_holder)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);

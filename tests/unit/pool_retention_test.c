@@ -66,6 +66,22 @@ static void ignore_change(void *arg WSE_UNUSED)
 {
 }
 
+POOL_TEST(marks_are_flushed_past_a_draft_that_waits_for_room)
+{
+	wse_pool *pool = OPEN_POOL(backend, "pool.max_size=8KiB");
+	wse_pool_observe(pool, ignore_change, NULL);
+	const char *xml = xml_of_size(5000);
+	commit_draft(pool, draft_of("app", xml));
+	wse_draft *waiting = draft_of("tail", xml);
+	wse_pool_submit(pool, &waiting);
+
+	wse_pool_save_mark(pool, "cursor", "moved");
+	EXPECT_OK(wse_pool_flush_marks(pool, &test_error));
+	EXPECT_STR(pool_marks(pool, "cursor"), "cursor=moved");
+	EXPECT_STR(pool_text(pool, "tail"), "");
+	wse_pool_close(&pool);
+}
+
 POOL_TEST(a_pinned_pool_refuses_callers_and_holds_what_was_submitted)
 {
 	capture_log();

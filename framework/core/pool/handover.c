@@ -104,6 +104,14 @@ wse_status wse_pool_flush(wse_pool *pool, wse_error *err)
 	return wse_pool_commit(pool, &nothing, &none, &none, err);
 }
 
+wse_status wse_pool_flush_marks(wse_pool *pool, wse_error *err)
+{
+	wse_draft *nothing = wse_draft_new("", false);
+	wse_position none;
+	wse_draft_mark_as_copy(nothing); /* and so goes to the head of the queue */
+	return wse_pool_commit(pool, &nothing, &none, &none, err);
+}
+
 void wse_pool_submit(wse_pool *pool, wse_draft **draft)
 {
 	wse_pool_fit(pool, *draft, false, &(wse_error){ 0 });

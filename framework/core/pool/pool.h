@@ -109,6 +109,8 @@ wse_status wse_pool_each_mark(wse_pool *pool, const char *prefix,
 void wse_pool_save_marks(wse_pool *pool, wse_marks **marks, wse_position trim_to);
 /* The same for one mark. */
 void wse_pool_save_mark(wse_pool *pool, const char *key, const char *value);
+/* As wse_pool_flush, but it does not wait for drafts, which may be waiting for room. */
+wse_status wse_pool_flush_marks(wse_pool *pool, wse_error *err);
 
 /*
  * Retention. The pool says what should go; whoever owns the cursors counts the losses and trims.
