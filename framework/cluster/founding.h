@@ -30,8 +30,7 @@ wse_status wse_founding_read(wse_board *board, wse_founding *founding_r, wse_err
 wse_status wse_founding_offer(wse_board *board, wse_founding *founding, wse_error *err);
 /* For the one whose offer was first. */
 wse_status wse_founding_update(wse_board *board, const wse_founding *founding, wse_error *err);
-/* For a node that starts. It syncs the board, and fails, and says why, if the cluster is half
- * filled. */
+/* For a node that starts. It syncs the board, and fails if the cluster is half filled. */
 wse_status wse_founding_admit_node(wse_board *board, wse_error *err);
 
 #endif

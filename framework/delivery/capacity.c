@@ -13,6 +13,12 @@ uint64_t wse_feed_waiting(const wse_feed *feed)
 	return matched - WSE_MIN(feed->passed, matched) + wse_feed_trouble(feed)->backlog;
 }
 
+uint64_t wse_feed_past_capacity(const wse_feed *feed, uint64_t waiting)
+{
+	uint64_t capacity = wse_feed_terms(feed)->capacity;
+	return capacity && waiting > capacity ? waiting - capacity : 0;
+}
+
 void wse_feed_count_anew(wse_feed *feed)
 {
 	feed->joined_at = feed->notifier->scanned;

@@ -6,16 +6,10 @@
 /* Microseconds of reading for a whole census, however many feeds are behind. */
 #define READING_TIME 20000
 
-static uint64_t past_capacity(const wse_feed *feed, uint64_t waiting)
-{
-	uint64_t capacity = wse_feed_terms(feed)->capacity;
-	return capacity && waiting > capacity ? waiting - capacity : 0;
-}
-
 /* They go only when it is next read, which may be never. The lock is held. */
 static void foresee_losses(wse_feed *feed)
 {
-	uint64_t excess = feed->claim ? 0 : past_capacity(feed, wse_feed_waiting(feed));
+	uint64_t excess = feed->claim ? 0 : wse_feed_past_capacity(feed, wse_feed_waiting(feed));
 	if (excess <= wse_feed_trouble(feed)->foreseen)
 		return;
 	feed->notifier->totals.dropped += excess - wse_feed_trouble(feed)->foreseen;
@@ -47,8 +41,9 @@ static void read_backlog(wse_census *census, wse_feed *feed, wse_backlog *backlo
 	int64_t began = wse_stopwatch();
 	int64_t deadline = began + READING_TIME - census->reading_time;
 	if (is_older(backlog->cursor, cohort))
-		backlog->cursor = find_match(feed, backlog->cursor,
-		                             past_capacity(feed, backlog->counted), deadline);
+		backlog->cursor =
+			find_match(feed, backlog->cursor,
+		                   wse_feed_past_capacity(feed, backlog->counted), deadline);
 	wse_backlog_count(backlog, feed, deadline - wse_stopwatch());
 	census->reading_time += wse_stopwatch() - began;
 }
@@ -73,7 +68,7 @@ void wse_census_add(wse_census *census, wse_feed *feed)
 	if (needs_reading && census->reading_time < READING_TIME)
 		read_backlog(census, feed, &backlog, cohort);
 
-	cohort->waiting += backlog.counted - past_capacity(feed, backlog.counted);
+	cohort->waiting += backlog.counted - wse_feed_past_capacity(feed, backlog.counted);
 	census->uncounted += wse_backlog_has_more(&backlog);
 	if (is_older(backlog.cursor, cohort))
 		cohort->oldest = backlog.cursor;

@@ -201,6 +201,8 @@ void wse_feed_log_retention(wse_feed *feed);
 /* capacity.c */
 /* The lock is held. The waiting events that have been counted. */
 uint64_t wse_feed_waiting(const wse_feed *feed);
+/* How many of `waiting` it has no room for. */
+uint64_t wse_feed_past_capacity(const wse_feed *feed, uint64_t waiting);
 /* The lock is held. From here on the interest's tally counts, and what waits now is backlog. */
 void wse_feed_count_anew(wse_feed *feed);
 /* For its sender or puller, without the lock or a claim. False if there is more to drop. */
@@ -225,7 +227,6 @@ void wse_cursors_save_soon(void *notifier);
 void wse_cursors_save(wse_notifier *notifier, wse_position trim_to);
 
 /* shards.c */
-bool wse_feed_is_in(const wse_feed *feed, uint64_t shards);
 /* The lock is held. Is it paused, or may this node not deliver it now? */
 bool wse_feed_is_held_back(const wse_feed *feed);
 /* For the notifier's thread. Visits those that have joined their interests. */

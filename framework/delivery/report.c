@@ -104,11 +104,9 @@ static void find_near_miss(wse_feed *feed, wse_position since, wse_feed_report *
 /* They go when it is next read, but are as good as gone. */
 static void count_past_capacity(const wse_feed *feed, wse_feed_report *report)
 {
-	uint64_t capacity = wse_feed_terms(feed)->capacity;
-	if (!capacity || report->waiting <= capacity)
-		return;
-	report->dropped += report->waiting - capacity;
-	report->waiting = capacity;
+	uint64_t excess = wse_feed_past_capacity(feed, report->waiting);
+	report->dropped += excess;
+	report->waiting -= excess;
 }
 
 /* What the caller has just published or pulled is to show. The lock is held. */

@@ -34,7 +34,7 @@ bool wse_feed_is_standing_by(wse_feed *feed)
 	return standing_by;
 }
 
-bool wse_feed_is_in(const wse_feed *feed, uint64_t shards)
+static bool is_in(const wse_feed *feed, uint64_t shards)
 {
 	return feed->sharded && shards & WSE_SHARD_BIT(feed->shard);
 }
@@ -46,7 +46,7 @@ bool wse_feed_is_held_back(const wse_feed *feed)
 	const wse_cluster *cluster = feed->notifier->parts.cluster;
 	const wse_terms *terms = wse_feed_terms(feed);
 	bool needs_notifier = terms->notify_to || terms->in_process;
-	return feed->standing_by || !wse_feed_is_in(feed, feed->notifier->shards.open) ||
+	return feed->standing_by || !is_in(feed, feed->notifier->shards.open) ||
 	       (needs_notifier && !(wse_cluster_self(cluster)->roles & WSE_NODE_NOTIFIER)) ||
 	       !wse_cluster_is_current(cluster);
 }
@@ -58,7 +58,7 @@ void wse_shards_each_feed(wse_notifier *notifier, uint64_t shards,
 	     interest = interest->hh.next) {
 		wse_feed *feed = NULL;
 		DL_FOREACH2(interest->members, feed, member_next) {
-			if (wse_feed_is_in(feed, shards))
+			if (is_in(feed, shards))
 				visit(feed, arg);
 		}
 	}
@@ -133,11 +133,10 @@ void wse_shards_put_to_work(wse_notifier *notifier, wse_feed *const *feeds, size
 
 static void rouse_all(void *arg)
 {
-	const struct job *job = arg;
-	wse_engine_lock(job->notifier);
-	job->notifier->shards.open |= job->shards;
-	wse_shards_each_feed(job->notifier, job->notifier->shards.open, rouse_if_due, NULL);
-	wse_engine_unlock(job->notifier);
+	wse_notifier *notifier = arg;
+	wse_engine_lock(notifier);
+	wse_shards_each_feed(notifier, notifier->shards.open, rouse_if_due, NULL);
+	wse_engine_unlock(notifier);
 }
 
 static void open_shards(void *arg)
@@ -148,7 +147,10 @@ static void open_shards(void *arg)
 	notifier->shards.held |= job->shards;
 	notifier->shards.unsaved |= job->shards;
 	wse_cursors_save(notifier, 0);
-	rouse_all(arg);
+	wse_engine_lock(notifier);
+	notifier->shards.open |= job->shards;
+	wse_engine_unlock(notifier);
+	rouse_all(notifier);
 }
 
 void wse_shards_open(wse_notifier *notifier, uint64_t shards,
@@ -160,7 +162,7 @@ void wse_shards_open(wse_notifier *notifier, uint64_t shards,
 
 void wse_shards_resume(wse_notifier *notifier)
 {
-	run(rouse_all, (struct job){ .notifier = notifier });
+	wse_loop_call(notifier->loop, rouse_all, notifier);
 }
 
 /* The lock is held. A batch that awaits its acknowledgement needs no node: its receipt says all. */
@@ -168,7 +170,7 @@ static bool is_delivering(const wse_notifier *notifier, uint64_t shards)
 {
 	const wse_feed *feed = NULL;
 	DL_FOREACH2(notifier->behind, feed, behind_next) {
-		if (wse_feed_is_in(feed, shards) && !feed->ended &&
+		if (is_in(feed, shards) && !feed->ended &&
 		    (wse_feed_is_pushed(feed) ? feed->claim != NULL : feed->pulling))
 			return true;
 	}

@@ -42,8 +42,8 @@ struct wse_distribution {
 	bool stopping;
 };
 
-/* distribution.c. With the lock held: waits for a change. False once `ms` have passed since
- * `began`, by wse_stopwatch(). */
+/* distribution.c */
+/* With the lock held: waits for a change. False from `ms` after `began`, by wse_stopwatch(). */
 bool wse_distribution_wait(wse_distribution *distribution, int64_t began, int64_t ms);
 
 /* queue.c, for the feeding loop. */

@@ -134,7 +134,9 @@ void wse_tickets_free(wse_tickets **all_p)
 {
 	wse_tickets *all = *all_p;
 	WSE_ASSERT(!all->open);
-	wse_timer_cancel(wse_http_loop(all->channel->http), &all->tick);
+	wse_loop *loop = wse_http_loop(all->channel->http);
+	wse_loop_revoke(loop, &all->start_ticking);
+	wse_timer_cancel(loop, &all->tick);
 	pthread_mutex_destroy(&all->lock);
 	free(all);
 	*all_p = NULL;

@@ -14,8 +14,7 @@ void wse_tickets_free(wse_tickets **tickets);
 /* An answer, a confirmation or a refusal. It does not block. */
 void wse_tickets_hear(wse_tickets *tickets, wse_saying saying, wse_span message);
 
-/* Sends the request, and wakes it once the ticket is settled, which it soon is after any failure.
- */
+/* Sends the request, and wakes it once the ticket is settled, as any failure soon does. */
 wse_ticket *wse_ticket_open(wse_tickets *tickets, const wse_node *node, wse_request *request);
 bool wse_ticket_is_settled(wse_ticket *ticket);
 /* These two are for one that is settled. The packed answer becomes the caller's. */

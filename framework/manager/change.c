@@ -11,8 +11,8 @@ wse_status wse_manager_hold(wse_manager *manager, wse_feed *feed, wse_entry **en
 		wse_fail(err, WSE_NOT_FOUND, "subscription %s has ended", id->text);
 		return WSE_NOT_FOUND;
 	}
-	wse_status status = (*entry_r)->feed == feed ? wse_shards_check_here(manager, id, err)
-	                                             : wse_shards_refuse_moving(id, err);
+	wse_status status = (*entry_r)->feed == feed ? wse_placement_check_here(manager, id, err)
+	                                             : wse_placement_refuse_moving(id, err);
 	if (status != WSE_OK)
 		wse_roster_release(manager, *entry_r, 0);
 	return status;

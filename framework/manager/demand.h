@@ -80,8 +80,7 @@ typedef struct {
  */
 uint64_t wse_demand_serve(wse_demand_table *table, const char *source,
                           void (*tell)(const wse_demand_change *change, void *arg), void *arg);
-/* Takes effect before it returns. A rejection has a `reason`. An id that nobody awaits is ignored.
- */
+/* Takes effect before it returns. A rejection has a `reason`. A void id is ignored. */
 void wse_demand_answer(wse_demand_table *table, const char *source, uint64_t id, bool accept,
                        const char *reason);
 /* Does anyone subscribe to the source? */

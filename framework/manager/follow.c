@@ -1,6 +1,43 @@
 /* In a cluster: keeps the roster in step with the repository, which other nodes change too. */
 #include "manager/roster.h"
 
+/* A subscription that is stored, but cannot run here, keeps its cursor for when it can. */
+struct wse_unserved {
+	wse_uuid id;
+	UT_hash_handle hh;
+};
+
+static struct wse_unserved *find_unserved(const wse_manager *manager, const char *id)
+{
+	struct wse_unserved *unserved = NULL;
+	HASH_FIND_STR(manager->unserved, id, unserved);
+	return unserved;
+}
+
+bool wse_follow_is_unserved(const char *id, void *manager)
+{
+	return find_unserved(manager, id);
+}
+
+static void note_served(wse_manager *manager, const wse_uuid *id, bool served)
+{
+	struct wse_unserved *unserved = find_unserved(manager, id->text);
+	if (unserved && served) {
+		HASH_DEL(manager->unserved, unserved);
+		free(unserved);
+	} else if (!unserved && !served) {
+		unserved = WSE_NEW(struct wse_unserved);
+		unserved->id = *id;
+		HASH_ADD_STR(manager->unserved, id.text, unserved);
+	}
+}
+
+void wse_follow_forget_unserved(wse_manager *manager)
+{
+	while (manager->unserved)
+		note_served(manager, &manager->unserved->id, true);
+}
+
 struct news {
 	wse_manager *manager;
 	wse_entry *entry;  /* held; NULL while there is none */
@@ -50,7 +87,7 @@ static wse_status revive(struct news *news, const wse_stored *stored, const xmlN
 	bool is_dormant = status != WSE_OK && status != WSE_INVALID;
 	if (is_dormant)
 		wse_endings_add_dormant(manager->endings, &stored->origin, err->text);
-	wse_shards_note_served(manager, &stored->origin.id, !is_dormant);
+	note_served(manager, &stored->origin.id, !is_dormant);
 	return status;
 }
 
@@ -66,7 +103,7 @@ static void enter(struct news *news, const wse_stored *stored, wse_subscription 
 	entry->outset = wse_manager_outset_of(manager, stored);
 	entry->edition = stored->edition;
 	entry->is_stale = false;
-	wse_shards_stand_by(manager, entry, subscription, stored->paused);
+	wse_placement_stand_by(manager, entry, subscription, stored->paused);
 }
 
 static wse_status take_in(const wse_stored *stored, const xmlNode *request, void *arg,
@@ -93,7 +130,7 @@ wse_status wse_follow_reread(wse_manager *manager, const wse_uuid *id, wse_error
 	struct news news = { manager, .entry = wse_roster_hold_id(manager, id->text) };
 	wse_status status = wse_repository_get(manager->parts.repository, id, take_in, &news, err);
 	if (status == WSE_NOT_FOUND) {
-		wse_shards_note_served(manager, id, true);
+		note_served(manager, id, true);
 		if (news.entry)
 			wse_reaper_dismiss(manager, news.entry, WSE_END_UNSUBSCRIBED, NULL);
 		return WSE_OK;
@@ -101,7 +138,7 @@ wse_status wse_follow_reread(wse_manager *manager, const wse_uuid *id, wse_error
 	if (status == WSE_OK && news.setback.status != WSE_OK)
 		status = (*err = news.setback).status;
 	if (status == WSE_OK && news.entry)
-		status = wse_shards_place(manager, news.entry, err);
+		status = wse_placement_put_to_work(manager, news.entry, err);
 	if (news.entry)
 		wse_roster_release(manager, news.entry, 0);
 	return status;

@@ -49,7 +49,7 @@ static wse_status find_latest(wse_manager *manager, const wse_uuid *id, const ws
                               bool to_pull, wse_feed **feed_r, wse_error *err)
 {
 	*feed_r = NULL;
-	WSE_TRY(wse_shards_check_here(manager, id, err));
+	WSE_TRY(wse_placement_check_here(manager, id, err));
 	WSE_TRY(wse_pool_refresh(manager->parts.pool, err));
 	wse_status status = lock_and_find(manager, id, caller, to_pull, feed_r, err);
 	if (!manager->parts.cluster || (status == WSE_OK && !wse_feed_is_standing_by(*feed_r)))
@@ -60,7 +60,7 @@ static wse_status find_latest(wse_manager *manager, const wse_uuid *id, const ws
 	if (!wse_feed_is_standing_by(*feed_r))
 		return WSE_OK;
 	wse_feed_unref(feed_r);
-	return wse_shards_refuse_moving(id, err);
+	return wse_placement_refuse_moving(id, err);
 }
 
 wse_status wse_manager_find(wse_manager *manager, const wse_uuid *id, const wse_caller *caller,

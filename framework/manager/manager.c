@@ -56,7 +56,7 @@ static wse_status start(wse_manager *manager, wse_error *err)
 	WSE_TRY(wse_manager_restore(manager, err));
 	WSE_TRY(wse_notifier_start(manager->notifier, err));
 	if (manager->parts.cluster)
-		wse_shards_offer(manager);
+		wse_placement_offer(manager);
 	wse_manager_follow_clock(manager);
 	return wse_loop_start(manager->reaper, err);
 }
@@ -113,7 +113,7 @@ void wse_manager_stop(wse_manager **manager_p)
 
 	while (manager->entries)
 		wse_roster_remove(manager, manager->entries, WSE_END_SHUTDOWN, NULL);
-	wse_shards_forget_unserved(manager);
+	wse_follow_forget_unserved(manager);
 	wse_demand_close(&manager->demand);
 	wse_loop_free(&manager->reaper);
 	wse_timers_free(&manager->reviews);

@@ -81,6 +81,20 @@ wse_entry *wse_roster_find(const wse_manager *manager, const char *id);
 wse_entry *wse_roster_find_by_feed(const wse_manager *manager, const wse_feed *feed);
 void wse_roster_schedule(wse_manager *manager, wse_entry *entry, int64_t deadline);
 
+/* outset.c */
+wse_status wse_outset_find(wse_pool *pool, const wse_start *start, wse_outset *outset_r,
+                           wse_error *err);
+
+/* subscribe.c */
+/* Checks the terms, which it takes, and grants the lease. */
+wse_status wse_subscribe_grant(wse_manager *manager, const wse_application *application,
+                               const wse_origin *origin, wse_terms *terms,
+                               wse_subscription **subscription_r, wse_error *err);
+/* Takes the subscription and sets it going. With no application it is not stored. */
+wse_status wse_subscribe_admit(wse_manager *manager, const wse_start *start,
+                               const wse_application *application, wse_subscription *subscription,
+                               wse_feed **feed_r, wse_error *err);
+
 /* reaper.c */
 /* Ends a held entry's subscription. If the repository fails, the entry is still held. */
 wse_status wse_reaper_end(wse_manager *manager, wse_entry *entry, wse_end_cause cause,
@@ -115,19 +129,21 @@ wse_outset wse_manager_outset_of(const wse_manager *manager, const wse_stored *s
 /* follow.c */
 /* Loads the subscriptions, to stand by, and follows the repository from then on. */
 wse_status wse_follow_begin(wse_manager *manager, wse_error *err);
-/* With .placing held. */
+/* For the next two .placing is held. */
 wse_status wse_follow_reread(wse_manager *manager, const wse_uuid *id, wse_error *err);
+/* Is it stored, though it cannot run here? */
+bool wse_follow_is_unserved(const char *id, void *manager);
+/* Once it has stopped following. */
+void wse_follow_forget_unserved(wse_manager *manager);
 
-/* shards.c */
-void wse_shards_offer(wse_manager *manager);
-wse_status wse_shards_check_here(wse_manager *manager, const wse_uuid *id, wse_error *err);
-wse_status wse_shards_refuse_moving(const wse_uuid *id, wse_error *err);
+/* placement.c */
+void wse_placement_offer(wse_manager *manager);
+wse_status wse_placement_check_here(wse_manager *manager, const wse_uuid *id, wse_error *err);
+wse_status wse_placement_refuse_moving(const wse_uuid *id, wse_error *err);
 /* For the rest .placing is held, and so is the entry. */
-void wse_shards_stand_by(wse_manager *manager, wse_entry *entry, wse_subscription *subscription,
-                         bool paused);
+void wse_placement_stand_by(wse_manager *manager, wse_entry *entry, wse_subscription *subscription,
+                            bool paused);
 /* Puts its feed to work, if its shard is held here. */
-wse_status wse_shards_place(wse_manager *manager, wse_entry *entry, wse_error *err);
-void wse_shards_note_served(wse_manager *manager, const wse_uuid *id, bool served);
-void wse_shards_forget_unserved(wse_manager *manager);
+wse_status wse_placement_put_to_work(wse_manager *manager, wse_entry *entry, wse_error *err);
 
 #endif

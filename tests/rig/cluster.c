@@ -5,10 +5,20 @@
 
 #include "cluster/cluster.h"
 
+static wse_rig *start(const char *lease, const wse_rig_nats *nats, const char *settings)
+{
+	return rig_start(test_format("[cluster]\nlease = %s\n%s%s", lease, rig_nats_settings(nats),
+	                             settings ? settings : ""));
+}
+
 wse_rig *rig_node(const wse_rig_nats *nats, const char *settings)
 {
-	return rig_start(test_format("[cluster]\nlease = 2s\n%s%s", rig_nats_settings(nats),
-	                             settings ? settings : ""));
+	return start("2s", nats, settings);
+}
+
+wse_rig *rig_patient_node(const wse_rig_nats *nats, const char *settings)
+{
+	return start("10m", nats, settings);
 }
 
 unsigned rig_shards(const wse_rig *node)

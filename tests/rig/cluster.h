@@ -7,6 +7,8 @@
 
 /* As rig_start, with `settings` after those that make it a node. Its lease is the shortest. */
 wse_rig *rig_node(const wse_rig_nats *nats, const char *settings);
+/* For a test in which none dies: it does not take a node that is slow for dead. */
+wse_rig *rig_patient_node(const wse_rig_nats *nats, const char *settings);
 /* How many shards it has at work, by its log. */
 unsigned rig_shards(const wse_rig *node);
 

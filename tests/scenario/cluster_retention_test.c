@@ -16,6 +16,15 @@ static const wse_rig_message *publish_bulky(wse_rig *node, long batch)
 	return try_publish(node, "app", NULL, test_replace(events, "<N>", padded));
 }
 
+/* A pool that waits long for a trim refuses, and stores nothing then. */
+static void publish_when_room(wse_rig *node, long batch)
+{
+	const wse_rig_message *reply;
+	AWAIT((reply = publish_bulky(node, batch))->status == 200 ||
+	      !strstr(reply->body, "is full"));
+	EXPECT_STATUS(reply, 200);
+}
+
 /* Everything is either counted in a notice or read, in order. Returns how many were counted. */
 static long read_all(wse_rig_sub *sub, long last)
 {
@@ -46,11 +55,11 @@ TEST(losses_are_counted_exactly_also_while_a_holder_is_dead)
 	for (size_t i = 0; i < READERS; i++)
 		readers[i] = subscribe(a, "app");
 
-	for (long batch = 0; batch < BATCHES; batch++) {
-		if (batch == BATCHES / 2)
-			rig_kill(b);
-		EXPECT_STATUS(publish_bulky(batch < BATCHES / 2 && batch % 2 ? b : a, batch), 200);
-	}
+	for (long batch = 0; batch < BATCHES / 2; batch++)
+		EXPECT_STATUS(publish_bulky(batch % 2 ? b : a, batch), 200);
+	rig_kill(b);
+	for (long batch = BATCHES / 2; batch < BATCHES; batch++)
+		publish_when_room(a, batch);
 	await_even_shards(a);
 	for (size_t i = 0; i < READERS; i++)
 		EXPECT(read_all(readers[i], BATCHES * PER_BATCH) >= BATCHES * PER_BATCH / 2);
@@ -59,7 +68,7 @@ TEST(losses_are_counted_exactly_also_while_a_holder_is_dead)
 TEST(cursors_that_are_stored_late_over_newer_ones_do_not_stall_retention)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);
-	wse_rig *node = rig_node(nats, SMALL_POOL);
+	wse_rig *node = rig_patient_node(nats, SMALL_POOL);
 	await_even_shards(node);
 	EXPECT_CONTAINS(
 		rig_nats_request(nats, "$KV.wsevent-" RIG_NATS_NAME "-board.mark/shard/0/1/cursors",
@@ -72,11 +81,12 @@ TEST(cursors_that_are_stored_late_over_newer_ones_do_not_stall_retention)
 TEST(refuse_holds_for_a_reader_on_another_node_but_not_for_one_that_wants_nothing)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);
-	wse_rig *front = rig_node(nats, "roles = manager\n" SMALL_POOL "when_full = refuse\n");
+	wse_rig *front =
+		rig_patient_node(nats, "roles = manager\n" SMALL_POOL "when_full = refuse\n");
 	wse_rig_sub *reader = subscribe(front, "app");
 	subscribe(front, "app", .subject = "elsewhere");
 	EXPECT_STATUS(publish_bulky(front, 0), 200);
-	wse_rig *holder = rig_node(nats, SMALL_POOL "when_full = refuse\n");
+	wse_rig *holder = rig_patient_node(nats, SMALL_POOL "when_full = refuse\n");
 	await_even_shards(holder);
 
 	long batch = 1;

@@ -39,18 +39,23 @@ static void store_cursors(wse_rig *node)
 TEST(work_moves_as_nodes_join_and_leave_and_nothing_is_repeated)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);
-	wse_rig *a = rig_node(nats, NULL);
+	wse_rig *a = rig_patient_node(nats, NULL);
 	audience all = subscribe_many(a);
 	expect_next(a, &all, 1, 2);
 
-	wse_rig *b = rig_node(nats, NULL);
-	wse_rig *c = rig_node(nats, NULL);
+	/* A hand-over waits only a second for the sinks' answers, so they are awaited here. */
+	settle(a);
+	wse_rig *b = rig_patient_node(nats, NULL);
+	wse_rig *c = rig_patient_node(nats, NULL);
 	await_even_shards(a, b, c);
 	expect_next(b, &all, 3, 4);
+	settle(a);
 	rig_stop(a);
 	expect_next(c, &all, 5, 6);
 	await_even_shards(b, c);
 
+	settle(b);
+	settle(c);
 	rig_stop(b);
 	rig_stop(c);
 	rig_restart(a, NULL);
@@ -101,7 +106,7 @@ TEST(a_node_that_wakes_after_it_lost_its_shards_sends_nothing_and_moves_no_curso
 TEST(a_manager_takes_requests_and_only_a_notifier_pushes)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);
-	wse_rig *manager = rig_node(nats, "roles = manager\n");
+	wse_rig *manager = rig_patient_node(nats, "roles = manager\n");
 	wse_rig_sink *sink = rig_sink();
 	wse_rig_sub *pushed = subscribe(manager, "app", .notify_to = sink);
 	wse_rig_sub *pulled = subscribe(manager, "app");
@@ -110,7 +115,7 @@ TEST(a_manager_takes_requests_and_only_a_notifier_pushes)
 	EXPECT_STR(rig_event_texts(pull(pulled, .max_elements = 5)), "1 2");
 	EXPECT_NO_EVENT(manager, sink);
 
-	wse_rig *notifier = rig_node(nats, "roles = notifier\n");
+	wse_rig *notifier = rig_patient_node(nats, "roles = notifier\n");
 	EXPECT_NUMBERS(sink, 1, 2);
 	await_even_shards(notifier);
 	AWAIT(rig_shards(manager) == 0);
@@ -124,8 +129,8 @@ TEST(history_is_whole_though_its_holder_has_yet_to_hear_of_the_newest_events)
 		"no_auth_user: any\n"
 		"authorization { users = [{ user: any, password: x }, { user: late, password: x, "
 		"permissions: { subscribe: { deny: 'wsevent.test.echo.*.>' } } }] }");
-	wse_rig *front = rig_node(nats, "roles = manager\n");
-	await_even_shards(rig_node(nats, "[nats]\nuser = late\npassword = x\n"));
+	wse_rig *front = rig_patient_node(nats, "roles = manager\n");
+	await_even_shards(rig_patient_node(nats, "[nats]\nuser = late\npassword = x\n"));
 	for (long last = 1; last <= 3; last++) {
 		wse_rig_sink *sink = rig_sink();
 		publish_numbers(front, "app", last, last);
@@ -153,8 +158,8 @@ TEST(a_node_stops_cleanly_while_nats_is_away_and_nothing_is_lost)
 TEST(a_renewal_and_an_end_reach_the_next_holder)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);
-	wse_rig *first = rig_node(nats, NULL);
-	wse_rig *next = rig_node(nats, "roles = manager\n");
+	wse_rig *first = rig_patient_node(nats, NULL);
+	wse_rig *next = rig_patient_node(nats, "roles = manager\n");
 	wse_rig_sub *renewed = subscribe(first, "app", .expires = "PT5M");
 	wse_rig_sub *lapsing = subscribe(first, "app", .expires = "PT5M");
 	wse_rig_sub *ended = subscribe(first, "app");
@@ -172,7 +177,7 @@ TEST(a_renewal_and_an_end_reach_the_next_holder)
 TEST(a_group_and_its_feeder_move_with_their_members_and_cursors)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);
-	wse_rig *first = rig_node(nats, NULL);
+	wse_rig *first = rig_patient_node(nats, NULL);
 	wse_rig_sink *member = rig_sink();
 	distributor group = create_group(first, "");
 	EXPECT_STATUS(ask_factory(first, anyone, "AddMember",
@@ -184,8 +189,8 @@ TEST(a_group_and_its_feeder_move_with_their_members_and_cursors)
 	EXPECT_NUMBERS(member, 1, 2);
 
 	/* Away and back, so that the first node must read the members again. */
-	wse_rig *second = rig_node(nats, NULL);
-	wse_rig *third = rig_node(nats, NULL);
+	wse_rig *second = rig_patient_node(nats, NULL);
+	wse_rig *third = rig_patient_node(nats, NULL);
 	await_even_shards(first, second, third);
 	publish(third, "app", NULL, rig_numbers(3, 4), .subject = "one/lane");
 	EXPECT_NUMBERS(member, 3, 4);
@@ -198,8 +203,8 @@ TEST(a_group_and_its_feeder_move_with_their_members_and_cursors)
 TEST(a_reference_signed_on_one_node_is_good_on_another)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);
-	wse_rig *a = rig_node(nats, "[delivery]\nrequire_signed = yes\n");
-	wse_rig *b = rig_node(nats, "[delivery]\nrequire_signed = yes\n");
+	wse_rig *a = rig_patient_node(nats, "[delivery]\nrequire_signed = yes\n");
+	wse_rig *b = rig_patient_node(nats, "[delivery]\nrequire_signed = yes\n");
 	await_even_shards(a, b);
 	wse_rig_sink *sink = rig_sink();
 	const wse_rig_message *signing =

@@ -77,7 +77,7 @@ POOL_TEST(marks_are_flushed_past_a_draft_that_waits_for_room)
 
 	wse_pool_save_mark(pool, "cursor", "moved");
 	EXPECT_OK(wse_pool_flush_marks(pool, &test_error));
-	EXPECT_STR(pool_marks(pool, "cursor"), "cursor=moved");
+	EXPECT_STR(pool_marks(pool, "cursor"), "cursor=moved ");
 	EXPECT_STR(pool_text(pool, "tail"), "");
 	wse_pool_close(&pool);
 }

@@ -1,5 +1,4 @@
-/* The operator's credentials: the [sink NAME] sections, each tied to the URLs it may be shown to.
- */
+/* The operator's credentials: [sink NAME] sections, each tied to the URLs it may be shown to. */
 #ifndef WSE_DELIVERY_CREDENTIAL_H
 #define WSE_DELIVERY_CREDENTIAL_H
 

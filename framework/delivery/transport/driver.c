@@ -62,8 +62,7 @@ static void on_ready(evutil_socket_t fd, short what, void *arg)
 	watch *watched = arg;
 	wse_driver *driver = watched->driver;
 	if (!watched->wanted) {
-		/* The sink closed an idle connection. libcurl will find that out before using it.
-		 */
+		/* The sink closed an idle connection. libcurl notices before it uses it. */
 		disarm(watched);
 		return;
 	}

@@ -110,8 +110,7 @@ static void set_protocol(CURL *curl)
 	/* A proxy named in the environment would hide the sink's address from the policy. */
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-	/* Ending a transfer then leaves a pending name lookup to finish alone, and does not wait.
-	 */
+	/* Ending a transfer then does not wait for a pending name lookup. */
 	curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
 }
 

@@ -1,44 +1,5 @@
 /* In a cluster: sets the subscriptions of this node's shards to work, and stands them down. */
-#include "delivery/shards.h"
-
 #include "manager/roster.h"
-
-/* A subscription that is stored, but cannot run here, keeps its cursor for when it can. */
-struct wse_unserved {
-	wse_uuid id;
-	UT_hash_handle hh;
-};
-
-static struct wse_unserved *find_unserved(const wse_manager *manager, const char *id)
-{
-	struct wse_unserved *unserved = NULL;
-	HASH_FIND_STR(manager->unserved, id, unserved);
-	return unserved;
-}
-
-static bool is_unserved(const char *id, void *manager)
-{
-	return find_unserved(manager, id);
-}
-
-void wse_shards_note_served(wse_manager *manager, const wse_uuid *id, bool served)
-{
-	struct wse_unserved *unserved = find_unserved(manager, id->text);
-	if (unserved && served) {
-		HASH_DEL(manager->unserved, unserved);
-		free(unserved);
-	} else if (!unserved && !served) {
-		unserved = WSE_NEW(struct wse_unserved);
-		unserved->id = *id;
-		HASH_ADD_STR(manager->unserved, id.text, unserved);
-	}
-}
-
-void wse_shards_forget_unserved(wse_manager *manager)
-{
-	while (manager->unserved)
-		wse_shards_note_served(manager, &manager->unserved->id, true);
-}
 
 static bool is_in(const char *id, uint64_t shards)
 {
@@ -57,22 +18,22 @@ bool wse_manager_is_here(wse_manager *manager, const wse_uuid *id)
 	return is_unshared || (is_held && wse_cluster_is_current(manager->parts.cluster));
 }
 
-wse_status wse_shards_refuse_moving(const wse_uuid *id, wse_error *err)
+wse_status wse_placement_refuse_moving(const wse_uuid *id, wse_error *err)
 {
 	return wse_fail(err, WSE_UNAVAILABLE,
 	                "subscription %s is moving to another node; try again", id->text);
 }
 
-wse_status wse_shards_check_here(wse_manager *manager, const wse_uuid *id, wse_error *err)
+wse_status wse_placement_check_here(wse_manager *manager, const wse_uuid *id, wse_error *err)
 {
 	if (wse_manager_is_here(manager, id))
 		return WSE_OK;
 	WSE_TRY(wse_board_check(wse_cluster_board(manager->parts.cluster), err));
-	return wse_shards_refuse_moving(id, err);
+	return wse_placement_refuse_moving(id, err);
 }
 
-void wse_shards_stand_by(wse_manager *manager, wse_entry *entry, wse_subscription *subscription,
-                         bool paused)
+void wse_placement_stand_by(wse_manager *manager, wse_entry *entry, wse_subscription *subscription,
+                            bool paused)
 {
 	wse_feed *feed = wse_feed_new_standing_by(manager->notifier, subscription, &entry->outset);
 	wse_feed_set_paused(feed, paused);
@@ -84,7 +45,7 @@ void wse_shards_stand_by(wse_manager *manager, wse_entry *entry, wse_subscriptio
 	wse_feed_unref(&feed);
 }
 
-wse_status wse_shards_place(wse_manager *manager, wse_entry *entry, wse_error *err)
+wse_status wse_placement_put_to_work(wse_manager *manager, wse_entry *entry, wse_error *err)
 {
 	wse_pool *pool = manager->parts.pool;
 	if (!is_in(entry->id->text, manager->shards) || !wse_feed_is_standing_by(entry->feed))
@@ -167,7 +128,7 @@ static void put_to_work(wse_manager *manager, uint64_t shards)
 	for (size_t i = 0; i < crew.count; i++)
 		manager->parts.routing.began(manager->parts.routing.arg, manager, feeds[i]);
 	free((void *)feeds);
-	wse_shards_open(manager->notifier, shards, is_unserved, manager);
+	wse_shards_open(manager->notifier, shards, wse_follow_is_unserved, manager);
 	set_shards(manager, manager->shards | shards);
 	release_all(manager, &crew);
 }
@@ -195,8 +156,8 @@ static void give_up(void *arg, uint64_t shards, bool in_order)
 	wse_shards_release(manager->notifier, shards, in_order);
 	for (size_t i = 0; i < crew.count; i++) {
 		wse_feed *feed = crew.entries[i]->feed;
-		wse_shards_stand_by(manager, crew.entries[i], wse_feed_subscription(feed),
-		                    wse_feed_is_paused(feed));
+		wse_placement_stand_by(manager, crew.entries[i], wse_feed_subscription(feed),
+		                       wse_feed_is_paused(feed));
 	}
 	release_all(manager, &crew);
 	pthread_mutex_unlock(&manager->placing);
@@ -207,7 +168,7 @@ static void resume(void *manager)
 	wse_shards_resume(((wse_manager *)manager)->notifier);
 }
 
-void wse_shards_offer(wse_manager *manager)
+void wse_placement_offer(wse_manager *manager)
 {
 	wse_cluster_offer_shards(manager->parts.cluster,
 	                         &(wse_shard_work){ take, give_up, resume, manager });

@@ -1,0 +1,41 @@
+/* Where in the pool a new subscription begins. */
+#include "core/pool/bookmark.h"
+#include "manager/roster.h"
+
+/* The pool seeks to a record, whose first events may still be too old. */
+static wse_status seek_exactly(wse_pool *pool, int64_t since, wse_position *cursor_r,
+                               wse_error *err)
+{
+	wse_record *record = NULL;
+	WSE_TRY(wse_pool_seek(pool, since, cursor_r, err));
+	WSE_TRY(wse_pool_read(pool, WSE_POSITION_RECORD(*cursor_r), NULL, &record, err));
+	if (!record)
+		return WSE_OK;
+	size_t index = 0;
+	while (index < wse_record_count(record) && wse_record_event(record, index).time < since)
+		index++;
+	*cursor_r = WSE_POSITION(wse_record_number(record), index);
+	wse_record_unref(&record);
+	return WSE_OK;
+}
+
+wse_status wse_outset_find(wse_pool *pool, const wse_start *start, wse_outset *outset_r,
+                           wse_error *err)
+{
+	WSE_TRY(wse_pool_refresh(pool, err));
+	wse_position end = wse_pool_end(pool);
+	*outset_r = (wse_outset){ .start = start->kind == WSE_START_NOW ? end : 0 };
+	if (start->kind == WSE_START_BOOKMARK) {
+		WSE_TRY(wse_bookmark_read(start->bookmark, wse_pool_identity(pool),
+		                          &outset_r->start, err));
+		if (outset_r->start > end)
+			return wse_fail(err, WSE_INVALID,
+			                "that bookmark lies past the newest event");
+	}
+	if (start->kind == WSE_START_SINCE) {
+		WSE_TRY(seek_exactly(pool, start->since, &outset_r->start, err));
+		outset_r->start = WSE_MIN(outset_r->start, end);
+		outset_r->sync_at = end;
+	}
+	return WSE_OK;
+}
