@@ -9,6 +9,23 @@
 #include "core/conceal.h"
 
 #define URL_ENDS " \t\r\n\"<>"
+/* More than is ever shown. It bounds the search for each URL's query. */
+#define LONGEST_PATH 8192
+/* What a name may have besides letters and digits. */
+#define IN_NAME "_-."
+#define IN_XML_NAME IN_NAME ":"
+#define IN_QUOTED_NAME IN_NAME " "
+
+typedef struct {
+	const char *open, *close;
+} brackets;
+
+/* XML also travels as text in other XML, and in JSON. */
+static const brackets tag_brackets[] = {
+	{ "<", ">" },
+	{ "&lt;", "&gt;" },
+	{ "\\u003c", "\\u003e" },
+};
 
 bool wse_names_secret(wse_span name)
 {
@@ -51,34 +68,53 @@ static const char *hide_to(wse_text *out, const char *rest)
 	return rest;
 }
 
+/* Of the quotation mark at `at`, which may be escaped for JSON or XML; else 0. */
+static size_t quote_size(const char *at)
+{
+	static const char *const quotes[] = { "\"", "'", "\\\"", "&quot;", "&apos;" };
+	for (size_t i = 0; i < WSE_COUNT(quotes); i++) {
+		if (wse_starts_with(at, quotes[i]))
+			return strlen(quotes[i]);
+	}
+	return 0;
+}
+
 /* As <Option Name="Password">. */
 static bool is_named_as_secret(const char *tag, size_t size)
 {
-	const char *name = memmem(tag, size, "Name=", strlen("Name="));
-	const char *quote = name ? name + strlen("Name=") : "";
-	return *quote && wse_names_secret(word_at(quote + 1, "_-"));
+	for (const char *at = tag; at < tag + size; at++) {
+		if (strncasecmp(at, "name=", strlen("name=")) != 0)
+			continue;
+		const char *value = at + strlen("name=");
+		if (wse_names_secret(word_at(value + quote_size(value), IN_QUOTED_NAME)))
+			return true;
+	}
+	return false;
 }
 
-static const char *end_tag_of(wse_span name, const char *content)
+static const char *end_tag_of(wse_span name, const char *content, const brackets *kind)
 {
-	char *tag = wse_strf("</%.*s", (int)name.size, name.data);
+	char *tag = wse_strf("%s/%.*s", kind->open, (int)name.size, name.data);
 	const char *at = content;
-	while ((at = strstr(at, tag)) && word_at(at + 2, "_-.:").size != name.size)
+	while ((at = strstr(at, tag)) && word_at(at + strlen(tag), IN_XML_NAME).size)
 		at += strlen(tag);
 	free(tag);
 	return at ? at : content + strlen(content);
 }
 
-static const char *add_tag(wse_text *out, const char *at)
+static const char *add_tag(wse_text *out, const char *at, const brackets *kind)
 {
-	wse_span name = word_at(at + 1, "_-.:");
-	size_t size = 1 + strcspn(at + 1, "<>");
-	if (!name.size || !(wse_names_secret(name) || is_named_as_secret(at, size)))
-		return copy(out, at, 1 + name.size);
-	copy(out, at, 1 + name.size);
-	wse_text_add(out, ">");
-	bool is_empty = at[size] == '>' && at[size - 1] == '/';
-	return hide_to(out, is_empty ? at + size + 1 : end_tag_of(name, at + size));
+	wse_span name = word_at(copy(out, at, strlen(kind->open)), IN_XML_NAME);
+	const char *rest = copy(out, name.data, name.size);
+	const char *end = rest;
+	while (*end && !wse_starts_with(end, kind->open) && !wse_starts_with(end, kind->close))
+		end++;
+	if (!name.size ||
+	    !(wse_names_secret(name) || is_named_as_secret(rest, (size_t)(end - rest))))
+		return rest;
+	wse_text_add(out, kind->close);
+	bool is_empty = wse_starts_with(end, kind->close) && end[-1] == '/';
+	return hide_to(out, is_empty ? end + strlen(kind->close) : end_tag_of(name, end, kind));
 }
 
 static const char *end_of_string(const char *at)
@@ -100,43 +136,66 @@ static const char *end_of_brackets(const char *at)
 	return at;
 }
 
+/* A string within another, whose quotation marks are escaped. */
+static const char *end_of_inner_string(const char *at)
+{
+	const char *quote = at;
+	size_t size = quote_size(quote);
+	for (at += size; *at; at++) {
+		if (strncmp(at, quote, size) == 0 && at[-1] != '\\')
+			return at + size;
+	}
+	return at;
+}
+
+static const char *end_of_value(const char *at, bool is_member)
+{
+	if (quote_size(at))
+		return quote_size(at) == 1 ? end_of_string(at) : end_of_inner_string(at);
+	if (*at == '{' || *at == '[')
+		return end_of_brackets(at);
+	return at + strcspn(at, is_member ? ",}" : "\r\n<");
+}
+
 /* As in name="value", "name": {...}, name=value and Name: value. */
 static const char *add_word(wse_text *out, wse_span word)
 {
 	const char *at = copy(out, word.data, word.size);
-	const char *sign = at + strspn(at, "\\\"' \t\r\n");
-	if ((*sign != ':' && *sign != '=') || !wse_names_secret(word))
+	const char *sign = at + quote_size(at);
+	sign += strspn(sign, "\\\"' \t\r\n");
+	if ((*sign != ':' && *sign != '=') || !wse_names_secret(wse_span_trim(word)))
 		return at;
 	const char *value = sign + 1 + strspn(sign + 1, " \t\r\n");
-	bool is_member = *at == '"';
 	copy(out, at, (size_t)(value - at));
-	if (*value == '"' || *value == '\'')
-		return hide_to(out, end_of_string(value));
-	if (*value == '{' || *value == '[')
-		return hide_to(out, end_of_brackets(value));
-	return hide_to(out, value + strcspn(value, is_member ? ",}" : "\r\n<"));
+	return hide_to(out, end_of_value(value, *at == '"'));
 }
 
-/* From its "://". */
+/* From the end of its "://". Without a query it is not known where it ends, so the path is left. */
 static const char *add_url(wse_text *out, const char *at)
 {
-	at = copy(out, at, strlen("://"));
 	const char *user_end = memrchr(at, '@', strcspn(at, "/" URL_ENDS));
 	if (user_end)
 		at = hide_to(out, user_end);
-	at = copy(out, at, strcspn(at, "?" URL_ENDS));
-	if (*at == '?')
-		at = hide_to(out, copy(out, at, 1) + strcspn(at + 1, URL_ENDS));
-	return at;
+	size_t size = 0;
+	while (size < LONGEST_PATH && !strchr("?" URL_ENDS, at[size]))
+		size++;
+	if (at[size] != '?')
+		return copy(out, at, word_at(at, "@_-.:").size);
+	at = copy(out, at, size + 1);
+	return hide_to(out, at + strcspn(at, URL_ENDS));
 }
 
 static const char *add_next(wse_text *out, const char *at)
 {
-	if (*at == '<')
-		return add_tag(out, at);
-	if (wse_starts_with(at, "://"))
-		return add_url(out, at);
-	wse_span word = word_at(at, "_-");
+	for (size_t i = 0; i < WSE_COUNT(tag_brackets); i++) {
+		if (wse_starts_with(at, tag_brackets[i].open))
+			return add_tag(out, at, &tag_brackets[i]);
+	}
+	if (wse_starts_with(at, "://") || wse_starts_with(at, ":\\/\\/"))
+		return add_url(out,
+		               copy(out, at, at[1] == '/' ? strlen("://") : strlen(":\\/\\/")));
+	bool is_quoted = out->size && out->data[out->size - 1] == '"';
+	wse_span word = word_at(at, is_quoted ? IN_QUOTED_NAME : IN_NAME);
 	return word.size ? add_word(out, word) : copy(out, at, 1);
 }
 

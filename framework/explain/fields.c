@@ -13,13 +13,35 @@ struct walk {
 	wse_text path;
 };
 
+/* As in <Option Name="Password">. */
+static bool is_label(const xmlNode *node)
+{
+	return node->type == XML_ATTRIBUTE_NODE && xmlStrcasecmp(node->name, BAD_CAST "Name") == 0;
+}
+
+static bool has_secret_label(const xmlNode *element)
+{
+	bool is_secret = false;
+	for (const xmlAttr *each = element->properties; each && !is_secret; each = each->next) {
+		char *label = is_label((const xmlNode *)each) ? wse_xml_text((const xmlNode *)each)
+		                                              : NULL;
+		is_secret = label && wse_names_secret(wse_span_of(label));
+		free(label);
+	}
+	return is_secret;
+}
+
+/* All within a secret is secret too, except the label that says so. */
 static bool holds_secret(const xmlNode *node)
 {
-	xmlChar *label = xmlGetNoNsProp(node, BAD_CAST "Name");
-	bool is_secret = wse_names_secret(wse_span_of((const char *)node->name)) ||
-	                 (label && wse_names_secret(wse_span_of((const char *)label)));
-	xmlFree(label);
-	return is_secret;
+	if (is_label(node))
+		node = node->parent->parent;
+	for (; node->type != XML_DOCUMENT_NODE; node = node->parent) {
+		if (wse_names_secret(wse_span_of((const char *)node->name)) ||
+		    (node->type == XML_ELEMENT_NODE && has_secret_label(node)))
+			return true;
+	}
+	return false;
 }
 
 static json_t *value_of(const xmlNode *node)

@@ -50,6 +50,20 @@ TEST(it_shows_what_is_read_and_what_is_ignored_and_subscribes_to_nothing)
 	EXPECT_INT(subscription_count(rig), 0);
 }
 
+TEST(all_that_stands_within_a_secret_is_hidden)
+{
+	wse_rig *rig = rig_start("");
+	const char *request =
+		subscribe_with(rig, sink_url(rig_sink()), "",
+	                       "<ex:Credentials><ex:Key>hunter2</ex:Key></ex:Credentials>"
+	                       "<ex:Token is='hunter2'/><ex:Item name='ApiKey' value='hunter2'/>");
+
+	const char *told = EXPECT_DONE(explain(rig, wse_span_of(request)));
+	EXPECT_CONTAINS(told, "Subscribe/Credentials/Key ");
+	EXPECT_CONTAINS(told, " ApiKey\n");
+	EXPECT_LACKS(told, "hunter2");
+}
+
 /* The explanation gives the status, fault and reason that the request itself then gets. */
 static void expect_foreseen(wse_rig *rig, const char *source, const char *request, const char *code)
 {
@@ -75,7 +89,8 @@ TEST(it_foresees_the_faults_of_policy_lease_bookmark_readers_and_quota)
 	AWAIT(rig_count(sub, "dropped") == 1);
 	settle(rig);
 
-	expect_foreseen(rig, "app", subscribe_with(rig, sink, "", ""), "wse:EventSourceUnableToProcess");
+	expect_foreseen(rig, "app", subscribe_with(rig, sink, "", ""),
+	                "wse:EventSourceUnableToProcess");
 	unsubscribe(sub);
 	expect_foreseen(rig, "app", subscribe_with(rig, sink, "", bookmark),
 	                "wsman:InvalidBookmark");
@@ -134,7 +149,8 @@ TEST(a_json_subscription_is_explained_too)
 	const char *good = QUOTED("{'subject': 'a/*',\r\n'capacity': 5, 'expires': 'PT5M'}");
 	const char *file = test_write_bytes(test_scratch("good.json"), in_utf16("", good));
 
-	json_t *told = json_loads(EXPECT_DONE(wsevent(rig, WORDS("explain", file, "--json"))), 0, NULL);
+	json_t *told =
+		json_loads(EXPECT_DONE(wsevent(rig, WORDS("explain", file, "--json"))), 0, NULL);
 	EXPECT_JSON(told, "terms.scopes", "[{'source': 'app', 'subject': 'a/*'}]");
 	EXPECT_JSON(told, "terms.capacity", "5");
 	EXPECT_JSON(told, "terms.lease", "'PT300S'");
@@ -148,10 +164,10 @@ TEST(what_is_no_subscribe_is_not_carried_out)
 {
 	wse_rig *rig = rig_start("");
 	wse_rig_sub *sub = subscribe(rig, "app");
-	const char *request = rig_envelope(
-		rig, RIG_WSE "/Unsubscribe",
-		test_format("<wse:Identifier>%s</wse:Identifier>", sub->identifier),
-		"<wse:Unsubscribe/>");
+	const char *request =
+		rig_envelope(rig, RIG_WSE "/Unsubscribe",
+	                     test_format("<wse:Identifier>%s</wse:Identifier>", sub->identifier),
+	                     "<wse:Unsubscribe/>");
 	const char *publication = "POST /sources/app/events HTTP/1.1\n\n<A/>";
 
 	EXPECT_EXIT(explain(rig, wse_span_of(request)), 1, "this is Unsubscribe");

@@ -26,6 +26,20 @@ static const char *const samples[][2] = {
 	{ "<a>http://S3:S@3@host/in?k=S3</a>", "<a>http://(hidden)@host/in?(hidden)</a>" },
 	{ "<Line>login password=S3</Line>", "<Line>login password=(hidden)</Line>" },
 	{ "http://h/distributors/0123456789abcdef0123456789abcdef", "http://h/distributors/..." },
+	{ "<p host_name='a' name='db.password' value='S3'/>.", "<p>(hidden)." },
+	{ "{\"secret key\": \"S3\", \"password.new\": \"S3\"}",
+	  "{\"secret key\": (hidden), \"password.new\": (hidden)}" },
+	{ "http://secrets.example:80/a,token=S3", "http://secrets.example:80/a,token=(hidden)" },
+	/* One format within another. */
+	{ "\"<Option Name=\\\"Password\\\">S3</Option>\"", "\"<Option>(hidden)</Option>\"" },
+	{ "\"<a token=\\\"S3\\\" b=\\\"1\\\"/>\"", "\"<a token=(hidden) b=\\\"1\\\"/>\"" },
+	{ "\"{\\\"token\\\": \\\"<S3\\\\\\\"S3\\\"}\"", "\"{\\\"token\\\": (hidden)}\"" },
+	{ "\"\\u003cToken\\u003eS3\\u003c/Token\\u003e\"",
+	  "\"\\u003cToken\\u003e(hidden)\\u003c/Token\\u003e\"" },
+	{ "\"http:\\/\\/S3:S3@h\\/?S3\"", "\"http:\\/\\/(hidden)@h\\/?(hidden)\"" },
+	{ "http://h/&lt;Token&gt;S3&lt;/Token&gt;",
+	  "http://h/&lt;Token&gt;(hidden)&lt;/Token&gt;" },
+	{ "<a b='{&quot;token&quot;:&quot;S3&quot;}'/>", "<a b='{&quot;token&quot;:(hidden)}'/>" },
 	{ "<Key>a token, not secret</Key>", "<Key>a token, not secret</Key>" },
 };
 
@@ -47,9 +61,10 @@ TEST(no_cut_brings_a_secret_to_light)
 
 TEST(text_that_breaks_off_anywhere_stays_within_its_limit)
 {
-	static const char *const pieces[] = { "<", "</", ">", "/>", "token",   "Name=", "\"",
-		                              "'", "\\", ":", "=",  "://",     "@",     "?",
-		                              "{", "[",  "}", " ",  "\xC3\xA9" };
+	static const char *const pieces[] = {
+		"<",   "</", ">", "/>", "token", "Name=", "\"", "'",        "\\",   ":",    "=",
+		"://", "@",  "?", "{",  "[",     "}",     " ",  "\xC3\xA9", "&lt;", "&gt;", "&quot;"
+	};
 	for (int round = 0; round < 5000; round++) {
 		wse_text text = { 0 };
 		for (int64_t left = test_random_between(1, 12); left; left--)
