@@ -3,10 +3,14 @@
 
 static wse_status run(const cli_arguments *arguments, wse_error *err)
 {
-	json_t *answer = NULL;
-	wse_status status = cli_ask_subscription(arguments, "DELETE", "", &answer, err);
-	json_decref(answer);
-	return status;
+	WSE_TRY(cli_tell_subscription(arguments, "DELETE", "", err));
+	json_t *outcome = json_pack("{s:s}", "cancelled", cli_uuid(arguments).text);
+	if (arguments->options[CLI_JSON])
+		cli_print_json(outcome);
+	else
+		cli_print_record(outcome, &(cli_column){ "Cancelled", "cancelled", NULL }, 1);
+	json_decref(outcome);
+	return WSE_OK;
 }
 
 const cli_command cli_cancel = {
@@ -14,7 +18,7 @@ const cli_command cli_cancel = {
 	.operands = "UUID",
 	.least_operands = 1,
 	.most_operands = 1,
-	.options = CLI_CONNECTION,
+	.options = CLI_CONNECTION | CLI_WITH(CLI_JSON),
 	.summary = "End a subscription",
 	.check = cli_check_uuid,
 	.run = run,

@@ -55,8 +55,7 @@ static wse_status check_usage(const cli_command *command, const cli_arguments *a
 	    arguments->operand_count > command->most_operands)
 		return wse_fail(err, WSE_INVALID, "%s takes %s", command->name,
 		                *command->operands ? command->operands : "no operands");
-	/* Scripts put --state or --url before every command, so those that need neither take them.
-	 */
+	/* Scripts put --state or --url before every command, so all commands take them. */
 	cli_option_set allowed = command->options | CLI_WITH(CLI_STATE) | CLI_WITH(CLI_URL);
 	WSE_TRY(cli_arguments_check(arguments, allowed, err));
 	return command->check ? command->check(arguments, err) : WSE_OK;

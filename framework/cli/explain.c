@@ -19,7 +19,7 @@ static const cli_column facts[] = {
 	{ "Filter failures", "filterFailures", NULL },
 	{ "Last filter error", "lastFilterError", NULL },
 	{ "Sent", "sent", NULL },
-	{ "Waiting", "waiting", NULL },
+	{ "Waiting", NULL, cli_describe_waiting },
 	{ "Dropped", "dropped", NULL },
 	{ "Last error", "lastError", NULL },
 	{ "Next attempt", "nextAttempt", NULL },

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "cli/listing.h"
+#include "cli/names.h"
 #include "cli/remote.h"
 #include "cli/saved.h"
 
@@ -104,7 +105,7 @@ static wse_status choose_path(const cli_saved *saved, const char *source, char *
 	bool is_usable = has_shape(path, "/sources", 1) || has_shape(path, "/onvif", 1) ||
 	                 has_shape(path, "/onvif", 2);
 	*path_r = wse_strf("%s?explain",
-	                   saved->is_json ? "/subscriptions" : (is_usable ? path : "/wsman"));
+	                   saved->is_json ? "/subscriptions" : (is_usable ? path : CLI_SOAP_PATH));
 	free(named);
 	if (source && !is_usable)
 		return wse_fail(err, WSE_INVALID, "\"%s\" is not a source's name", source);

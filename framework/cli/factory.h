@@ -5,10 +5,7 @@
 #include "base/xml.h"
 #include "cli/remote.h"
 
-#define CLI_SOAP_PATH "/wsman"
-
-/* Takes the request. Fails for a fault, as cli_read_reply does; the caller frees the reply anyway.
- */
+/* Takes the request. Fails for a fault, as cli_read_reply does. Free the reply even then. */
 wse_status cli_post_envelope(cli_remote *remote, wse_text *request, xmlDoc **reply_r,
                              wse_error *err);
 

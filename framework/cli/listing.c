@@ -1,7 +1,6 @@
 #include "cli/listing.h"
 
 #include "base/memory.h"
-#include "base/uuid.h"
 #include "cli/remote.h"
 #include "core/filter/subject.h"
 
@@ -18,27 +17,36 @@ wse_status cli_list(const cli_arguments *arguments, const char *path, const cli_
 	return status;
 }
 
-static wse_status read_uuid(const cli_arguments *arguments, wse_uuid *id_r, wse_error *err)
+wse_status cli_check_uuid(const cli_arguments *arguments, wse_error *err)
 {
-	if (!wse_uuid_parse(wse_span_of(arguments->operands[0]), id_r))
+	if (!wse_uuid_parse(wse_span_of(arguments->operands[0]), &(wse_uuid){ 0 }))
 		return wse_fail(err, WSE_INVALID, "\"%s\" is not a UUID", arguments->operands[0]);
 	return WSE_OK;
 }
 
-wse_status cli_check_uuid(const cli_arguments *arguments, wse_error *err)
+wse_uuid cli_uuid(const cli_arguments *arguments)
 {
-	wse_uuid id;
-	return read_uuid(arguments, &id, err);
+	wse_uuid id = { 0 };
+	wse_uuid_parse(wse_span_of(arguments->operands[0]), &id);
+	return id;
 }
 
 wse_status cli_ask_subscription(const cli_arguments *arguments, const char *method,
                                 const char *below, json_t **answer_r, wse_error *err)
 {
-	wse_uuid id;
-	WSE_TRY(read_uuid(arguments, &id, err));
-	char *path = wse_strf("/subscriptions/%s%s", id.text, below);
+	WSE_TRY(cli_check_uuid(arguments, err));
+	char *path = wse_strf("/subscriptions/%s%s", cli_uuid(arguments).text, below);
 	wse_status status = cli_remote_ask(arguments, method, path, answer_r, err);
 	free(path);
+	return status;
+}
+
+wse_status cli_tell_subscription(const cli_arguments *arguments, const char *method,
+                                 const char *below, wse_error *err)
+{
+	json_t *answer = NULL;
+	wse_status status = cli_ask_subscription(arguments, method, below, &answer, err);
+	json_decref(answer);
 	return status;
 }
 
@@ -58,4 +66,11 @@ void cli_describe_scopes(const json_t *subscription, wse_text *out)
 void cli_describe_delivery(const json_t *subscription, wse_text *out)
 {
 	wse_text_add(out, cli_member(subscription, "notifyTo", "pull"));
+}
+
+void cli_describe_waiting(const json_t *subscription, wse_text *out)
+{
+	wse_text_addf(out, "%" JSON_INTEGER_FORMAT "%s",
+	              json_integer_value(json_object_get(subscription, "waiting")),
+	              json_is_true(json_object_get(subscription, "moreWaiting")) ? "+" : "");
 }

@@ -42,11 +42,8 @@ static wse_status check_trace(const cli_arguments *arguments, wse_error *err)
 
 static wse_status switch_trace(const cli_arguments *arguments, wse_error *err)
 {
-	json_t *answer = NULL;
 	const char *method = wse_same(arguments->operands[1], "on") ? "PUT" : "DELETE";
-	wse_status status = cli_ask_subscription(arguments, method, "/trace", &answer, err);
-	json_decref(answer);
-	return status;
+	return cli_tell_subscription(arguments, method, "/trace", err);
 }
 
 const cli_command cli_trace = {

@@ -1,5 +1,4 @@
-/* Progress on standard error: one line that is redrawn on a terminal, and else a line now and then.
- */
+/* Progress on standard error: one line, redrawn on a terminal; else a line now and then. */
 #ifndef WSE_CLI_METER_H
 #define WSE_CLI_METER_H
 

@@ -12,6 +12,8 @@
 /* Of WS-Management's actions and modes. */
 #define CLI_WSMAN_STEM "http://schemas.dmtf.org/wbem/wsman/1/wsman"
 #define CLI_EARLIEST CLI_WSMAN_STEM "/bookmark/earliest"
+
+#define CLI_SOAP_PATH "/wsman"
 #define CLI_SOAP_TYPE "application/soap+xml;charset=UTF-8"
 
 #endif

@@ -6,6 +6,7 @@
 #include "cli/listen/envelope.h"
 #include "cli/listen/printer.h"
 #include "cli/listing.h"
+#include "cli/names.h"
 
 #define PAGE 1000
 #define LONG_WAIT WSE_SECONDS(30)

@@ -137,7 +137,7 @@ static void address(struct query *query, const char *source)
 {
 	wse_text path = { 0 };
 	if (strchr(source, ':')) {
-		wse_text_add(&path, "/wsman");
+		wse_text_add(&path, CLI_SOAP_PATH);
 		wse_xml_add_leaf(&query->source.headers, "wsman:ResourceURI", source);
 	} else {
 		wse_text_add(&path, "/sources/");

@@ -102,7 +102,12 @@ TEST(explain_follows_a_subscription_from_start_to_end)
 	settle(rig);
 	EXPECT_CONTAINS(EXPECT_DONE(wsevent(rig, explain)), "wait to be pulled");
 
-	EXPECT_DONE(wsevent(rig, WORDS("cancel", sub->id)));
+	EXPECT_STR(EXPECT_DONE(wsevent(rig, WORDS("cancel", sub->id))),
+	           test_format("Cancelled  %s\n", sub->id));
+	const char *other = subscribe(rig, "app")->id;
+	EXPECT_STR(
+		EXPECT_DONE(wsevent(rig, WORDS("cancel", test_format("uuid:%s", other), "--json"))),
+		test_format("{\n  \"cancelled\": \"%s\"\n}\n", other));
 	EXPECT_CONTAINS(EXPECT_DONE(wsevent(rig, explain)), "Cause   cancelled");
 	EXPECT_EXIT(wsevent(rig, WORDS("cancel", sub->id)), 1, "cancelled");
 	EXPECT_EXIT(wsevent(rig, WORDS("explain", NO_SUCH_ID)), 1, NO_SUCH_ID);

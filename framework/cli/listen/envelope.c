@@ -102,8 +102,7 @@ static void add_delivery(const cli_plan *plan, const cli_attempt *attempt, wse_t
 	wse_text_addf(out, "<wse:Delivery Mode='%s'>", plan->mode->uri);
 	if (attempt->sink_url)
 		cli_add_reference("wse:NotifyTo", attempt->sink_url, out);
-	/* They move the bookmark past events that the filter turns down, before it grows too old.
-	 */
+	/* They move the bookmark past filtered events, before it grows too old. */
 	if (plan->bookmark_file && !attempt->plain)
 		wse_text_add(out, "<wsman:Heartbeats>PT30S</wsman:Heartbeats>");
 	/* A bookmark marks a whole batch, so --count must not be able to stop inside one. */

@@ -66,8 +66,7 @@ void cli_place_move(cli_place *place, const char *bookmark)
 {
 	if (wse_same(place->bookmark, bookmark))
 		return;
-	free(place->bookmark);
-	place->bookmark = wse_strdup(bookmark);
+	wse_replace(&place->bookmark, bookmark);
 	place->is_unsaved = place->file != NULL;
 }
 

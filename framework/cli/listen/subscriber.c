@@ -30,7 +30,7 @@ cli_subscriber *cli_subscriber_new(const cli_arguments *arguments, const cli_pla
 	const char *url = arguments->operands[0];
 	self->plan = plan;
 	self->client = cli_client_new(arguments, NULL);
-	self->url = cli_url_has_path(url) ? wse_strdup(url) : cli_url_join(url, "/wsman");
+	self->url = cli_url_has_path(url) ? wse_strdup(url) : cli_url_join(url, CLI_SOAP_PATH);
 	return self;
 }
 
