@@ -200,6 +200,8 @@ TEST(a_plugin_answers_for_its_state_or_the_request_times_out)
 	                  .headers = "<wsman:OperationTimeout>PT0.05S</wsman:OperationTimeout>");
 	EXPECT_REFUSAL(late, "wsman:TimedOut", "did not answer");
 	EXPECT_XPATH(late, "//w:Elapsed");
+	EXPECT_INT(test_count(rig_log(rig), "did not answer"), 1);
+	EXPECT_INT(test_count(rig_log(rig), "info: refused POST "), 2);
 	EXPECT_EXIT(wsevent(rig, WORDS("query", "app", "--subject", "silent", "--timeout", "50ms")),
 	            1, "TimedOut");
 }

@@ -1,7 +1,7 @@
-/* The verdict on each way that nothing arrives, and what is known of a subscription that is gone.
- */
+/* The verdict on each way that nothing arrives, and what is known of an ended subscription. */
 #include "tests/scenario/command.h"
-#include "tests/scenario/json_support.h"
+#include "tests/scenario/demand_support.h"
+#include "tests/scenario/distributors.h"
 
 #define EXPECT_VERDICT(rig, id, code, part) expect_verdict(HERE, (rig), (id), (code), (part))
 
@@ -90,6 +90,59 @@ TEST(a_source_that_is_down_or_is_none)
 
 	AWAIT(wse_same(json_text_at(verdict_on(rig, sub->id), "code"), "source-unavailable"));
 	EXPECT_VERDICT(rig, json_text_at(stray, "id"), "no-source", "\"ch-9\"");
+}
+
+TEST(a_source_that_has_not_answered_and_then_says_no)
+{
+	puppet *p = puppet_new("p");
+	wse_rig *rig = rig_start(puppet_settings(p, HASTY "targets = ch-*"));
+	const char *id = json_text_at(subscribe_json(rig, "%s", wanting("'ch-1'", "'f'")), "id");
+	json_t *request = EXPECT_ASKED(p, "ch-1 op f");
+	EXPECT_VERDICT(rig, id, "source-pending", "\"p\" has yet to accept");
+
+	puppet_reject(p, request, "no such channel");
+	AWAIT(wse_same(json_text_at(verdict_on(rig, id), "code"), "source-rejects"));
+	EXPECT_VERDICT(rig, id, "source-rejects", "no such channel");
+}
+
+TEST(a_group)
+{
+	wse_rig *rig = rig_start("");
+	EXPECT_VERDICT(rig, create_group(rig, "").own->id, "group", "wsevent distributor");
+}
+
+static const char *code_while_a_post_is_held(const wse_rig_sub *sub, wse_rig *rig,
+                                             wse_rig_sink *sink)
+{
+	sink_answer(sink, .manner = RIG_HOLD);
+	publish(rig, "app", NULL, "<A/>");
+	next_message(sink);
+	const char *code = json_text_at(verdict_on(rig, sub->id), "code");
+	sink_answer(sink, .manner = RIG_REPLY);
+	settle(rig);
+	return code;
+}
+
+TEST(events_that_are_on_their_way)
+{
+	wse_rig *rig = rig_start("");
+	wse_rig_sink *sink = rig_sink();
+	wse_rig_sub *sub = subscribe(rig, "app", .notify_to = sink);
+
+	/* A slow machine may hold one for so long that the sink counts as silent. */
+	const char *code = NULL;
+	AWAIT(!wse_same(code = code_while_a_post_is_held(sub, rig, sink), "sink-silent"));
+	EXPECT_STR(code, "sending");
+}
+
+TEST(a_filter_that_fails)
+{
+	wse_rig *rig = rig_start("[limits]\nfilter_cost = 1000\n");
+	wse_rig_sub *sub = subscribe(rig, "app", .filter = "//*[count(//*) > 0]");
+	publish(rig, "app", NULL, test_format("<N>%s</N>", test_repeat("<x/>", 2000)));
+
+	AWAIT(rig_count(sub, "filterFailures") == 1);
+	EXPECT_VERDICT(rig, sub->id, "filter-failing", "limits.filter_cost");
 }
 
 TEST(a_pool_that_takes_no_events)

@@ -72,6 +72,32 @@ TEST(a_request_that_never_ends)
 	EXPECT_ONE_LINE(rig, "limits.transfer_time");
 }
 
+/* More than can be told why. It takes a second try if the first are gone before the last come. */
+static bool is_last_of_a_crowd_dropped(wse_rig *rig)
+{
+	wse_rig_wire *crowd[300];
+	for (size_t i = 0; i < WSE_COUNT(crowd); i++)
+		crowd[i] = rig_connect(rig_port(rig));
+	bool is_dropped = !rig_receive(crowd[WSE_COUNT(crowd) - 1]);
+	for (size_t i = 0; i < WSE_COUNT(crowd); i++)
+		rig_hang_up(crowd[i]);
+	refusals += WSE_COUNT(crowd);
+	return is_dropped;
+}
+
+TEST(connections_past_the_limit_whether_they_are_told_or_dropped)
+{
+	wse_rig *rig = rig_start("[limits]\nconnections = 1\nidle_time = 1h\ntransfer_time = 1h\n");
+	rig_connect(rig_port(rig));
+
+	AWAIT(is_last_of_a_crowd_dropped(rig));
+	EXPECT_CONTAINS(rig_log(rig),
+	                "refused a connection from 127.0.0.1: limits.connections (1)");
+	EXPECT_INT(test_count(rig_log(rig), "refused "), refusals);
+	EXPECT_CONTAINS(rig_http(rig, "GET", "/metrics", .as.control = true)->body,
+	                test_format("\nwsevent_requests_refused_total %zu\n", refusals));
+}
+
 TEST(a_caller_without_the_right_credentials)
 {
 	wse_rig *rig = rig_start(

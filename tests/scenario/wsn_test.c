@@ -88,6 +88,8 @@ TEST(a_pause_survives_a_restart_and_loses_nothing)
 	EXPECT_WSN(wsn_call(rig, path, "wsnt:PauseSubscription", ""));
 	publish_numbers(rig, "app", 1, 2);
 	EXPECT_NO_EVENT(rig, sink);
+	const json_t *verdict = json_object_get(rig_get_json(rig, path), "verdict");
+	EXPECT_STR(json_string_value(json_object_get(verdict, "code")), "paused");
 
 	rig_kill(rig);
 	rig_restart(rig, NULL);

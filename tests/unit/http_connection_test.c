@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "tests/unit/http_site.h"
+#include "tests/unit/storage.h"
 
 #define HALF_A_HEAD "POST /echo HTTP/1.1\r\nHost: loc"
 #define HALF_A_BODY "POST /echo HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000\r\n\r\nhalf"
@@ -117,6 +118,7 @@ TEST(a_reply_counts_as_written_only_once_a_slow_client_has_made_room)
 
 TEST(clients_that_never_read_are_cut_off_and_their_memory_is_bounded)
 {
+	capture_log();
 	test_site *site = site_start("limits.buffers=20MiB", "limits.transfer_time=10m");
 	for (int i = 0; i < 6; i++)
 		site_get(site, "/large");
@@ -125,6 +127,9 @@ TEST(clients_that_never_read_are_cut_off_and_their_memory_is_bounded)
 	expect_service(site);
 	AWAIT((site_skip(WSE_MINUTES(10)), site->unwritten == 6));
 	EXPECT_INT(site->written, 0);
+	EXPECT_INT(test_count(captured_log(), "cut off 127.0.0.1: "), 6);
+	EXPECT_CONTAINS(captured_log(), "its reply does not fit in limits.buffers");
+	EXPECT_CONTAINS(captured_log(), "it did not read its reply in limits.transfer_time");
 	EXPECT_INT(site_answer(site_get(site, "/large"))->size, SITE_LARGE_REPLY);
 }
 
