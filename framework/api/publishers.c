@@ -72,14 +72,6 @@ void wse_api_register_publisher(wse_request *request, void *context)
 	json_decref(body);
 }
 
-static void reply_done(wse_request *request, wse_status status, const wse_error *err)
-{
-	if (status == WSE_OK)
-		wse_reply(request, 204, NULL, wse_span_of(""));
-	else
-		wse_reply_problem(request, err);
-}
-
 void wse_api_publisher_heartbeat(wse_request *request, void *context)
 {
 	const wse_service *service = context;
@@ -89,7 +81,7 @@ void wse_api_publisher_heartbeat(wse_request *request, void *context)
 	if (status == WSE_OK)
 		status = wse_publishers_hear(wse_host_publishers(service->host), source,
 		                             wse_request_segment(request, 1), NULL, &err);
-	reply_done(request, status, &err);
+	wse_reply_outcome(request, status, &err);
 }
 
 void wse_api_unregister_publisher(wse_request *request, void *context)
@@ -101,5 +93,5 @@ void wse_api_unregister_publisher(wse_request *request, void *context)
 	if (status == WSE_OK)
 		status = wse_publishers_remove(wse_host_publishers(service->host), source,
 		                               wse_request_segment(request, 1), &err);
-	reply_done(request, status, &err);
+	wse_reply_outcome(request, status, &err);
 }

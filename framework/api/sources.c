@@ -60,9 +60,8 @@ void wse_api_retire_source(wse_request *request, void *context)
 {
 	const wse_service *service = context;
 	wse_error err;
-	if (wse_api_check_query(request, WSE_NO_PARAMETERS, &err) == WSE_OK &&
-	    wse_host_retire(service->host, wse_request_segment(request, 0), &err) == WSE_OK)
-		wse_reply(request, 204, NULL, wse_span_of(""));
-	else
-		wse_reply_problem(request, &err);
+	wse_status status = wse_api_check_query(request, WSE_NO_PARAMETERS, &err);
+	if (status == WSE_OK)
+		status = wse_host_retire(service->host, wse_request_segment(request, 0), &err);
+	wse_reply_outcome(request, status, &err);
 }

@@ -1,6 +1,4 @@
 /* GET and DELETE /subscriptions/UUID */
-#include <string.h>
-
 #include "api/routes.h"
 #include "api/subscription_view.h"
 #include "api/values.h"
@@ -24,10 +22,15 @@ static wse_status read_id(const wse_request *request, wse_uuid *id_r, wse_error 
 	return WSE_OK;
 }
 
-/* Any node lets its operator look, and trace. */
+/* Does it look at a subscription, or switch its trace? Any node allows that, and none traces it. */
+static bool only_inspects(const wse_request *request)
+{
+	return wse_request_only_reads(request) || wse_request_needs_admin(request);
+}
+
 static wse_status reach(wse_request *request, const wse_uuid *id, wse_error *err)
 {
-	if (!wse_request_only_reads(request) && !wse_request_needs_admin(request))
+	if (!only_inspects(request))
 		WSE_TRY(wse_forward_check_role(request, err));
 	return wse_forward_reach(request, id, err);
 }
@@ -43,9 +46,7 @@ wse_feed *wse_api_find_or_refuse(wse_request *request, wse_manager *manager)
 	const wse_caller *caller = wse_request_caller(request);
 	wse_feed *feed = NULL;
 	if (wse_manager_find(manager, &id, caller, &feed, &err) == WSE_OK) {
-		/* Looking at a subscription, or at its trace, is no part of that trace. */
-		if (!wse_request_only_reads(request) &&
-		    !strstr(wse_request_path(request), "/trace"))
+		if (!only_inspects(request))
 			wse_request_trace(request, wse_feed_subscription(feed));
 		return feed;
 	}
@@ -76,10 +77,8 @@ void wse_api_cancel_subscription(wse_request *request, void *context)
 	if (!feed)
 		return;
 	wse_error err;
-	if (wse_manager_end(service->manager, feed, WSE_END_CANCELLED, "cancelled on request",
-	                    &err) == WSE_OK)
-		wse_reply(request, 204, NULL, wse_span_of(""));
-	else
-		wse_reply_problem(request, &err);
+	wse_status status = wse_manager_end(service->manager, feed, WSE_END_CANCELLED,
+	                                    "cancelled on request", &err);
+	wse_reply_outcome(request, status, &err);
 	wse_feed_unref(&feed);
 }

@@ -10,8 +10,7 @@ typedef struct {
 	wse_request *request;
 	wse_feed *feed;
 	int64_t deadline; /* by wse_now() */
-	/* Answers the request, or returns false to wait on, which it may not once that is `over`.
-	 */
+	/* Answers the request; or, unless the wait is `over`, returns false to wait on. */
 	bool (*answer)(void *arg, bool over, bool heartbeat_due);
 	/* Is told when the request is parked, and when it is resumed. May be NULL. */
 	void (*note_waiting)(void *arg, bool waiting);

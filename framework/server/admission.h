@@ -1,5 +1,4 @@
-/* Decides, before a request's body is read, who its caller is and whether they may use the route.
- */
+/* Decides, before a request's body is read, who its caller is and whether they may go on. */
 #ifndef WSE_SERVER_ADMISSION_H
 #define WSE_SERVER_ADMISSION_H
 

@@ -1,7 +1,6 @@
 /*
  * A nonce carries its serial number, its time and our signature, so a challenge costs no memory.
- * Only nonces that someone has logged in with are remembered, each in the slot of its serial
- * number.
+ * Only nonces that someone has logged in with are remembered, each in its serial number's slot.
  */
 #include "server/digest.h"
 

@@ -202,6 +202,14 @@ void wse_reply_problem(wse_request *request, const wse_error *problem)
 	wse_reply_problem_as(request, wse_problem_status(problem->status), problem);
 }
 
+void wse_reply_outcome(wse_request *request, wse_status status, const wse_error *problem)
+{
+	if (status == WSE_OK)
+		wse_reply(request, 204, NULL, wse_span_of(""));
+	else
+		wse_reply_problem(request, problem);
+}
+
 void wse_reply_problem_with(wse_request *request, const wse_error *problem, const char *member,
                             json_t **value)
 {

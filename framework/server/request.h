@@ -71,6 +71,8 @@ void wse_reply_json(wse_request *request, int status, json_t **value);
 /* application/problem+json, under the HTTP status that fits the error. The refusal is logged. */
 void wse_reply_problem(wse_request *request, const wse_error *problem);
 int wse_problem_status(wse_status status);
+/* 204 for WSE_OK, and else as wse_reply_problem. */
+void wse_reply_outcome(wse_request *request, wse_status status, const wse_error *problem);
 /* As wse_reply_problem, under a status of the caller's choice. */
 void wse_reply_problem_as(wse_request *request, int status, const wse_error *problem);
 /* As wse_reply_problem, with one more member. Takes the value. */

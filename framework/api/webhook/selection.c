@@ -23,8 +23,7 @@ static wse_status select_predicates(const wse_reading *reading, const json_t *re
 	return status;
 }
 
-/* By its name, or else by its resource URI. The first failure is shown, since it lists the names.
- */
+/* By its name, or else by its resource URI. The first failure is shown: it lists the names. */
 static wse_status find_source(const wse_catalog *catalog, const char *given, wse_source **source_r,
                               wse_error *err)
 {
