@@ -1,7 +1,6 @@
 #include "lease.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "names.h"
 #include "request.h"
@@ -9,24 +8,32 @@
 
 /* Milliseconds. */
 #define SHORTEST_INTERVAL 100
-#define USUAL_INTERVAL 20000
 
 struct leftover {
 	char *request;
 	struct leftover *next;
 };
 
-/* A third of the lease leaves time for a second try. One that is not in seconds is a long one. */
+/* Whole seconds, if the lease is a duration of less than a minute; else 60. */
+static long long short_length(const char *text)
+{
+	if (!text || *text != 'P')
+		return 60;
+	for (char *unit = NULL;; text = unit) {
+		long long count = strtoll(text + 1 + (text[1] == 'T'), &unit, 10);
+		if (*unit == 'S' || *unit == '.')
+			return count < 60 ? count : 60;
+		if (count || !*unit)
+			return 60;
+	}
+}
+
+/* A third of the lease leaves time for a second try. */
 static int64_t interval_for(xmlNode *grant)
 {
 	char *text = xml_text(xml_child(grant, WSE, "Expires"));
-	char *unit = NULL;
-	long long seconds = text && !strncmp(text, "PT", 2) ? strtoll(text + 2, &unit, 10) : 0;
-	bool is_short =
-		unit && (*unit == 'S' || *unit == '.') && seconds < 3 * USUAL_INTERVAL / 1000;
+	long long seconds = short_length(text);
 	free(text);
-	if (!is_short)
-		return USUAL_INTERVAL;
 	return seconds > 0 ? seconds * 1000 / 3 : SHORTEST_INTERVAL;
 }
 

@@ -242,6 +242,30 @@ TEST(another_make_of_source_is_relayed_with_its_losses)
 	EXPECT_EVENT(sink, "urn:wsevent:1/Load", NULL);
 }
 
+TEST(a_short_lease_is_renewed_in_time_however_it_is_spelt)
+{
+	wse_rig_sink *source = rig_sink();
+	sink_answer(source, .status = 200, .times = 1,
+	            .body = envelope("<e:SubscribeResponse><e:SubscriptionManager>"
+	                             "<a:Address>urn:example:manager</a:Address>"
+	                             "</e:SubscriptionManager>"
+	                             "<e:Expires>P0Y0M0DT0H0M1.000S</e:Expires>"
+	                             "<n:EnumerationContext>1</n:EnumerationContext>"
+	                             "</e:SubscribeResponse>"));
+	sink_answer(source, .manner = RIG_HOLD, .times = 1);
+	sink_answer(source, .status = 200, .body = envelope(""));
+	subscribe(rig_start(test_format("[source far]\nplugin = relay\nurl = %s\n",
+	                                sink_url(source))),
+	          "far");
+
+	/* At the usual pace, three renewals would outlast the test's patience. */
+	AWAIT(sink_count(source) >= 5);
+	EXPECT_XPATH(next_message(source), "//wse:Subscribe");
+	EXPECT_XPATH(next_message(source), "//wsen:Pull");
+	for (int i = 0; i < 3; i++)
+		EXPECT_XPATH(next_message(source), "//wse:Renew");
+}
+
 TEST(credentials_and_an_authority_are_used)
 {
 	const wse_rig_certificate *own = rig_certificate("upstream", NULL);
