@@ -60,6 +60,16 @@ static void expect_overview(void)
 	EXPECT_STR(tell("count", "#cluster:visible"), "0");
 }
 
+static void expect_stray_target(wse_rig *rig)
+{
+	subscribe_json(rig, "{'subscriptionId': 'stray', 'predicates': [{'targets': ['ch-9']}]}");
+	tell("fill", "#search", "stray");
+	AWAIT_TEXT("#subscriptions a", "stray");
+	tell("click", "#subscriptions a");
+	AWAIT_TEXT("#facts", "ch-9: rejected (no source owns");
+	tell("click", "#close");
+}
+
 static void expect_detail(wse_rig *rig, const json_t *sub)
 {
 	tell("click", "#subscriptions a");
@@ -102,6 +112,7 @@ TEST(the_page_shows_what_is_wrong_and_keeps_markup_as_text)
 	EXPECT_STR(tell("width"), "360");
 	expect_detail(rig, sub);
 	EXPECT_STR(tell("count", ".plot path[d*=L]"), "4");
+	expect_stray_target(rig);
 
 	rig_stop(rig);
 	AWAIT_TEXT("#problems", "The daemon cannot be reached. What you see is from");

@@ -58,12 +58,14 @@
  * @property {string | null} lastError
  */
 
+/** @typedef {{source: string | null, targets: string[], status: string, reason: string | null}} Answer */
+
 /**
  * @typedef {object} Particulars
  * @property {{code: string, text: string}} verdict
  * @property {string | null} endTo
  * @property {string | null} filter
- * @property {{source: string, status: string, reason: string | null, cause: string | null}[]} plugins
+ * @property {Answer[]} plugins
  * @property {number | null} capacity
  * @property {number} matched
  * @property {number} filteredOut

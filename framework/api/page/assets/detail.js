@@ -21,7 +21,10 @@ function toneOf(code) {
 /** @param {Detail} detail */
 const answersOf = ({ plugins }) =>
 	plugins
-		.map(({ source, status, reason }) => `${source}: ${status.toLowerCase()}${reason ? ` (${reason})` : ""}`)
+		.map(({ source, targets, status, reason }) => {
+			const about = source ?? targets.join(" ");
+			return `${about}: ${status.toLowerCase()}${reason ? ` (${reason})` : ""}`;
+		})
 		.join(", ");
 
 /**
