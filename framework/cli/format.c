@@ -11,8 +11,6 @@
 
 #include "base/memory.h"
 
-#define UTF8_BOM "\xEF\xBB\xBF"
-
 typedef enum {
 	UNKNOWN,
 	XML,
@@ -57,8 +55,7 @@ static kind kind_stated(const char *name, const char *path)
 static wse_span first_line(const cli_input *input)
 {
 	const char *held = wse_text_span(&input->held).data;
-	size_t mark = input->whole_lines && wse_starts_with(held, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
-	wse_span lines = wse_span_trim((wse_span){ held + mark, input->whole_lines - mark });
+	wse_span lines = wse_span_trim(wse_span_skip_bom((wse_span){ held, input->whole_lines }));
 	size_t size = 0;
 	while (size < lines.size && lines.data[size] != '\n' && lines.data[size] != '\r')
 		size++;

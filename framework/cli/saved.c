@@ -9,8 +9,6 @@
 #include "cli/input.h"
 #include "core/intake/charset.h"
 
-#define UTF8_BOM "\xEF\xBB\xBF"
-
 static void drop(wse_text *text, size_t size)
 {
 	memmove(text->data, text->data + size, text->size - size);
@@ -19,7 +17,7 @@ static void drop(wse_text *text, size_t size)
 
 static void drop_lead(wse_text *text)
 {
-	size_t mark = wse_starts_with(text->data, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
+	size_t mark = text->size - wse_span_skip_bom(wse_text_span(text)).size;
 	drop(text, mark + strspn(text->data + mark, " \t\r\n"));
 }
 

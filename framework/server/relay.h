@@ -10,9 +10,8 @@
 
 /* That layer. The server ends it. */
 typedef struct {
-	wse_callback
-		*silence;   /* no request is left: nothing may be posted to the loop after this */
-	wse_callback *free; /* the loop has stopped */
+	wse_callback *silence; /* no request is left: from now on, post nothing to the loop */
+	wse_callback *free;    /* the loop has stopped */
 	void *arg;
 } wse_relay;
 

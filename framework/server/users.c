@@ -10,8 +10,6 @@
 #include "core/subscription.h"
 #include "server/password.h"
 
-#define BOM "\xEF\xBB\xBF"
-
 enum {
 	MD5_HEX_SIZE = 32,
 	LONGEST_NAME = 255,
@@ -55,9 +53,7 @@ wse_status wse_user_name_check(wse_span name, wse_error *err)
 
 wse_span wse_users_line(wse_span line)
 {
-	if (line.size >= strlen(BOM) && memcmp(line.data, BOM, strlen(BOM)) == 0)
-		line = (wse_span){ line.data + strlen(BOM), line.size - strlen(BOM) };
-	line = wse_span_trim(line);
+	line = wse_span_trim(wse_span_skip_bom(line));
 	return line.size > 0 && *line.data == '#' ? wse_span_of("") : line;
 }
 

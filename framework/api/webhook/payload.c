@@ -44,7 +44,7 @@ void wse_payload_add_string(wse_text *out, wse_span text)
 static bool take_prefix(wse_span *text, const char *prefix)
 {
 	size_t size = strlen(prefix);
-	if (text->size < size || memcmp(text->data, prefix, size) != 0)
+	if (!wse_span_starts_with(*text, prefix))
 		return false;
 	*text = (wse_span){ text->data + size, text->size - size };
 	return true;

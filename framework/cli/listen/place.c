@@ -12,13 +12,12 @@
 #include "cli/listen/envelope.h"
 #include "core/pool/bookmark.h"
 
-#define UTF8_BOM "\xEF\xBB\xBF"
 #define POOL_IDENTITY_SIZE 16
 
 static wse_status read_bookmark(cli_place *place, const char *content, wse_error *err)
 {
-	size_t mark = wse_starts_with(content, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
-	char *xml = wse_strf("<Bookmark>%s</Bookmark>", content + mark);
+	char *xml =
+		wse_strf("<Bookmark>%s</Bookmark>", wse_span_skip_bom(wse_span_of(content)).data);
 	xmlDoc *doc = NULL;
 	wse_status status = wse_xml_parse(wse_span_of(xml), NULL, WSE_XML_MAX_DEPTH, &doc, err);
 	place->bookmark = cli_opaque(xmlDocGetRootElement(doc));
