@@ -77,8 +77,9 @@ wse_post *wse_view_post(wse_cluster *cluster, const char *name);
 /* NULL unless a living node holds it. */
 const wse_peer *wse_view_holder(const wse_cluster *cluster, const wse_post *post);
 unsigned wse_view_count_shards(const wse_cluster *cluster, const wse_peer *holder);
-/* Is this node still at work on a post that another has taken? */
-bool wse_post_is_lost(const wse_post *post);
+bool wse_post_is_ours(const wse_cluster *cluster, const wse_post *post);
+/* Is this node still at work on a post that is no longer its own? */
+bool wse_post_is_lost(const wse_cluster *cluster, const wse_post *post);
 /* Works out anew until when this node is current. */
 void wse_view_review(wse_cluster *cluster);
 

@@ -52,11 +52,6 @@ static void record(struct round *round, enum deed deed, const wse_post *post, ui
 	round->has_failed = status != WSE_OK && status != WSE_CONFLICT;
 }
 
-static bool is_ours(const wse_cluster *cluster, const wse_post *post)
-{
-	return wse_same(post->holder.text, cluster->self.id.text);
-}
-
 static uint64_t shards_at_work(const wse_cluster *cluster)
 {
 	uint64_t shards = 0;
@@ -102,10 +97,10 @@ static void stop_lost(wse_cluster *cluster)
 {
 	uint64_t lost = 0;
 	for (unsigned i = 0; i < WSE_SHARDS; i++)
-		lost |= wse_post_is_lost(cluster->shards[i]) ? WSE_SHARD_BIT(i) : 0;
+		lost |= wse_post_is_lost(cluster, cluster->shards[i]) ? WSE_SHARD_BIT(i) : 0;
 	stop_shards(cluster, lost, false);
 	for (wse_post *post = cluster->posts; post; post = post->hh.next) {
-		if (wse_post_is_lost(post))
+		if (wse_post_is_lost(cluster, post))
 			stop_job(cluster, post, false);
 	}
 	wse_view_review(cluster);
@@ -114,7 +109,7 @@ static void stop_lost(wse_cluster *cluster)
 /* Its key may say so although the write failed, so the post counts as gone in any case. */
 static void let_go(struct round *round, wse_post *post)
 {
-	if (!is_ours(round->cluster, post))
+	if (!wse_post_is_ours(round->cluster, post))
 		return;
 	post->abandoned_epoch = post->epoch;
 	record(round, LET_GO, post, post->epoch);
@@ -162,7 +157,7 @@ static void await_echoes(struct round *round)
 /* Marks it as at work, if that is due. From here on, losing it makes this node not current. */
 static bool begin_if_due(struct round *round, wse_post *post)
 {
-	if (!is_ours(round->cluster, post) || post->own_epoch ||
+	if (!wse_post_is_ours(round->cluster, post) || post->own_epoch ||
 	    post->abandoned_epoch == post->epoch)
 		return false;
 	if (wse_cluster_time() < post->safe_at) {

@@ -36,9 +36,15 @@ unsigned wse_view_count_shards(const wse_cluster *cluster, const wse_peer *holde
 	return count;
 }
 
-bool wse_post_is_lost(const wse_post *post)
+bool wse_post_is_ours(const wse_cluster *cluster, const wse_post *post)
 {
-	return post->own_epoch && post->own_epoch != post->epoch;
+	return wse_same(post->holder.text, cluster->self.id.text);
+}
+
+bool wse_post_is_lost(const wse_cluster *cluster, const wse_post *post)
+{
+	return post->own_epoch &&
+	       (post->own_epoch != post->epoch || !wse_post_is_ours(cluster, post));
 }
 
 static void tell_worker(wse_cluster *cluster)
@@ -51,7 +57,7 @@ void wse_view_review(wse_cluster *cluster)
 {
 	int64_t until = cluster->confirmed + WSE_BEAT_VALIDITY;
 	for (const wse_post *post = cluster->posts; post; post = post->hh.next) {
-		if (wse_post_is_lost(post))
+		if (wse_post_is_lost(cluster, post))
 			until = 0;
 	}
 	int64_t before = atomic_exchange(&cluster->current_until, until);
@@ -128,7 +134,8 @@ static void see_node(wse_cluster *cluster, const char *id, const wse_span *beat)
 		see_own_beat(cluster, sent_at);
 }
 
-static void see_post(wse_cluster *cluster, const char *name_and_epoch, wse_span holder)
+/* The key of a post's last epoch goes only if NATS has lost it. The post is then free. */
+static void see_post(wse_cluster *cluster, const char *name_and_epoch, const wse_span *holder)
 {
 	const char *dot = strrchr(name_and_epoch, '.');
 	if (!dot)
@@ -137,12 +144,12 @@ static void see_post(wse_cluster *cluster, const char *name_and_epoch, wse_span 
 	char *name = wse_strndup(name_and_epoch, (size_t)(dot - name_and_epoch));
 	wse_post *post = wse_view_post(cluster, name);
 	free(name);
-	if (epoch < post->epoch)
+	if (epoch < post->epoch || (!holder && epoch > post->epoch))
 		return;
-	if (epoch > post->epoch)
+	if (epoch > post->epoch || !holder)
 		allow_for_holder(cluster, post);
 	post->epoch = epoch;
-	if (!wse_uuid_parse(holder, &post->holder))
+	if (!holder || !wse_uuid_parse(*holder, &post->holder))
 		post->holder = (wse_uuid){ "" };
 	wse_view_review(cluster);
 	tell_worker(cluster);
@@ -156,13 +163,11 @@ static void on_node(const char *key, const wse_span *value, void *arg)
 	pthread_mutex_unlock(&cluster->lock);
 }
 
-/* Only keys of past epochs are ever removed. */
 static void on_post(const char *key, const wse_span *value, void *arg)
 {
 	wse_cluster *cluster = arg;
 	pthread_mutex_lock(&cluster->lock);
-	if (value)
-		see_post(cluster, key + strlen(WSE_POST_PREFIX), *value);
+	see_post(cluster, key + strlen(WSE_POST_PREFIX), value);
 	pthread_mutex_unlock(&cluster->lock);
 }
 

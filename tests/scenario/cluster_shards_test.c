@@ -155,6 +155,28 @@ TEST(a_node_stops_cleanly_while_nats_is_away_and_nothing_is_lost)
 	EXPECT_STR(rig_event_texts(pull(sub, .max_elements = 5)), "1 2");
 }
 
+TEST(leases_that_nats_forgets_in_a_power_cut_are_taken_anew_and_not_held_twice)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	const char *folder = test_scratch(test_format("nats-%d", rig_nats_port(nats, 0)));
+	wse_rig *veteran = rig_node(nats, NULL);
+	audience all = subscribe_many(veteran);
+	rig_stop(veteran);
+	rig_nats_stop(nats, 0);
+	EXPECT_INT(rig_exit_status(rig_run(WORDS("cp", "-a", folder, "synced"))), 0);
+	rig_nats_restart(nats, 0);
+	rig_restart(veteran, NULL);
+	await_even_shards(veteran);
+
+	rig_nats_stop(nats, 0);
+	EXPECT_INT(rig_exit_status(rig_run(WORDS("mv", folder, "unsynced"))), 0);
+	EXPECT_INT(rig_exit_status(rig_run(WORDS("mv", "synced", folder))), 0);
+	rig_nats_restart(nats, 0);
+	wse_rig *newcomer = rig_node(nats, NULL);
+	await_even_shards(veteran, newcomer);
+	expect_next(newcomer, &all, 1, 2);
+}
+
 TEST(a_renewal_and_an_end_reach_the_next_holder)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);
