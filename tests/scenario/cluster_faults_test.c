@@ -11,6 +11,8 @@
 #define MOST_RECEIPTS 300
 /* Between two requests of one client, so that the load leaves the servers time to elect. */
 #define PACE_MS 20
+/* Events for each step of a test, so that a slow machine does not pile up ever more of them. */
+#define LOAD (60L * BATCH)
 
 typedef struct {
 	wse_rig_sink *sink;
@@ -28,6 +30,7 @@ typedef struct {
 	pthread_t publisher, subscriber;
 	atomic_bool is_over;
 	atomic_long acknowledged; /* events are the numbers from 1 */
+	atomic_long allowed;
 	wse_rig_sub *receipts[MOST_RECEIPTS];
 	size_t receipt_count;
 } trial;
@@ -45,9 +48,12 @@ static void *publish_on(void *arg)
 	trial *run = arg;
 	bool is_settled = true;
 	for (unsigned turn = 0; !run->is_over || !is_settled;) {
+		const wse_rig *node = next_node(run, &turn);
 		long first = run->acknowledged + 1;
+		if (is_settled && first > run->allowed)
+			continue;
 		const wse_rig_message *reply = rig_http(
-			next_node(run, &turn), "POST", "/sources/app/events",
+			node, "POST", "/sources/app/events",
 			.body = rig_numbers(first, first + BATCH - 1), .type = "application/xml",
 			.headers = WORDS(test_format("Idempotency-Key: batch-%ld", first)),
 			.as.control = true);
@@ -83,13 +89,20 @@ static void read_up_to(witness *self, long last, long stored_up_to)
 	}
 }
 
+static void renew_load(trial *run)
+{
+	run->allowed = run->acknowledged + LOAD;
+}
+
 /* Events that are published from now on reach every sink. */
 static void expect_flow(trial *run)
 {
 	long goal = run->acknowledged + 5L * BATCH;
+	renew_load(run);
 	AWAIT(run->acknowledged >= goal);
 	for (size_t i = 0; i < WITNESSES; i++)
 		read_up_to(&run->witnesses[i], goal, run->stored_up_to);
+	renew_load(run);
 }
 
 static void subscribe_witnesses(trial *run)
@@ -187,6 +200,7 @@ TEST(the_streams_leader_is_killed_which_cuts_off_a_node_that_knows_no_other_serv
 		rig_start(test_format("[server]\nrepository = %s\npool = %s\n", url, url));
 	await_even_shards(run->nodes[0], run->nodes[1], run->nodes[2], lonely);
 
+	renew_load(run);
 	rig_nats_kill(run->nats, leader);
 	expect_flow(run);
 	await_even_shards(run->nodes[0], run->nodes[1], run->nodes[2]);
