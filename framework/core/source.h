@@ -49,8 +49,7 @@ bool wse_source_retains(const wse_source *source);
 const char *wse_source_target(const wse_source *source, size_t index);
 /* Milliseconds that its plugin has to answer. */
 int64_t wse_source_answer_timeout(const wse_source *source);
-/* WSE_DENIED unless the source's `readers` let the caller in; for the built-in one, every source's.
- */
+/* WSE_DENIED unless its `readers` let the caller in; for the built-in one, every source's. */
 wse_status wse_source_check_reader(const wse_source *source, const wse_caller *caller,
                                    wse_error *err);
 

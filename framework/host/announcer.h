@@ -31,8 +31,7 @@ wse_source_state wse_announced_state(wse_announcer *announcer, const wse_announc
 /* Never waits. False if the state is the one that was last announced. */
 bool wse_announce(wse_announcer *announcer, const wse_announcement *news);
 
-/* In a cluster, where it says nothing until it has taken over, nor while its node is not current.
- */
+/* In a cluster it says nothing until it has taken over, nor while its node is not current. */
 
 /* Learns what the last node said. */
 wse_status wse_announcer_take_over(wse_announcer *announcer, wse_error *err);

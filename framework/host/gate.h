@@ -27,8 +27,7 @@ void wse_gate_release(wse_gate *gate);
 typedef enum {
 	WSE_GATE_IN_USE,
 	WSE_GATE_CLOSING, /* nobody waits, so that the plugin can join its threads */
-	WSE_GATE_BARRED,  /* likewise, and drafts are dropped: another node reads their input again
-	                   */
+	WSE_GATE_BARRED,  /* likewise, and drafts are dropped: another node reads them again */
 } wse_gate_passage;
 
 void wse_gate_set_passage(wse_gate *gate, wse_gate_passage passage);

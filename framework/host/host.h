@@ -24,8 +24,7 @@ wse_status wse_host_check(const wse_host *host, wse_error *err);
  */
 wse_status wse_host_share_sources(wse_host *host, wse_catalog *catalog, wse_cluster *cluster,
                                   wse_error *err);
-/* Starts them; in a cluster, offers each as a job. One that fails is logged, and the others go on.
- */
+/* Starts them, or in a cluster offers each as a job. One that fails is logged; the rest go on. */
 wse_status wse_host_start(wse_host *host, const wse_service *service, wse_error *err);
 /* Stops them; nothing is published afterwards. Harmless if they never started. */
 void wse_host_stop(wse_host *host);

@@ -1,5 +1,7 @@
 #include "host/instance.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -7,7 +9,6 @@
 #include "host/orders.h"
 #include "host/queries.h"
 #include "host/taps.h"
-#include <string.h>
 
 #define QUIET_TIME WSE_SECONDS(10)
 

@@ -30,8 +30,7 @@ wse_status wse_publishers_add(wse_publishers *self, const wse_announcement *who,
 /* These fail with WSE_NOT_FOUND unless the source has a publisher with that id. */
 wse_status wse_publishers_remove(wse_publishers *self, const char *source, const char *id,
                                  wse_error *err);
-/* A sign of life. WSE_INVALID if `subject`, which is NULL for a heartbeat, is not one of its own.
- */
+/* A sign of life. WSE_INVALID if `subject`, NULL for a heartbeat, is not one of its own. */
 wse_status wse_publishers_hear(wse_publishers *self, const char *source, const char *id,
                                const char *subject, wse_error *err);
 

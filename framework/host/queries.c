@@ -9,8 +9,7 @@
 #include "core/filter/subject.h"
 #include "host/instance.h"
 
-/* On the asker's stack, unless it was posted. It is in the list for as long as it awaits an answer.
- */
+/* On the asker's stack, unless it was posted. It is listed while it awaits an answer. */
 struct query {
 	uint64_t id; /* 0 until the plugin is asked */
 	const char *pattern;

@@ -1,6 +1,5 @@
 #include "repository/nats/bucket.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <utlist.h>
 
@@ -119,34 +118,6 @@ wse_status wse_bucket_claim(const wse_bucket *bucket, const char *key, wse_span 
 wse_status wse_bucket_barrier(const wse_bucket *bucket, uint64_t *sequence_r, wse_error *err)
 {
 	return wse_bucket_note(bucket, BARRIER_NOTE, wse_span_of(""), sequence_r, err);
-}
-
-/* Not by purging: nats-server 2.9 replays a purge after a crash as one of the whole stream. */
-wse_status wse_bucket_erase(const wse_bucket *bucket, const uint64_t *sequences, size_t count,
-                            wse_error *err)
-{
-	if (count == 0)
-		return WSE_OK;
-	char *subject = wse_strf("$JS.API.STREAM.MSG.DELETE.%s", bucket->stream);
-	wse_nats_message *requests = wse_alloc(count * sizeof(*requests));
-	natsMsg **answers = wse_alloc(count * sizeof(natsMsg *));
-	for (size_t i = 0; i < count; i++) {
-		char *body = wse_strf("{\"seq\":%" PRIu64 ",\"no_erase\":true}", sequences[i]);
-		requests[i] = (wse_nats_message){ .subject = subject, .data = wse_span_of(body) };
-	}
-	wse_status status =
-		wse_nats_request(bucket->nats, requests, count, WSE_NATS_PATIENCE_MS, answers, err);
-	for (size_t i = 0; i < count; i++) {
-		if (status == WSE_OK &&
-		    wse_jetstream_read(answers[i], NULL, err) == WSE_UNAVAILABLE)
-			status = WSE_UNAVAILABLE;
-		natsMsg_Destroy(answers[i]);
-		free((void *)requests[i].data.data);
-	}
-	free((void *)answers);
-	free(requests);
-	free(subject);
-	return status;
 }
 
 static wse_bucket_entry *add_entry(const wse_bucket *bucket, const char *subject, uint64_t sequence,

@@ -52,9 +52,6 @@ wse_status wse_bucket_note(const wse_bucket *bucket, const char *name, wse_span 
  * new, or deposed without knowing it, answers reads from a store that is behind.
  */
 wse_status wse_bucket_barrier(const wse_bucket *bucket, uint64_t *sequence_r, wse_error *err);
-/* Takes entries out of the stream without a trace. Those that are gone already are no failure. */
-wse_status wse_bucket_erase(const wse_bucket *bucket, const uint64_t *sequences, size_t count,
-                            wse_error *err);
 
 /* So many values of the usual max_payload fit in what a server will queue for one client. */
 #define WSE_BUCKET_READS_AT_ONCE 32

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/thread.h"
+#include "repository/nats/jetstream.h"
 #include "repository/nats/mirror_private.h"
 
 #define MAX_SCANS 4
@@ -44,7 +45,8 @@ static void follow_sweep(wse_mirror *mirror, uint64_t note)
 	uint64_t *litter = wse_view_take_litter(&mirror->view, &count);
 	wse_error err;
 	bool has_failed = note == mirror->own_sweep &&
-	                  wse_bucket_erase(&mirror->bucket, litter, count, &err) != WSE_OK;
+	                  wse_jetstream_delete(mirror->nats, mirror->bucket.stream, litter, count,
+	                                       NULL, &err) != WSE_OK;
 	free(litter);
 	pthread_mutex_lock(&mirror->lock);
 	mirror->is_doubted |= has_failed; /* a reload finds those that are left */

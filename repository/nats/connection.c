@@ -36,14 +36,6 @@ static const wse_error *trouble(const wse_nats *nats)
 	return nats->lost.status != WSE_OK ? &nats->lost : &nats->silence;
 }
 
-bool wse_nats_is_connected(wse_nats *nats)
-{
-	pthread_mutex_lock(&nats->lock);
-	bool is_connected = nats->lost.status == WSE_OK;
-	pthread_mutex_unlock(&nats->lock);
-	return is_connected;
-}
-
 wse_status wse_nats_check(wse_nats *nats, wse_error *err)
 {
 	pthread_mutex_lock(&nats->lock);

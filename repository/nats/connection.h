@@ -33,7 +33,6 @@ int wse_nats_replicas(const wse_nats *nats);
 /* For a message's headers and data together, as the server last said. */
 size_t wse_nats_max_payload(const wse_nats *nats);
 
-bool wse_nats_is_connected(wse_nats *nats);
 /* Fails, with the cause, while there is no connection or JetStream is known not to answer. */
 wse_status wse_nats_check(wse_nats *nats, wse_error *err);
 /* Fails only while there is no connection. */

@@ -1,6 +1,8 @@
 #include "repository/nats/jetstream.h"
 
+#include <inttypes.h>
 #include <openssl/evp.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/log.h"
@@ -10,6 +12,7 @@
 #define STARTING_MS 30000
 #define RETRY_MS 100
 #define MAX_UNACKNOWLEDGED 512
+#define DELETES_AT_ONCE 256
 
 static const char *words_of(const json_t *error)
 {
@@ -67,13 +70,13 @@ wse_status wse_jetstream_read(const natsMsg *answer, json_t **json_r, wse_error 
 }
 
 wse_status wse_jetstream_call(wse_nats *nats, const char *verb, const char *stream, json_t *request,
-                              json_t **json_r, wse_error *err)
+                              int64_t ms, json_t **json_r, wse_error *err)
 {
 	char *subject = wse_strf("$JS.API.%s.%s", verb, stream);
 	char *body = request ? json_dumps(request, JSON_COMPACT) : NULL;
 	wse_nats_message message = { .subject = subject, .data = wse_span_of(body ? body : "") };
 	natsMsg *answer;
-	wse_status status = wse_nats_request(nats, &message, 1, WSE_NATS_PATIENCE_MS, &answer, err);
+	wse_status status = wse_nats_request(nats, &message, 1, ms, &answer, err);
 	if (status == WSE_OK)
 		status = wse_jetstream_read(answer, json_r, err);
 	natsMsg_Destroy(answer);
@@ -94,10 +97,11 @@ bool wse_jetstream_may_retry(const wse_error *err, int64_t began)
 static wse_status find_or_create(wse_nats *nats, const char *name, json_t *config, json_t **info_r,
                                  wse_error *err)
 {
-	wse_status status = wse_jetstream_call(nats, "STREAM.INFO", name, NULL, info_r, err);
+	wse_status status = wse_jetstream_call(nats, "STREAM.INFO", name, NULL,
+	                                       WSE_NATS_PATIENCE_MS, info_r, err);
 	if (status == WSE_NOT_FOUND)
 		status = wse_jetstream_call(nats, "STREAM.CREATE", name, json_incref(config),
-		                            info_r, err);
+		                            WSE_NATS_PATIENCE_MS, info_r, err);
 	if (status == WSE_CONFLICT) /* another node was first */
 		status = err->status = WSE_UNAVAILABLE;
 	return status;
@@ -164,6 +168,54 @@ wse_status wse_jetstream_store(wse_nats *nats, const wse_nats_message *messages,
 		}
 	}
 	return status;
+}
+
+static wse_status read_deletion(const natsMsg *answer, size_t *absent, wse_error *err)
+{
+	wse_status status = wse_jetstream_read(answer, NULL, err);
+	bool is_absent = status != WSE_OK &&
+	                 (strstr(err->text, "no message found") || strstr(err->text, " not found"));
+	*absent += is_absent;
+	return is_absent ? WSE_OK : status;
+}
+
+static wse_status delete_some(wse_nats *nats, const char *stream, const uint64_t *sequences,
+                              size_t count, size_t *absent, wse_error *err)
+{
+	char *subject = wse_strf("$JS.API.STREAM.MSG.DELETE.%s", stream);
+	char bodies[DELETES_AT_ONCE][48];
+	wse_nats_message requests[DELETES_AT_ONCE];
+	natsMsg *answers[DELETES_AT_ONCE];
+	for (size_t i = 0; i < count; i++) {
+		snprintf(bodies[i], sizeof(bodies[i]), "{\"seq\":%" PRIu64 ",\"no_erase\":true}",
+		         sequences[i]);
+		requests[i] = (wse_nats_message){ subject, NULL, wse_span_of(bodies[i]) };
+	}
+	wse_status status =
+		wse_nats_request(nats, requests, count, WSE_NATS_PATIENCE_MS, answers, err);
+	for (size_t i = 0; i < count; i++) {
+		if (status == WSE_OK)
+			status = read_deletion(answers[i], absent, err);
+		natsMsg_Destroy(answers[i]);
+	}
+	free(subject);
+	return status;
+}
+
+/*
+ * One by one, and never by a purge: a nats-server 2.9.10 that restarts replays a purge as one of
+ * every message that the stream then held.
+ */
+wse_status wse_jetstream_delete(wse_nats *nats, const char *stream, const uint64_t *sequences,
+                                size_t count, size_t *absent_r, wse_error *err)
+{
+	size_t absent = 0;
+	for (size_t done = 0; done < count; done += DELETES_AT_ONCE)
+		WSE_TRY(delete_some(nats, stream, sequences + done,
+		                    WSE_MIN(count - done, DELETES_AT_ONCE), &absent, err));
+	if (absent_r)
+		*absent_r = absent;
+	return WSE_OK;
 }
 
 static bool decode(const json_t *base64, wse_text *out)

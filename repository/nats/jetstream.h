@@ -17,7 +17,7 @@
 wse_status wse_jetstream_read(const natsMsg *answer, json_t **json_r, wse_error *err);
 /* Asks $JS.API.<verb>.<stream>, as with "STREAM.INFO". It takes `request`, which may be NULL. */
 wse_status wse_jetstream_call(wse_nats *nats, const char *verb, const char *stream, json_t *request,
-                              json_t **json_r, wse_error *err);
+                              int64_t ms, json_t **json_r, wse_error *err);
 
 /*
  * Makes the stream unless it is there, in files and with the replicas of the settings, and waits
@@ -27,10 +27,12 @@ wse_status wse_jetstream_ensure(wse_nats *nats, json_t *config, json_t **info_r,
 /* For use while starting: pauses, and is true, if the failure may pass and there is still time. */
 bool wse_jetstream_may_retry(const wse_error *err, int64_t began);
 
-/* Stores them in order, many at a time. `sequences_r` may be NULL. A failure may leave any stored.
- */
+/* In order, many at a time. `sequences_r` may be NULL. A failure may leave any stored. */
 wse_status wse_jetstream_store(wse_nats *nats, const wse_nats_message *messages, size_t count,
                                uint64_t *sequences_r, wse_error *err);
+/* Leaves no trace of them. `absent_r`, which may be NULL, counts those that had gone already. */
+wse_status wse_jetstream_delete(wse_nats *nats, const char *stream, const uint64_t *sequences,
+                                size_t count, size_t *absent_r, wse_error *err);
 
 typedef struct {
 	uint64_t sequence; /* 0: there is no such message */

@@ -8,8 +8,7 @@
 /* [nats] */
 void wse_nats_declare(wse_settings *settings);
 bool wse_nats_is_url(const char *text);
-/* Checks [nats] and the URL in server.`key`, and loads the module. The caller frees the location.
- */
+/* Checks [nats] and the URL in server.`key`, and loads the module. Free the location. */
 wse_status wse_nats_load(const wse_settings *settings, const char *key,
                          const wse_nats_module **module_r, char **location_r, wse_error *err);
 

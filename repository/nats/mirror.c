@@ -34,8 +34,7 @@ static void take_feed(natsMsg *message, void *arg)
 	natsMsg_Destroy(message);
 }
 
-/* The functions from here to `run` are called with the lock held, and release it while they work.
- */
+/* From here to `run`, each is called with the lock held, and releases it while it works. */
 
 static void repair(wse_mirror *mirror)
 {

@@ -4,8 +4,7 @@
 /* What the next record carries on from the one before it. */
 struct tail {
 	uint64_t next;
-	int64_t latest; /* the latest time so far: unlike times, it never falls, so it can be sought
-	                 */
+	int64_t latest; /* so far: unlike times, it never falls, so it can be sought */
 	int64_t start;  /* the sizes so far: two of these give the pool's size without a scan */
 };
 

@@ -24,8 +24,7 @@ wse_status wse_pool_open(const struct wse_pool_backend *backend, const char *loc
                          const wse_settings *settings, wse_pool **pool_r, wse_error *err);
 /* Commits what waits, first. */
 void wse_pool_close(wse_pool **pool);
-/* Fails, with the cause, while the pool cannot take or give events. It notices recovery by itself.
- */
+/* Fails, with the cause, while the pool cannot take or give events. It recovers by itself. */
 wse_status wse_pool_check_health(wse_pool *pool, wse_error *err);
 
 /*

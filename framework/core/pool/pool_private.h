@@ -94,8 +94,7 @@ void wse_pool_announce(wse_pool *pool);
 wse_status wse_writer_start(wse_pool *pool, wse_error *err);
 /* Commits what waits, if the store takes it. */
 void wse_writer_stop(wse_pool *pool);
-/* Both expect .lock to be held. A turn, for when the writer is not busy, lets go of it meanwhile.
- */
+/* Both expect .lock to be held. A turn, taken while the writer is idle, lets go of it. */
 void wse_writer_wake(struct wse_writer *writer);
 void wse_writer_take_turn(wse_pool *pool);
 /* Takes the marks. The trim, to the record `trim_to`, is known to free `size` bytes. */

@@ -168,8 +168,7 @@ static wse_status try_wave(wse_nats_pool *pool, void *arg, wse_error *err)
 {
 	const struct wave *wave = arg;
 	/* So that what cannot be sent is not in doubt. */
-	if (!wse_nats_is_connected(pool->nats))
-		WSE_TRY(wse_nats_check(pool->nats, err));
+	WSE_TRY(wse_nats_check_link(pool->nats, err));
 	WSE_TRY(find_repeats(pool, wave, err));
 	bool is_new[WAVE] = { false };
 	wse_status status = send_wave(pool, wave, is_new, err);

@@ -97,11 +97,10 @@ wse_status wse_checkpoint_keep(wse_nats_pool *pool, const wse_parcel *parcel, ws
 	WSE_TRY(wse_keep(pool, KIND, &copy, 1, err));
 	/* What is not deleted now does no harm, and goes the next time. */
 	struct search search = { .source = parcel->record.source };
-	size_t absent;
 	wse_error ignored;
 	if (search_copies(pool, &search, &ignored) == WSE_OK)
-		wse_stream_delete(&pool->kept, search.outdated, search.outdated_count, &absent,
-		                  &ignored);
+		wse_jetstream_delete(pool->nats, pool->kept.name, search.outdated,
+		                     search.outdated_count, NULL, &ignored);
 	wse_stored_unref(&search.stored);
 	return WSE_OK;
 }

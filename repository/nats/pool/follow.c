@@ -258,8 +258,8 @@ wse_status wse_follow_check(wse_nats_pool *pool, wse_error *err)
 static wse_status await_stream(wse_nats_pool *pool, int64_t began, wse_error *err)
 {
 	for (;;) {
-		int64_t patience =
-			wse_nats_is_connected(pool->nats) ? ELECTION_MS : RECONNECTION_MS;
+		bool is_connected = wse_nats_check_link(pool->nats, &(wse_error){ 0 }) == WSE_OK;
+		int64_t patience = is_connected ? ELECTION_MS : RECONNECTION_MS;
 		pthread_mutex_lock(&pool->lock);
 		wse_status status = pool->trouble.status;
 		bool is_hopeful = status == WSE_UNAVAILABLE &&

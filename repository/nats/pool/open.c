@@ -43,8 +43,8 @@ static wse_status christen(const wse_nats_pool *pool, const json_t *info, wse_er
 	json_object_set_new(
 		config, "description",
 		json_sprintf(DESCRIPTION "%016" PRIx64, wse_digest_number(born ? born : "") | 1));
-	return wse_jetstream_call(pool->nats, "STREAM.UPDATE", pool->records.name, config, NULL,
-	                          err);
+	return wse_jetstream_call(pool->nats, "STREAM.UPDATE", pool->records.name, config,
+	                          WSE_NATS_PATIENCE_MS, NULL, err);
 }
 
 static wse_status find_records(wse_nats_pool *pool, wse_error *err)

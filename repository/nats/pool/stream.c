@@ -1,13 +1,8 @@
 #include "repository/nats/pool/stream.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
 #include "base/memory.h"
 
 #define STATE_MS 1000
-#define DELETES_AT_ONCE 256
 
 static uint64_t number_in(const json_t *object, const char *key)
 {
@@ -35,67 +30,15 @@ static wse_status read_state(const wse_stream *stream, const json_t *info,
 
 wse_status wse_stream_ask(const wse_stream *stream, wse_stream_state *state_r, wse_error *err)
 {
-	char *subject = wse_strf("$JS.API.STREAM.INFO.%s", stream->name);
-	wse_nats_message request = { .subject = subject, .data = wse_span_of("") };
-	natsMsg *answer = NULL;
 	json_t *info = NULL;
-	wse_status status = wse_nats_request(stream->nats, &request, 1, STATE_MS, &answer, err);
-	if (status == WSE_OK)
-		status = wse_jetstream_read(answer, &info, err);
+	wse_status status = wse_jetstream_call(stream->nats, "STREAM.INFO", stream->name, NULL,
+	                                       STATE_MS, &info, err);
 	if (status == WSE_OK)
 		status = read_state(stream, info, state_r, err);
 	if (status == WSE_NOT_FOUND) /* also said by servers that are still starting */
 		status = wse_fail(err, WSE_UNAVAILABLE, "NATS has no stream %s", stream->name);
 	json_decref(info);
-	natsMsg_Destroy(answer);
-	free(subject);
 	return status;
-}
-
-static wse_status read_deletion(const natsMsg *answer, size_t *absent, wse_error *err)
-{
-	wse_status status = wse_jetstream_read(answer, NULL, err);
-	bool is_absent = status != WSE_OK &&
-	                 (strstr(err->text, "no message found") || strstr(err->text, " not found"));
-	*absent += is_absent;
-	return is_absent ? WSE_OK : status;
-}
-
-static wse_status delete_some(const wse_stream *stream, const uint64_t *sequences, size_t count,
-                              size_t *absent, wse_error *err)
-{
-	char *subject = wse_strf("$JS.API.STREAM.MSG.DELETE.%s", stream->name);
-	char bodies[DELETES_AT_ONCE][48];
-	wse_nats_message requests[DELETES_AT_ONCE];
-	natsMsg *answers[DELETES_AT_ONCE];
-	for (size_t i = 0; i < count; i++) {
-		snprintf(bodies[i], sizeof(bodies[i]), "{\"seq\":%" PRIu64 ",\"no_erase\":true}",
-		         sequences[i]);
-		requests[i] = (wse_nats_message){ subject, NULL, wse_span_of(bodies[i]) };
-	}
-	wse_status status =
-		wse_nats_request(stream->nats, requests, count, WSE_NATS_PATIENCE_MS, answers, err);
-	for (size_t i = 0; i < count; i++) {
-		if (status == WSE_OK)
-			status = read_deletion(answers[i], absent, err);
-		natsMsg_Destroy(answers[i]);
-	}
-	free(subject);
-	return status;
-}
-
-/*
- * One by one, and never by a purge: a nats-server 2.9.10 that restarts replays a purge as one of
- * every message that the stream then held.
- */
-wse_status wse_stream_delete(const wse_stream *stream, const uint64_t *sequences, size_t count,
-                             size_t *absent_r, wse_error *err)
-{
-	*absent_r = 0;
-	for (size_t done = 0; done < count; done += DELETES_AT_ONCE)
-		WSE_TRY(delete_some(stream, sequences + done,
-		                    WSE_MIN(count - done, DELETES_AT_ONCE), absent_r, err));
-	return WSE_OK;
 }
 
 wse_stored *wse_stream_unwrap(natsMsg *message)

@@ -19,10 +19,6 @@ typedef struct {
 /* As its leader has it. */
 wse_status wse_stream_ask(const wse_stream *stream, wse_stream_state *state_r, wse_error *err);
 
-/* Deletes the messages, and counts in `absent_r` those that had gone already. */
-wse_status wse_stream_delete(const wse_stream *stream, const uint64_t *sequences, size_t count,
-                             size_t *absent_r, wse_error *err);
-
 /* A message that a stream has republished, or given for a direct get; else NULL. */
 wse_stored *wse_stream_unwrap(natsMsg *message);
 

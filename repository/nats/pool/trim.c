@@ -1,5 +1,4 @@
-/* Deletes the oldest records, once what outlives them is copied. Several nodes may do so at once.
- */
+/* Deletes the oldest records, once what outlives them is copied. Nodes may do so at once. */
 #include <uthash.h>
 
 #include "base/memory.h"
@@ -89,7 +88,8 @@ static wse_status delete_records(wse_nats_pool *pool, uint64_t to, wse_error *er
 		size_t absent = 0;
 		while (count < RECORDS_AT_ONCE && next < to)
 			numbers[count++] = next++;
-		WSE_TRY(wse_stream_delete(&pool->records, numbers, count, &absent, err));
+		WSE_TRY(wse_jetstream_delete(pool->nats, pool->records.name, numbers, count,
+		                             &absent, err));
 		WSE_TRY(wse_follow_update(pool, err));
 		if (absent > count / 2)
 			WSE_TRY(yield(pool, to, err));
