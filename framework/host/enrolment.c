@@ -37,10 +37,25 @@ static void add_pattern(wse_enrolment *self, const char *pattern)
 	self->patterns[self->pattern_count++] = wse_strdup(pattern);
 }
 
-wse_status wse_enrolment_make(const wse_announcement *who, wse_enrolment *enrolment_r,
-                              wse_error *err)
+/* A mark that a shared pool cannot take would hold up all that this node writes after it. */
+static wse_status check_size(const wse_announcement *who, wse_record_limit limit, wse_error *err)
+{
+	size_t size = 0;
+	for (size_t i = 0; i < who->pattern_count; i++)
+		size += strlen(who->patterns[i]) + 1;
+	if (limit.size && size > limit.size)
+		return wse_fail(
+			err, WSE_TOO_LARGE,
+			"these patterns take %zu bytes, and a cluster takes %zu at once (%s)", size,
+			limit.size, limit.name);
+	return WSE_OK;
+}
+
+wse_status wse_enrolment_make(const wse_announcement *who, const wse_pool *pool,
+                              wse_enrolment *enrolment_r, wse_error *err)
 {
 	WSE_TRY(check(who, err));
+	WSE_TRY(check_size(who, wse_pool_record_limit(pool), err));
 	wse_uuid id = wse_uuid_new();
 	*enrolment_r = (wse_enrolment){
 		.id = id,

@@ -17,8 +17,8 @@ typedef struct {
 } wse_enrolment;
 
 /* With a new id, which is also its name if it has none. With no patterns, it has every subject. */
-wse_status wse_enrolment_make(const wse_announcement *who, wse_enrolment *enrolment_r,
-                              wse_error *err);
+wse_status wse_enrolment_make(const wse_announcement *who, const wse_pool *pool,
+                              wse_enrolment *enrolment_r, wse_error *err);
 void wse_enrolment_free(wse_enrolment *enrolment);
 
 /* Neither waits for the commit. */

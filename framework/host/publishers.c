@@ -58,7 +58,7 @@ wse_status wse_publishers_add(wse_publishers *self, const wse_announcement *who,
 	/* This keeps announcements from piling up behind a pool that takes nothing. */
 	WSE_TRY(wse_pool_check_health(self->stage->pool, err));
 	wse_enrolment enrolment;
-	WSE_TRY(wse_enrolment_make(who, &enrolment, err));
+	WSE_TRY(wse_enrolment_make(who, self->stage->pool, &enrolment, err));
 	*id_r = enrolment.id;
 	pthread_mutex_lock(&self->lock);
 	wse_status status = wse_roll_make_room(self, &enrolment, err);

@@ -283,6 +283,18 @@ static const char *enrol(const wse_rig *node)
 	return json_text_at(json_of_reply(HERE, reply, 201), "id");
 }
 
+TEST(a_registration_that_nats_cannot_take_is_refused_and_holds_nothing_up)
+{
+	wse_rig *node = rig_node(rig_nats_start(1, "max_payload: 16384"), INBOX);
+	const char *subjects = "'last'";
+	for (int i = 0; i < 20; i++)
+		subjects = test_format("'%01000d', %s", i, subjects);
+	EXPECT_STATUS(post_as_admin(node, "/sources/app/publishers",
+	                            test_format("{'subjects': [%s]}", subjects)),
+	              413);
+	EXPECT_STATUS(post_as_admin(node, "/sources/app/events", "1"), 200);
+}
+
 static bool hears_rack1(const wse_rig *node)
 {
 	return json_is_true(json_at(source_view(node, "app"), "publishers.0.available"));
