@@ -14,8 +14,9 @@
 #define BUSY_TIMEOUT_MS 2000 /* for an operator's sqlite3 shell */
 
 #define QUOTE(number) #number
-#define SET_PRAGMA(name, number) "PRAGMA " name " = " QUOTE(number) ";"
+#define NUMBER(macro) QUOTE(macro)
 
+/* clang-format off */
 /* docs/storage.md explains the columns. Events come last, so that the rest is read without them. */
 static const char schema[] =
 	"BEGIN;"
@@ -31,20 +32,20 @@ static const char schema[] =
 	" checksum INTEGER NOT NULL, event BLOB NOT NULL, UNIQUE (source, subject));"
 	"CREATE INDEX retained_by_source ON retained (source);"
 	"CREATE TABLE checkpoints (source TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;"
-	"CREATE TABLE marks (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;" SET_PRAGMA(
-		"application_id", APPLICATION_ID)
-		SET_PRAGMA("user_version", WSE_DB_FORMAT) "COMMIT;";
+	"CREATE TABLE marks (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;"
+	"PRAGMA application_id = " NUMBER(APPLICATION_ID) ";"
+	"PRAGMA user_version = " NUMBER(WSE_DB_FORMAT) ";"
+	"COMMIT;";
 
 static const char reader_settings[] =
 	"PRAGMA cache_size = -128; PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON;";
 
 /* Debian builds SQLite with secure_delete on, which would write every trimmed page again. */
 static const char writer_settings[] =
-	SET_PRAGMA("page_size", WSE_DB_PAGE_SIZE) "PRAGMA journal_mode = WAL;"
-						  "PRAGMA journal_size_limit = 16777216;"
-						  "PRAGMA synchronous = FULL;"
-						  "PRAGMA secure_delete = OFF;"
-						  "PRAGMA cache_size = -256;";
+	"PRAGMA page_size = " NUMBER(WSE_DB_PAGE_SIZE) ";"
+	"PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16777216;"
+	"PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA cache_size = -256;";
+/* clang-format on */
 
 struct wse_db {
 	sqlite3 *handle;

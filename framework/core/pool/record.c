@@ -178,9 +178,7 @@ bool wse_record_add(wse_record *record, const wse_event *event, size_t max_size)
 		                             event->xml };
 	struct event_head head = { htole64((uint64_t)event->time),
 		                   htole32((uint32_t)event->xml.size) };
-	size_t size = sizeof(head);
-	for (size_t i = 0; i < WSE_COUNT(parts); i++)
-		size += parts[i].size + 1;
+	size_t size = wse_event_size(event);
 	if (!has_room(record, 1, size, max_size))
 		return false;
 
