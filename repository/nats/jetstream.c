@@ -13,6 +13,9 @@
 #define RETRY_MS 100
 #define MAX_UNACKNOWLEDGED 512
 #define DELETES_AT_ONCE 256
+/* Refusals by servers that are newer than libnats. */
+#define DUPLICATE_IN_PROCESS 10158
+#define TOO_MANY_REQUESTS 10167
 
 static const char *words_of(const json_t *error)
 {
@@ -38,6 +41,8 @@ static wse_status status_of_refusal(const json_t *error)
 		return WSE_FULL;
 	case JSStreamStoreFailedErr: /* at one of the stream's limits, or while a server stops */
 		return strstr(words_of(error), "maximum") ? WSE_FULL : WSE_UNAVAILABLE;
+	case DUPLICATE_IN_PROCESS:
+	case TOO_MANY_REQUESTS:
 	case JSClusterNoPeersErr:
 	case JSStreamOfflineErr:
 		return WSE_UNAVAILABLE;

@@ -2,8 +2,10 @@
 #include <jansson.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "tests/rig/wire.h"
 #include "tests/unit/nats.h"
 
 TEST(a_pool_says_that_nats_is_away_and_recovers_by_itself)
@@ -65,16 +67,62 @@ TEST(a_commit_that_times_out_says_so_and_its_retry_is_not_stored_twice)
 	wse_pool_close(&other);
 }
 
-static void change_stream(wse_rig_nats *nats, const char *name, int value)
+/* Takes `changes`. */
+static void update_stream(wse_rig_nats *nats, json_t *changes)
 {
 	json_t *info =
 		json_loads(rig_nats_request(nats, "$JS.API.STREAM.INFO." POOL_STREAM, ""), 0, NULL);
 	json_t *config = json_object_get(info, "config");
-	json_object_update_new(config, json_pack("{siss}", name, value, "discard", "new"));
+	json_object_update_new(config, changes);
 	rig_nats_request(nats, "$JS.API.STREAM.UPDATE." POOL_STREAM,
 	                 test_keep(json_dumps(config, 0)));
 	json_decref(info);
+}
+
+static void change_stream(wse_rig_nats *nats, const char *name, int value)
+{
+	update_stream(nats, json_pack("{siss}", name, value, "discard", "new"));
 	AWAIT(stream_figure(nats, POOL_STREAM, name) == value);
+}
+
+#define RECORDS "wsevent." RIG_NATS_NAME ".pool."
+
+/* What the server has sent, up to the end of the first line that holds the text. */
+static const char *hear_line(const wse_rig_wire *wire, const char *text)
+{
+	wse_text heard = { 0 };
+	char byte = 0;
+	while (byte != '\n' || !memmem(heard.data, heard.size, text, strlen(text))) {
+		REQUIRE(recv(wire->fd, &byte, 1, 0) == 1);
+		wse_text_add_span(&heard, (wse_span){ &byte, 1 });
+	}
+	return test_keep(wse_text_take(&heard));
+}
+
+/* The test stands in for the stream, and answers as nats-server 2.10.14 does. */
+TEST(a_record_that_is_acknowledged_without_a_number_is_sent_again)
+{
+	static const char answer[] = "{\"seq\":0,\"duplicate\":true}";
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_pool *pool = OPEN_POOL(pool_in(nats));
+	update_stream(nats, json_pack("{s[s]}", "subjects", RECORDS "none"));
+	AWAIT(strstr(rig_nats_request(nats, "$JS.API.STREAM.INFO." POOL_STREAM, ""),
+	             RECORDS "none"));
+	wse_rig_wire *wire = rig_connect(rig_nats_port(nats, 0));
+	rig_send(wire, "CONNECT {\"verbose\":false}\r\nSUB " RECORDS "> 1\r\nPING\r\n");
+	hear_line(wire, "PONG");
+
+	submit_draft(pool, draft_of("tail", "<e/>"), "1");
+	const char *inbox = strstr(hear_line(wire, "_INBOX."), "_INBOX.");
+	rig_send(wire, test_format("PUB %.*s %zu\r\n%s\r\nPING\r\n", (int)strcspn(inbox, " "),
+	                           inbox, strlen(answer), answer));
+	hear_line(wire, "PONG");
+	rig_hang_up(wire);
+
+	update_stream(nats, json_pack("{s[s]}", "subjects", RECORDS ">"));
+	AWAIT(wse_pool_flush(pool, &test_error) == WSE_OK);
+	EXPECT_STR(pool_text(pool, NULL), "<e/>");
+	wse_pool_close(&pool);
 }
 
 /* The stream is made to forget ids after 100 ms, so it would store a repeat that was sent. */

@@ -52,6 +52,12 @@ static struct wse_entry *entry_to_join(const wse_pool *pool, const wse_draft *dr
 	return seen >= LONG_QUEUE ? same : last;
 }
 
+/* A shared log may know its id by now, and would take more events under that id for a repeat. */
+static bool was_tried(const struct wse_entry *entry)
+{
+	return *entry->draft->key;
+}
+
 /* Records stay small beside the pool, since retention can only take them whole. */
 static bool add_to_last(wse_pool *pool, const wse_draft *draft)
 {
@@ -60,7 +66,7 @@ static bool add_to_last(wse_pool *pool, const wse_draft *draft)
 	uint64_t most = pool->max_size / 16;
 	if (wse_pool_is_shared(pool))
 		most = WSE_MIN(most, pool->record_limit.size);
-	if (!last || last->receipt || last->sent_at || last->draft->size + draft->size > most)
+	if (!last || last->receipt || was_tried(last) || last->draft->size + draft->size > most)
 		return false;
 	size_t before = wse_draft_weight(last->draft);
 	bool is_added = wse_draft_absorb(last->draft, draft);

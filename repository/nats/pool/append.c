@@ -63,19 +63,31 @@ static wse_status look_for(wse_nats_pool *pool, wse_pool_append *append, wse_err
 	return wse_walk_end(&walk);
 }
 
-/* Without an answer it may have been stored, from the number `next` on. */
-static wse_status read_answer(const natsMsg *answer, wse_pool_append *append, uint64_t next,
-                              bool *is_new_r, wse_error *err)
+/* From 2.10.14 on, a repeat of a message that the replicas have yet to store gets sequence 0. */
+static wse_status read_answer(const natsMsg *answer, wse_pool_append *append, bool *is_new_r,
+                              wse_error *err)
 {
 	json_t *json = NULL;
-	if (answer)
-		WSE_TRY(wse_jetstream_read(answer, &json, err));
-	if (!append->sent_at)
-		append->sent_at = next;
+	WSE_TRY(wse_jetstream_read(answer, &json, err));
 	append->record.number = (uint64_t)json_integer_value(json_object_get(json, "seq"));
-	*is_new_r = json && !json_is_true(json_object_get(json, "duplicate"));
+	*is_new_r = !json_is_true(json_object_get(json, "duplicate"));
 	json_decref(json);
-	return WSE_OK;
+	return append->record.number
+	               ? WSE_OK
+	               : wse_fail(err, WSE_UNAVAILABLE, "NATS has yet to store an earlier try");
+}
+
+/*
+ * Unless it was refused for good, it may be stored from the number `next` on: a leader that is
+ * stopping reports a failure for a record that the other replicas keep.
+ */
+static wse_status note_answer(const natsMsg *answer, wse_pool_append *append, uint64_t next,
+                              bool *is_new_r, wse_error *err)
+{
+	wse_status status = answer ? read_answer(answer, append, is_new_r, err) : WSE_OK;
+	if (!append->sent_at && (status == WSE_OK || status == WSE_UNAVAILABLE))
+		append->sent_at = next;
+	return status;
 }
 
 static bool is_unsent(const wse_pool_append *append)
@@ -103,7 +115,7 @@ static wse_status send_wave(wse_nats_pool *pool, const struct wave *wave, bool *
 		wse_nats_request(pool->nats, messages, count, WSE_NATS_PATIENCE_MS, answers, err);
 	for (size_t i = 0; i < count; i++) {
 		size_t place = places[i];
-		if (read_answer(answers[i], &wave->appends[place], next, &is_new[place], err) !=
+		if (note_answer(answers[i], &wave->appends[place], next, &is_new[place], err) !=
 		    WSE_OK)
 			status = err->status;
 		natsMsg_Destroy(answers[i]);
