@@ -49,7 +49,7 @@ wse_status wse_board_listen(wse_board *board, const char *address, wse_board_lis
                             void *arg, wse_error *err);
 /* Once this returns, the listener is not running. */
 void wse_board_unlisten(wse_board *board, wse_board_listener *listener, void *arg);
-/* Does not block. A message of any size arrives whole or not at all, and in the order of sending. */
+/* Does not block. A message of any size arrives whole or not at all, in the order of sending. */
 wse_status wse_board_send(wse_board *board, const char *address, wse_span message, wse_error *err);
 
 #endif

@@ -6,9 +6,9 @@
 static workload bare_one = { "bare POSTs, 1 connection", bare_posts, 1, .rounds = 3 };
 static workload bare_hundred = { "bare POSTs, 100 connections", bare_posts, 100, .rounds = 3 };
 static workload bare_files = { "bare synced file writes", bare_synced_files, 0, .rounds = 3 };
-static workload bare_sync = { "bare sync at 200/s", bare_sync_delay, 500, .rounds = 3 };
+static workload bare_sync = { "bare sync at 200/s", bare_sync_delay, 500, .rounds = 5 };
 static workload broker = { "JetStream, 256 in flight", jetstream_rate, BATCH_EVENTS, .rounds = 3 };
-static workload paced_broker = { "JetStream at 200/s", jetstream_delay, 500, .rounds = 3 };
+static workload paced_broker = { "JetStream at 200/s", jetstream_delay, 500, .rounds = 5 };
 
 static workload events = { "Events mode, 1 subscription", events_rate, 1, .rounds = 3 };
 static workload pull = { "Pull, 1 subscription", pull_rate, 0, .rounds = 3 };
@@ -16,9 +16,9 @@ static workload push = { "Push, 1 subscription", push_rate, 1, .rounds = 3 };
 static workload tls_push = { "Push over TLS, 1 subscription", tls_push_rate, 1, .rounds = 3 };
 static workload metered_push = { "Push, CPU inside libcurl", push_inside_curl, 1, .rounds = 1 };
 static workload fan_out = { "Push, 1,000 subscriptions", push_rate, 1000, .rounds = 3 };
-static workload paced_push = { "publish to sink at 200/s", push_delay, 500, .rounds = 3 };
+static workload paced_push = { "publish to sink at 200/s", push_delay, 500, .rounds = 5 };
 static workload unsynced_push = { "the same, pool in memory", unsynced_push_delay, 500,
-	                          .rounds = 3 };
+	                          .rounds = 5 };
 static workload alone = { "10 sinks alone", rate_beside_stalled, 0, .rounds = 5 };
 static workload beside_stalled = { "10 sinks beside 1,000 stalled", rate_beside_stalled, 1000,
 	                           .rounds = 5 };
@@ -31,7 +31,7 @@ static workload subscribe = { "Subscribe, 8 connections", subscribe_rate, 2000, 
 static workload many = { "10,000 subscriptions", many_subscriptions, 10000, .rounds = 3 };
 static workload very_many = { "100,000 subscriptions", many_subscriptions, 100000, .rounds = 1 };
 static workload backlog = { "backlog of 100,000", long_backlog, 100000, .rounds = 3 };
-static workload huge_backlog = { "backlog of 1,000,000", long_backlog, 1000000, .rounds = 1 };
+static workload huge_backlog = { "backlog of 1,000,000", long_backlog, 1000000, .rounds = 3 };
 static workload mediator = { "mediator, 10 busy jobs", busy_jobs, 10, .rounds = 3 };
 
 static workload replicated_broker = { "JetStream, 3 replicas", replicated_jetstream_rate,
