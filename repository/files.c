@@ -262,7 +262,6 @@ static void close_folder(void *store)
 }
 
 const struct wse_repository_backend wse_repository_in_files = {
-	.version = WSE_STORE_VERSION,
 	.durable = true,
 	.open = open_folder,
 	.close = close_folder,

@@ -142,7 +142,6 @@ static void close_shelf(void *store)
 }
 
 const struct wse_repository_backend wse_repository_in_memory = {
-	.version = WSE_STORE_VERSION,
 	.open = open_shelf,
 	.close = close_shelf,
 	.probe = probe,

@@ -2,11 +2,11 @@
 
 #include <libxml/parser.h>
 #include <pthread.h>
-#include <wse/store.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "core/outage.h"
+#include "core/store.h"
 #include "core/stored.h"
 
 struct wse_repository {
@@ -21,10 +21,6 @@ struct wse_repository {
 wse_status wse_repository_open(const struct wse_repository_backend *backend, const char *location,
                                wse_repository **repository_r, wse_error *err)
 {
-	if (backend->version != WSE_STORE_VERSION)
-		return wse_fail(err, WSE_UNSUPPORTED,
-		                "the repository's back end has version %u; this wsevent takes %d",
-		                backend->version, WSE_STORE_VERSION);
 	void *store;
 	WSE_TRY(backend->open(location, &store, err));
 	xmlInitParser(); /* it must not first happen on two threads at once */

@@ -2,8 +2,7 @@
 #ifndef WSE_REPOSITORY_NATS_BOARD_H
 #define WSE_REPOSITORY_NATS_BOARD_H
 
-#include <wse/store.h>
-
+#include "core/store.h"
 #include "repository/nats/connection.h"
 
 typedef struct wse_nats_board wse_nats_board;

@@ -2,8 +2,7 @@
 #ifndef WSE_REPOSITORY_NATS_FOLLOWER_H
 #define WSE_REPOSITORY_NATS_FOLLOWER_H
 
-#include <wse/store.h>
-
+#include "core/store.h"
 #include "repository/nats/view.h"
 
 typedef struct wse_follower wse_follower;

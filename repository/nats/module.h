@@ -3,9 +3,9 @@
 #define WSE_REPOSITORY_NATS_MODULE_H
 
 #include <wse/plugin.h>
-#include <wse/store.h>
 
 #include "core/board_backend.h"
+#include "core/store.h"
 
 #define WSE_NATS_FILE "nats.store.so"
 #define WSE_NATS_SYMBOL "wse_nats_entry"

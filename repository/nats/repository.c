@@ -202,7 +202,6 @@ static wse_status sync_follower(void *arg, wse_error *err)
 }
 
 const struct wse_repository_backend wse_repository_in_nats = {
-	.version = WSE_STORE_VERSION,
 	.durable = true,
 	.open = open_store,
 	.close = close_store,

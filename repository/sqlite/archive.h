@@ -2,7 +2,7 @@
 #ifndef WSE_SQLITE_ARCHIVE_H
 #define WSE_SQLITE_ARCHIVE_H
 
-#include <wse/store.h>
+#include "core/store.h"
 
 typedef struct wse_archive wse_archive;
 

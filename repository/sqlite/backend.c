@@ -82,7 +82,6 @@ static wse_status each_mark(void *store, const char *from, wse_mark_visitor *vis
 }
 
 const struct wse_pool_backend wse_pool_in_sqlite = {
-	.version = WSE_STORE_VERSION,
 	.open = open_store,
 	.close = close_store,
 	.commit = commit,

@@ -3,7 +3,8 @@
 #define WSE_SQLITE_DATABASE_H
 
 #include <sqlite3.h>
-#include <wse/store.h>
+
+#include "core/store.h"
 
 #define WSE_DB_TRY(call)                \
 	do {                            \

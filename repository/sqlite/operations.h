@@ -1,6 +1,7 @@
 /*
- * What the back end does on a connection, as wse/store.h describes it. Each returns SQLite's result
- * code. One that met damage can be run again with the same argument, and goes on where it stopped.
+ * What the back end does on a connection, as core/store.h describes it. Each returns SQLite's
+ * result code. One that met damage can be run again with the same argument, and goes on where it
+ * stopped.
  */
 #ifndef WSE_SQLITE_OPERATIONS_H
 #define WSE_SQLITE_OPERATIONS_H

@@ -6,10 +6,9 @@
 #ifndef WSE_CORE_INTAKE_H
 #define WSE_CORE_INTAKE_H
 
-#include <wse/store.h>
-
 #include "core/limits.h"
 #include "core/pool/draft.h"
+#include "core/store.h"
 
 /* What is said about an event. Any of it may be NULL. */
 typedef struct {

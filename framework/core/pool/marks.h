@@ -2,9 +2,8 @@
 #ifndef WSE_CORE_MARKS_H
 #define WSE_CORE_MARKS_H
 
-#include <wse/store.h>
-
 #include "core/pool/pool.h"
+#include "core/store.h"
 
 /* Takes `later`, whose values replace those in `marks`. Either may be NULL. */
 void wse_marks_merge(wse_marks **marks, wse_marks **later);

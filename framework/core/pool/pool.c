@@ -72,10 +72,6 @@ static void free_pool(wse_pool *pool)
 wse_status wse_pool_open(const struct wse_pool_backend *backend, const char *location,
                          const wse_settings *settings, wse_pool **pool_r, wse_error *err)
 {
-	if (backend->version != WSE_STORE_VERSION)
-		return wse_fail(err, WSE_UNSUPPORTED,
-		                "the pool's back end has version %u; this wsevent takes %d",
-		                backend->version, WSE_STORE_VERSION);
 	WSE_TRY(wse_pool_check_settings(settings, err));
 	wse_pool *pool = new_pool(backend, settings);
 	uint64_t identity;

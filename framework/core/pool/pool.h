@@ -7,12 +7,11 @@
 #ifndef WSE_CORE_POOL_H
 #define WSE_CORE_POOL_H
 
-#include <wse/store.h>
-
 #include "base/loop.h"
 #include "base/settings/settings.h"
 #include "core/pool/draft.h"
 #include "core/pool/record.h"
+#include "core/store.h"
 
 typedef struct wse_pool wse_pool;
 

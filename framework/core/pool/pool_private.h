@@ -7,12 +7,12 @@
 #define WSE_CORE_POOL_PRIVATE_H
 
 #include <pthread.h>
-#include <wse/store.h>
 
 #include "core/outage.h"
 #include "core/pool/cache.h"
 #include "core/pool/group.h"
 #include "core/pool/pool.h"
+#include "core/store.h"
 
 /* Guarded by the pool's .lock. */
 struct wse_writer {

@@ -2,9 +2,8 @@
 #ifndef WSE_CORE_RECORD_PRIVATE_H
 #define WSE_CORE_RECORD_PRIVATE_H
 
-#include <wse/store.h>
-
 #include "core/pool/record.h"
+#include "core/store.h"
 
 /* Only a record with a single event is larger, or one that was repacked for a shared log. */
 #define WSE_RECORD_SIZE ((size_t)256 << 10)

@@ -152,7 +152,6 @@ static wse_status check(void *store, wse_error *err)
 }
 
 const struct wse_pool_backend wse_pool_in_nats = {
-	.version = WSE_STORE_VERSION,
 	.open = open_pool,
 	.close = close_pool,
 	.commit = commit,

@@ -5,7 +5,7 @@
 #ifndef WSE_REPOSITORY_NATS_POOL_LAST_EVENTS_H
 #define WSE_REPOSITORY_NATS_POOL_LAST_EVENTS_H
 
-#include <wse/store.h>
+#include "core/store.h"
 
 typedef struct wse_last_event {
 	wse_pool_retained retained;

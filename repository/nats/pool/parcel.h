@@ -2,8 +2,7 @@
 #ifndef WSE_REPOSITORY_NATS_POOL_PARCEL_H
 #define WSE_REPOSITORY_NATS_POOL_PARCEL_H
 
-#include <wse/store.h>
-
+#include "core/store.h"
 #include "repository/nats/pool/window.h"
 
 /* No record with a lower number is later than that time. */

@@ -3,21 +3,14 @@
  * A back end stores bytes and does not look into them. Arguments are borrowed for the call, and so
  * is whatever a visitor is shown. Any thread may call any function, also while others run.
  */
-#ifndef WSE_STORE_H
-#define WSE_STORE_H
+#ifndef WSE_CORE_STORE_H
+#define WSE_CORE_STORE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include <wse/status.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-/* Later versions add members at the ends of the tables. */
-#define WSE_STORE_VERSION 1
+#include "base/error.h"
 
 typedef struct {
 	const void *data;
@@ -34,8 +27,7 @@ typedef wse_status wse_document_visitor(const char *id, wse_bytes document, void
 typedef wse_status wse_document_follower(const char *id, void *arg, wse_error *err);
 
 struct wse_repository_backend {
-	unsigned version; /* WSE_STORE_VERSION */
-	bool durable;     /* documents outlive the process */
+	bool durable; /* documents outlive the process */
 
 	wse_status (*open)(const char *location, void **store_r, wse_error *err);
 	void (*close)(void *store);
@@ -146,8 +138,6 @@ typedef struct {
 } wse_record_limit;
 
 struct wse_pool_backend {
-	unsigned version; /* WSE_STORE_VERSION */
-
 	/* The identity, which tells this log from any other, is never 0. */
 	wse_status (*open)(const char *location, void **store_r, uint64_t *identity_r,
 	                   wse_pool_extent *extent_r, wse_error *err);
@@ -190,7 +180,4 @@ struct wse_pool_backend {
 	wse_status (*check)(void *store, wse_error *err);
 };
 
-#ifdef __cplusplus
-}
-#endif
 #endif
