@@ -2,6 +2,8 @@
 # What the scripts share: installing packages, and building. Progress goes to standard error.
 
 root=$(cd "$(dirname "$0")/.." && pwd)
+# Under bash, libtool takes longer than the compiler.
+export CONFIG_SHELL=/bin/sh
 
 say() {
 	printf '%s\n' "$*" >&2
