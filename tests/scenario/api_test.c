@@ -1,5 +1,5 @@
 /* The JSON routes. */
-#include "tests/rig/rig.h"
+#include "tests/scenario/json_support.h"
 
 #define TWO_SOURCES                                             \
 	"[source app]\nplugin = inbox\nuri = urn:example:app\n" \
@@ -23,16 +23,6 @@ static const char *path_of(const wse_rig_sub *sub)
 static const wse_rig_message *post_line(const wse_rig *rig, const char *path)
 {
 	return rig_http(rig, "POST", path, .type = "text/plain", .body = "x\n", .as.control = true);
-}
-
-#define EXPECT_PROBLEM(reply, status, part) expect_problem(HERE, (reply), (status), (part))
-static void expect_problem(test_place at, const wse_rig_message *reply, int status,
-                           const char *part)
-{
-	rig_check_status(at, reply, status);
-	test_check_part(at, "type", rig_header(reply, "Content-Type"), "application/problem+json",
-	                true);
-	test_check_part(at, "detail", text_of(rig_json(reply), "detail"), part, true);
 }
 
 TEST(a_publication_is_answered_with_its_positions)

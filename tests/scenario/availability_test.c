@@ -56,7 +56,7 @@ TEST(two_missed_heartbeats_make_a_publishers_subjects_unavailable)
 	              204);
 	EXPECT_STATE(sink, "w:Publisher = 'rack1'", "gone");
 	EXPECT_JSON(rig_get_json(rig, "/subjects"), "0.subject", "'**'");
-	EXPECT_REFUSAL(beat(rig, id), 404, "register again");
+	EXPECT_PROBLEM(beat(rig, id), 404, "register again");
 }
 
 TEST(a_heartbeat_or_a_publication_keeps_a_publisher_alive)
@@ -100,8 +100,8 @@ TEST(publishing_needs_no_registration_but_an_id_must_be_right)
 	subscribe(rig, NULL, .notify_to = sink);
 	const char *old = enrol(rig, "{'name': 'one', 'subjects': 'a/*'}");
 	const char *id = enrol(rig, "{'name': 'one', 'subjects': 'a/*'}");
-	EXPECT_REFUSAL(publish_as(rig, old, "a/b"), 404, "register again");
-	EXPECT_REFUSAL(publish_as(rig, id, "b"), 400, "did not register the subject \"b\"");
+	EXPECT_PROBLEM(publish_as(rig, old, "a/b"), 404, "register again");
+	EXPECT_PROBLEM(publish_as(rig, id, "b"), 400, "did not register the subject \"b\"");
 	EXPECT_NO_EVENT(rig, sink);
 	publish(rig, "app", NULL, "<N>1</N>", .subject = "a/b");
 	EXPECT_NUMBERS(sink, 1, 1);
@@ -127,10 +127,10 @@ TEST(the_command_registers_beats_and_leaves)
 TEST(bad_registrations_are_refused)
 {
 	wse_rig *rig = rig_start("");
-	EXPECT_REFUSAL(try_register(rig, "{'name': 'a/b'}"), 400, "a publisher's name");
-	EXPECT_REFUSAL(try_register(rig, "{'subjects': ['a**']}"), 400, "whole level");
-	EXPECT_REFUSAL(try_register(rig, "{'subject': 'a'}"), 400, "subjects");
-	EXPECT_REFUSAL(
+	EXPECT_PROBLEM(try_register(rig, "{'name': 'a/b'}"), 400, "a publisher's name");
+	EXPECT_PROBLEM(try_register(rig, "{'subjects': ['a**']}"), 400, "whole level");
+	EXPECT_PROBLEM(try_register(rig, "{'subject': 'a'}"), 400, "subjects");
+	EXPECT_PROBLEM(
 		try_register(rig, test_format("{'subjects': [%s'a']}", test_repeat("'a',", 100))),
 		413, "100 patterns");
 	EXPECT(post_json(rig, "/sources/app/publishers", "{}")->status / 100 == 4);
@@ -196,9 +196,9 @@ TEST(the_built_in_source_is_closed_to_publishers_and_to_those_barred_from_a_sour
 {
 	EXPECT_NO_START("[source availability]\nplugin = inbox\n", "name of the built-in source");
 	wse_rig *rig = rig_start("[source app]\nplugin = inbox\nreaders = alice\n");
-	EXPECT_REFUSAL(try_publish(rig, "availability", NULL, "<x/>"), 409,
+	EXPECT_PROBLEM(try_publish(rig, "availability", NULL, "<x/>"), 409,
 	               "takes no publications");
-	EXPECT_REFUSAL(try_subscribe_json(rig, "{'source': 'availability'}"), 403, "readers");
+	EXPECT_PROBLEM(try_subscribe_json(rig, "{'source': 'availability'}"), 403, "readers");
 	EXPECT_JSON(rig_json(rig_http(rig, "GET", "/subjects")), "", "[]");
 	subscribe(rig, NULL, .resource = "urn:wsevent:1/sources/availability", .as.control = true);
 }

@@ -6,7 +6,6 @@
 #include "tests/scenario/command.h"
 #include "tests/scenario/distributors.h"
 #include "tests/scenario/mediator_support.h"
-#undef EXPECT_REFUSAL /* JSON and SOAP each have one */
 #include "tests/scenario/wsn_support.h"
 
 /* The smallest that a cluster may have, so that records must be cut. */

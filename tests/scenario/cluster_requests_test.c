@@ -11,12 +11,9 @@
 #include "tests/rig/cluster.h"
 #include "tests/scenario/distributors.h"
 #include "tests/scenario/mediator_support.h"
-/* Both kinds of support name a refusal; these tests mean JSON's. */
-#undef EXPECT_REFUSAL
 #include "tests/scenario/wsn_support.h"
 
 #define NODES 3
-#define EXPECT_PROBLEM(reply, status, part) json_check_refusal(HERE, (reply), (status), (part))
 #define SECURITY_NS \
 	"http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd"
 #define JSON_PULLED "{'source': 'app'}"

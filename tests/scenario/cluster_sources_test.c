@@ -188,7 +188,7 @@ TEST(a_source_outlasts_its_only_node_until_it_is_retired)
 	EXPECT(agree_on("/subjects", home, bare));
 	wse_rig_sink *sink = rig_sink();
 	subscribe(bare, NULL, .resource = "urn:example:older", .notify_to = sink);
-	EXPECT_REFUSAL(rig_http(bare, "DELETE", "/sources/app", .as.control = true), 409,
+	EXPECT_PROBLEM(rig_http(bare, "DELETE", "/sources/app", .as.control = true), 409,
 	               "which is running");
 
 	rig_kill(home);
@@ -210,7 +210,7 @@ TEST(a_source_outlasts_its_only_node_until_it_is_retired)
 	EXPECT_STATUS(rig_http(bare, "DELETE", "/sources/app", .as.control = true), 204);
 	EXPECT_STR(names_on(bare), "");
 	AWAIT(wse_same(names_on(home), ""));
-	EXPECT_REFUSAL(try_publish(home, "app", NULL, "<x/>"), 404, "there is no source");
+	EXPECT_PROBLEM(try_publish(home, "app", NULL, "<x/>"), 404, "there is no source");
 }
 
 TEST(a_node_that_hears_of_a_source_and_its_subscribers_at_once_finds_their_targets)
@@ -232,8 +232,8 @@ TEST(nodes_that_disagree_say_so_and_admit_only_whom_all_admit)
 	await_log(lax, "disagree about \"uri\"");
 	EXPECT_JSON(source_view(strict, "app"), "uri", "'urn:example:new'");
 	rig_stop(strict);
-	EXPECT_REFUSAL(try_subscribe_json(lax, "{}"), 403, "readers");
-	EXPECT_REFUSAL(try_subscribe_json(bare, "{}"), 403, "readers");
+	EXPECT_PROBLEM(try_subscribe_json(lax, "{}"), 403, "readers");
+	EXPECT_PROBLEM(try_subscribe_json(bare, "{}"), 403, "readers");
 
 	rig_restart(lax, NULL);
 	AWAIT(try_subscribe_json(bare, "{}")->status == 201);

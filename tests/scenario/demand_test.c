@@ -244,7 +244,7 @@ TEST(too_many_rows_are_refused_before_they_are_expanded)
 	puppet *p = puppet_new("p");
 	wse_rig *rig = rig_start(puppet_settings(p, HASTY "targets = *"));
 	const char *many = test_format("%s'x'", test_repeat("'x',", 100000));
-	EXPECT_REFUSAL(try_subscribe_json(rig, "%s", wanting(many, many)), 413,
+	EXPECT_PROBLEM(try_subscribe_json(rig, "%s", wanting(many, many)), 413,
 	               "more than 10000 rows (limits.demand_rows)");
 	subscribe_json(rig, "%s", wanting("'x', 'x'", "'f', 'f'"));
 	EXPECT_ASKED(p, "x op f");

@@ -17,7 +17,7 @@
 
 /* The member at a path such as "events.0.data" equals that JSON. */
 #define EXPECT_JSON(value, path, ...) json_check(HERE, (value), (path), QUOTED(__VA_ARGS__))
-#define EXPECT_REFUSAL(reply, status, part) json_check_refusal(HERE, (reply), (status), (part))
+#define EXPECT_PROBLEM(reply, status, part) json_check_refusal(HERE, (reply), (status), (part))
 
 /* NULL if there is nothing at the path. With "", the value itself. */
 json_t *json_at(const json_t *value, const char *path);

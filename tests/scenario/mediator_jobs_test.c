@@ -180,7 +180,7 @@ TEST(a_change_waits_for_the_post_under_way_and_does_not_repeat_it)
 TEST(a_change_that_is_refused_leaves_the_job_as_it_was)
 {
 	start_with_job("{}");
-	EXPECT_REFUSAL(call_mediator(stage, "POST", "/info_job",
+	EXPECT_PROBLEM(call_mediator(stage, "POST", "/info_job",
 	                             .body = job_text("job 1", "nowhere", "{}")),
 	               400, "target_uri: ");
 	route_messages(stage, "[1]");
@@ -226,7 +226,7 @@ TEST(a_bad_job_is_refused_with_its_field_named)
 		{ job_text("j", target, "{'bufferTimeout': {'maxTime': 1}}"), "maxTime" },
 	};
 	for (size_t i = 0; i < WSE_COUNT(cases); i++)
-		EXPECT_REFUSAL(call_mediator(stage, "POST", "/info_job", .body = cases[i][0]), 400,
+		EXPECT_PROBLEM(call_mediator(stage, "POST", "/info_job", .body = cases[i][0]), 400,
 		               cases[i][1]);
 	EXPECT_INT(job_count(), 1);
 }

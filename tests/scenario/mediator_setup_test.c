@@ -140,7 +140,7 @@ TEST(its_listener_serves_its_routes_alone_and_no_other_serves_them)
 	EXPECT_STATUS(rig_http(stage->rig, "PUT", "/admin/log?level=Warn"), 403);
 	EXPECT_JSON(rig_json(call_mediator(stage, "PUT", "/admin/log?level=Warn")), "level",
 	            "'warning'");
-	EXPECT_REFUSAL(call_mediator(stage, "PUT", "/admin/log?level=loud"), 400, "loud");
+	EXPECT_PROBLEM(call_mediator(stage, "PUT", "/admin/log?level=loud"), 400, "loud");
 }
 
 TEST(certificates_are_demanded_verified_and_shown)
@@ -160,7 +160,7 @@ TEST(certificates_are_demanded_verified_and_shown)
 	next_put("info-types/faults");
 	next_message(stage->router);
 	EXPECT_STATUS(call_mediator(stage, "GET", "/health_check", .as.trust = ca), 200);
-	EXPECT_REFUSAL(call_mediator(stage, "DELETE", "/info_job/1", .as.trust = ca), 403,
+	EXPECT_PROBLEM(call_mediator(stage, "DELETE", "/info_job/1", .as.trust = ca), 403,
 	               "mediator.anonymous");
 	EXPECT_STATUS(call_mediator(stage, "DELETE", "/info_job/1", .as.trust = ca,
 	                            .as.certificate = peer),

@@ -100,9 +100,9 @@ TEST(readers_hold_for_every_way_to_ask_in_json)
 
 	for (size_t i = 0; i < WSE_COUNT(requests); i++) {
 		EXPECT_STATUS(ask(rig, ann, requests[i]), 201);
-		EXPECT_REFUSAL(ask(rig, bob, requests[i]), 403, "readers");
+		EXPECT_PROBLEM(ask(rig, bob, requests[i]), 403, "readers");
 	}
-	EXPECT_REFUSAL(ask(rig, bob, "{'source': 'availability'}"), 403, "readers");
+	EXPECT_PROBLEM(ask(rig, bob, "{'source': 'availability'}"), 403, "readers");
 	for (size_t i = 0; i < WSE_COUNT(listings); i++) {
 		EXPECT_CONTAINS(rig_http(rig, "GET", listings[i], .as = ann)->body, "vault");
 		EXPECT_LACKS(rig_http(rig, "GET", listings[i], .as = bob)->body, "vault");
@@ -139,10 +139,10 @@ TEST(a_subscriber_can_neither_publish_nor_speak_for_a_publisher)
 	wse_rig *rig = start_with_users("");
 
 	for (size_t i = 0; i < WSE_COUNT(paths); i++)
-		EXPECT_REFUSAL(rig_http(rig, "POST", test_format("/sources/app/%s", paths[i]),
+		EXPECT_PROBLEM(rig_http(rig, "POST", test_format("/sources/app/%s", paths[i]),
 		                        .type = "application/json", .body = "{}", .as = ann),
 		               403, "publish");
-	EXPECT_REFUSAL(rig_http(rig, "DELETE", "/sources/app/publishers/x", .as = ann), 403,
+	EXPECT_PROBLEM(rig_http(rig, "DELETE", "/sources/app/publishers/x", .as = ann), 403,
 	               "publish");
 }
 

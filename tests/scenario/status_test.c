@@ -35,7 +35,7 @@ TEST(subscriptions_are_listed_by_trouble_and_found_by_what_is_shown_of_them)
 	EXPECT_STR(listed(rig, "search=/in"), "ill");
 	EXPECT_STR(listed(rig, "search=hush"), "");
 	EXPECT_CONTAINS(json_text_at(rig_get_json(rig, "/subscriptions"), "3.lastError"), "503");
-	EXPECT_REFUSAL(rig_http(rig, "GET", "/subscriptions?order=up"), 400, "oldest or trouble");
+	EXPECT_PROBLEM(rig_http(rig, "GET", "/subscriptions?order=up"), 400, "oldest or trouble");
 }
 
 static json_t *status_as(wse_rig *rig, const char *user)
@@ -77,5 +77,5 @@ TEST(the_page_is_served_as_it_was_written_under_a_strict_policy)
 		           test_read(*path));
 	const char *policy = rig_header(rig_http(rig, "GET", "/"), "Content-Security-Policy");
 	EXPECT_CONTAINS(policy, "default-src 'none'; script-src 'self';");
-	EXPECT_REFUSAL(rig_http(rig, "GET", "/page/..%2Fembed"), 404, "has no file");
+	EXPECT_PROBLEM(rig_http(rig, "GET", "/page/..%2Fembed"), 404, "has no file");
 }

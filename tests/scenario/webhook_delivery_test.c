@@ -67,7 +67,7 @@ TEST(a_json_element_published_as_xml_cannot_spoil_a_message)
 	wse_rig_sink *sink = rig_sink();
 	subscribe_json(rig, "{'notifyTo': '%s'}", sink_url(sink));
 
-	EXPECT_REFUSAL(try_publish(rig, "app", NULL,
+	EXPECT_PROBLEM(try_publish(rig, "app", NULL,
 	                           QUOTED("<Json xmlns='urn:wsevent:1'>1},{'id':2</Json>")),
 	               400, "Json element");
 	publish(rig, "app", NULL,
@@ -251,5 +251,5 @@ TEST(a_silent_subscription_gets_heartbeats_until_its_sink_is_gone)
 	advance(rig, WSE_MINUTES(5));
 	EXPECT_JSON(next_json(sink), "type", "'urn:wsevent:1/Heartbeat'");
 	AWAIT(rig_http(rig, "GET", json_sub_path(sub, ""))->status == 404);
-	EXPECT_REFUSAL(rig_http(rig, "GET", json_sub_path(sub, "")), 404, "refused-by-sink");
+	EXPECT_PROBLEM(rig_http(rig, "GET", json_sub_path(sub, "")), 404, "refused-by-sink");
 }

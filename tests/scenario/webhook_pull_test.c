@@ -45,7 +45,7 @@ TEST(with_acknowledgement_a_batch_comes_again_until_its_receipt_does)
 	EXPECT_JSON(pull_json(rig, sub, "{'receipt': '%s', 'maxWait': 'PT0S'}",
 	                      json_text_at(second, "receipt")),
 	            "events", "[]");
-	EXPECT_REFUSAL(try_pull(rig, sub, "{'receipt': '%s'}", json_text_at(first, "receipt")), 410,
+	EXPECT_PROBLEM(try_pull(rig, sub, "{'receipt': '%s'}", json_text_at(first, "receipt")), 410,
 	               "receipt: ");
 }
 
@@ -108,7 +108,7 @@ TEST(a_waiting_pull_ends_with_an_event_its_time_the_subscription_or_the_daemon)
 
 	begin_waiting(&pull, rig);
 	rig_http(rig, "DELETE", json_sub_path(pull.sub, ""));
-	EXPECT_REFUSAL(reply_to(&pull), 404, "ended");
+	EXPECT_PROBLEM(reply_to(&pull), 404, "ended");
 
 	begin_waiting(&pull, rig);
 	rig_stop(rig);
@@ -122,14 +122,14 @@ TEST(a_wrong_pull_is_refused_and_takes_nothing)
 	json_t *pushed = subscribe_json(rig, "{'notifyTo': ['%s']}", sink_url(rig_sink()));
 	publish_json(rig, "1");
 
-	EXPECT_REFUSAL(try_pull(rig, sub, "{'maxEvents': 0}"), 400, "maxEvents: ");
-	EXPECT_REFUSAL(try_pull(rig, sub, "{'maxWait': '-PT1S'}"), 400, "maxWait: ");
-	EXPECT_REFUSAL(try_pull(rig, sub, "{'wait': 1}"), 400, "\"wait\"");
-	EXPECT_REFUSAL(try_pull(rig, sub, "{'receipt': 'x'}"), 400, "receipt: ");
-	EXPECT_REFUSAL(post_json(rig, json_sub_path(sub, "/pull?maxEvents=1"), "{}"), 400,
+	EXPECT_PROBLEM(try_pull(rig, sub, "{'maxEvents': 0}"), 400, "maxEvents: ");
+	EXPECT_PROBLEM(try_pull(rig, sub, "{'maxWait': '-PT1S'}"), 400, "maxWait: ");
+	EXPECT_PROBLEM(try_pull(rig, sub, "{'wait': 1}"), 400, "\"wait\"");
+	EXPECT_PROBLEM(try_pull(rig, sub, "{'receipt': 'x'}"), 400, "receipt: ");
+	EXPECT_PROBLEM(post_json(rig, json_sub_path(sub, "/pull?maxEvents=1"), "{}"), 400,
 	               "parameter");
-	EXPECT_REFUSAL(try_pull(rig, pushed, "{}"), 400, "pushed");
-	EXPECT_REFUSAL(post_json(rig,
+	EXPECT_PROBLEM(try_pull(rig, pushed, "{}"), 400, "pushed");
+	EXPECT_PROBLEM(post_json(rig,
 	                         test_format("/subscriptions/%s/pull", subscribe(rig, "app")->id),
 	                         "{}"),
 	               400, "not made in JSON");

@@ -21,16 +21,16 @@ TEST(a_subscription_is_made_renewed_and_deleted)
 	reply = post_json(rig, json_sub_path(sub, "/renew"), "{'expires': '%s'}", in_an_hour);
 	EXPECT(strncmp(json_text_at(json_of_reply(HERE, reply, 200), "expires"), in_an_hour,
 	               strlen("2030-01-31T08:00:00")) == 0);
-	EXPECT_REFUSAL(post_json(rig, json_sub_path(sub, "/renew"), "{'expires': '-PT1S'}"), 400,
+	EXPECT_PROBLEM(post_json(rig, json_sub_path(sub, "/renew"), "{'expires': '-PT1S'}"), 400,
 	               "expires: ");
-	EXPECT_REFUSAL(post_json(rig, json_sub_path(sub, "/renew"), "{'subject': 'a'}"), 400,
+	EXPECT_PROBLEM(post_json(rig, json_sub_path(sub, "/renew"), "{'subject': 'a'}"), 400,
 	               "\"subject\"");
 	rig_restart(rig, NULL);
 	advance(rig, WSE_MINUTES(50));
 
 	EXPECT_STATUS(rig_http(rig, "POST", json_sub_path(sub, "/renew"), .body = ""), 200);
 	EXPECT_STATUS(rig_http(rig, "DELETE", path), 204);
-	EXPECT_REFUSAL(post_json(rig, json_sub_path(sub, "/renew"), "{}"), 404, "cancelled");
+	EXPECT_PROBLEM(post_json(rig, json_sub_path(sub, "/renew"), "{}"), 404, "cancelled");
 }
 
 TEST(a_name_comes_before_an_alias_that_matches_everything)
@@ -46,7 +46,7 @@ TEST(a_lease_runs_out)
 	wse_rig *rig = rig_start("");
 	json_t *sub = subscribe_json(rig, "{'expires': 'PT10M'}");
 	advance(rig, WSE_MINUTES(10));
-	EXPECT_REFUSAL(post_json(rig, json_sub_path(sub, "/pull"), "{}"), 404, "expired");
+	EXPECT_PROBLEM(post_json(rig, json_sub_path(sub, "/pull"), "{}"), 404, "expired");
 }
 
 TEST(only_its_owner_renews_or_pulls_it_and_sees_its_demand)
@@ -123,12 +123,12 @@ TEST(a_wrong_request_is_refused_with_the_field_named)
 	wse_rig *rig = rig_start("");
 	const char *port = test_format("%d", sink_port(rig_sink()));
 	for (size_t i = 0; i < WSE_COUNT(wrong_requests); i++)
-		EXPECT_REFUSAL(try_subscribe_json(rig, "%s",
+		EXPECT_PROBLEM(try_subscribe_json(rig, "%s",
 		                                  test_replace(wrong_requests[i][0], "%d", port)),
 		               400, wrong_requests[i][1]);
-	EXPECT_REFUSAL(rig_http(rig, "POST", "/subscriptions", .body = "{\0}\0", .size = 4), 400,
+	EXPECT_PROBLEM(rig_http(rig, "POST", "/subscriptions", .body = "{\0}\0", .size = 4), 400,
 	               "UTF-16");
-	EXPECT_REFUSAL(try_subscribe_json(rig, "{'a': %s", test_repeat("[", 5000)), 400, "depth");
+	EXPECT_PROBLEM(try_subscribe_json(rig, "{'a': %s", test_repeat("[", 5000)), 400, "depth");
 	EXPECT_JSON(rig_get_json(rig, "/subscriptions"), "", "[]");
 }
 
@@ -205,7 +205,7 @@ TEST(predicates_span_sources_and_each_answers_for_its_targets)
 TEST(predicates_that_multiply_out_too_far_are_refused)
 {
 	wse_rig *rig = rig_start("[limits]\ndemand_rows = 3\n" OWNERS);
-	EXPECT_REFUSAL(try_subscribe_json(rig, "{'predicates': [{'targets': ['ch-1', 'ch-2'],"
+	EXPECT_PROBLEM(try_subscribe_json(rig, "{'predicates': [{'targets': ['ch-1', 'ch-2'],"
 	                                       " 'datastore-xpath-filter': ['a', 'b']}]}"),
 	               413, "limits.demand_rows");
 }
