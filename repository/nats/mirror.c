@@ -18,15 +18,13 @@ wse_view *wse_mirror_view(wse_mirror *mirror)
 	return &mirror->view;
 }
 
-/* What the board has lost shows in its sequences. A quiet bucket's may have been used again. */
+/* While the feed was broken, the bucket may have lost changes and used their sequences again. */
 static void take_feed(natsMsg *message, void *arg)
 {
 	wse_mirror *mirror = arg;
 	pthread_mutex_lock(&mirror->lock);
 	if (message)
 		wse_bucket_read_feed(&mirror->bucket, message, &mirror->fed);
-	else if (mirror->kind == WSE_MIRROR_BOARD)
-		mirror->has_gap = true;
 	else
 		mirror->is_doubted = true;
 	pthread_cond_signal(&mirror->work);

@@ -128,11 +128,19 @@ void wse_view_apply(wse_view *view, wse_bucket_entry *entry)
 	pthread_mutex_unlock(&view->lock);
 }
 
+/* After a power cut, another change may have the same sequence. */
+static bool is_same(const item *a, const item *b)
+{
+	return a->sequence == b->sequence && a->is_marker == b->is_marker &&
+	       a->value.size == b->value.size &&
+	       !memcmp(wse_text_span(&a->value).data, wse_text_span(&b->value).data, a->value.size);
+}
+
 static void show_differences(const wse_view *view, const wse_view *fresh)
 {
 	for (const item *each = fresh->items; each; each = each->hh.next) {
 		const item *old = find(view, each->key);
-		if (!old || old->sequence != each->sequence)
+		if (!old || !is_same(old, each))
 			show_all(view, each, each->is_marker);
 	}
 	for (const item *each = view->items; each; each = each->hh.next)

@@ -155,6 +155,15 @@ TEST(a_node_stops_cleanly_while_nats_is_away_and_nothing_is_lost)
 	EXPECT_STR(rig_event_texts(pull(sub, .max_elements = 5)), "1 2");
 }
 
+static long board_sequence(wse_rig_nats *nats)
+{
+	static const char member[] = "\"last_seq\":";
+	const char *found;
+	AWAIT((found = strstr(rig_nats_request(nats, "$JS.API.STREAM.INFO." RIG_NATS_BOARD, ""),
+	                      member)));
+	return strtol(found + strlen(member), NULL, 10);
+}
+
 TEST(leases_that_nats_forgets_in_a_power_cut_are_taken_anew_and_not_held_twice)
 {
 	wse_rig_nats *nats = rig_nats_start(1, NULL);
@@ -168,11 +177,17 @@ TEST(leases_that_nats_forgets_in_a_power_cut_are_taken_anew_and_not_held_twice)
 	rig_restart(veteran, NULL);
 	await_even_shards(veteran);
 
+	/* By the time that it looks again, the lost changes' numbers have been used for others. */
+	rig_freeze(veteran);
+	long lost_up_to = board_sequence(nats);
 	rig_nats_stop(nats, 0);
 	EXPECT_INT(rig_exit_status(rig_run(WORDS("mv", folder, "unsynced"))), 0);
 	EXPECT_INT(rig_exit_status(rig_run(WORDS("mv", "synced", folder))), 0);
 	rig_nats_restart(nats, 0);
 	wse_rig *newcomer = rig_node(nats, NULL);
+	AWAIT(board_sequence(nats) > lost_up_to + 1);
+	rig_thaw(veteran);
+	await_log(veteran, "cluster: lost");
 	await_even_shards(veteran, newcomer);
 	expect_next(newcomer, &all, 1, 2);
 }
