@@ -140,11 +140,16 @@ static trial *begin(void)
 	return run;
 }
 
+/* Each stream elects a leader of its own, so requests may still fail when events flow again. */
+#define AWAIT_ANSWER(reply, request) AWAIT(!strstr(((reply) = (request))->body, "NATS"))
+
 static void expect_each_stored_once(const trial *run)
 {
 	for (long next = 1; next <= run->acknowledged;) {
 		const wse_rig_event *events;
-		size_t count = rig_events(pull(run->auditor, .max_elements = 500), &events);
+		const wse_rig_message *reply;
+		AWAIT_ANSWER(reply, pull(run->auditor, .max_elements = 500));
+		size_t count = rig_events(reply, &events);
 		REQUIRE(count > 0 && events[0].element);
 		for (size_t i = 0; i < count; i++, next++)
 			REQUIRE_THAT(strtol(events[i].text, NULL, 10) == next, "%s came for %ld",
@@ -163,8 +168,11 @@ static void conclude(trial *run)
 		read_up_to(&run->witnesses[i], run->acknowledged, run->stored_up_to);
 	expect_each_stored_once(run);
 	REQUIRE(run->receipt_count > 0);
-	for (size_t i = 0; i < run->receipt_count; i++)
-		EXPECT_STATUS(get_status(rig_via(run->receipts[i], run->nodes[0])), 200);
+	for (size_t i = 0; i < run->receipt_count; i++) {
+		const wse_rig_message *reply;
+		AWAIT_ANSWER(reply, get_status(rig_via(run->receipts[i], run->nodes[0])));
+		EXPECT_STATUS(reply, 200);
+	}
 }
 
 TEST(a_daemon_is_killed_and_another_is_frozen_and_woken)
