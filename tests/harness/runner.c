@@ -8,14 +8,18 @@
 #include <unistd.h>
 
 #define MAX_JOBS 16
+#define MAX_EXCLUSIONS 16
 
-static const char usage[] = "usage: %s [-j JOBS] [-l] [-v] [PART-OF-NAME]...\n"
+static const char usage[] = "usage: %s [-j JOBS] [-l] [-v] [-x PART-OF-NAME]... [PART-OF-NAME]...\n"
 			    "  -j  how many tests run at once\n"
 			    "  -l  list the tests, and run none\n"
-			    "  -v  show the output of passing tests too\n";
+			    "  -v  show the output of passing tests too\n"
+			    "  -x  leave out the tests that have this in their name\n";
 
 typedef struct {
 	char **filters;
+	const char *exclusions[MAX_EXCLUSIONS];
+	size_t exclusion_count;
 	bool list;
 	bool verbose;
 	long width;
@@ -29,13 +33,15 @@ static void read_options(runner *run, int argc, char **argv)
 {
 	/* Most tests spend some of their time waiting for a disk or for another process. */
 	run->width = sysconf(_SC_NPROCESSORS_ONLN) + 1;
-	for (int option; (option = getopt(argc, argv, "j:lv")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "j:lvx:")) != -1;) {
 		if (option == 'j') {
 			run->width = strtol(optarg, NULL, 10);
 		} else if (option == 'l') {
 			run->list = true;
 		} else if (option == 'v') {
 			run->verbose = true;
+		} else if (option == 'x' && run->exclusion_count < MAX_EXCLUSIONS) {
+			run->exclusions[run->exclusion_count++] = optarg;
 		} else {
 			fprintf(stderr, usage, argv[0]);
 			exit(2);
@@ -48,6 +54,9 @@ static void read_options(runner *run, int argc, char **argv)
 
 static bool is_chosen(const runner *run, const test_case *test)
 {
+	for (size_t i = 0; i < run->exclusion_count; i++)
+		if (strstr(test->name, run->exclusions[i]))
+			return false;
 	for (char **filter = run->filters; *filter; filter++)
 		if (strstr(test->name, *filter))
 			return true;
@@ -81,8 +90,7 @@ static void await_child(runner *run)
 {
 	siginfo_t child = { 0 };
 
-	/* A test is left unreaped, so that its group's number is still its own when that is killed.
-	 */
+	/* A test is left unreaped, so that its group's number is still its own at the kill. */
 	waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT);
 	if (child.si_pid == 0) {
 		int caught = sigwaitinfo(&run->signals, NULL);
