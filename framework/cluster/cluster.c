@@ -166,13 +166,14 @@ wse_status wse_cluster_check_health(wse_cluster *cluster, wse_error *err)
 	int64_t unconfirmed_for = wse_cluster_time() - cluster->confirmed;
 	int64_t unheld_for = wse_cluster_time() - cluster->all_held_at;
 	unsigned unheld = wse_view_count_shards(cluster, NULL);
+	wse_status at_work = wse_outage_check(&cluster->idle_shards, err);
 	pthread_mutex_unlock(&cluster->lock);
 	if (unconfirmed_for > cluster->lease)
 		return wse_fail(err, WSE_UNAVAILABLE,
 		                "NATS does not store this node's beats, so it sends nothing");
 	if (unheld && unheld_for > cluster->lease + HEALTH_GRACE)
 		return wse_fail(err, WSE_UNAVAILABLE, "%u shards have no holder", unheld);
-	return WSE_OK;
+	return at_work;
 }
 
 void wse_cluster_each_node(wse_cluster *cluster,

@@ -45,7 +45,7 @@ wse_board *wse_cluster_board(const wse_cluster *cluster);
 const wse_node *wse_cluster_self(const wse_cluster *cluster);
 /* Is it certain that no other node has begun to work at this one's posts? It takes no lock. */
 bool wse_cluster_is_current(const wse_cluster *cluster);
-/* Fails, with the cause, while the store is away or a shard has been without a holder for long. */
+/* Fails while the store is away, a shard has long had no holder, or this node cannot begin one. */
 wse_status wse_cluster_check_health(wse_cluster *cluster, wse_error *err);
 
 /* Visits the living, this one included, with the number of shards that each holds, under a lock. */

@@ -18,6 +18,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "cluster/cluster.h"
+#include "core/outage.h"
 
 #define WSE_NODE_PREFIX "node/"
 #define WSE_POST_PREFIX "post/"
@@ -56,11 +57,12 @@ struct wse_cluster {
 	wse_peer *peers; /* guarded by .lock, as are the rest. By id, and this node too */
 	wse_post *posts; /* by name */
 	wse_post *shards[WSE_SHARDS];
-	int64_t confirmed;    /* when the last beat that came back was sent */
-	int64_t all_held_at;  /* when every shard was last seen to have a holder */
-	bool has_news;        /* for the worker */
-	bool is_resuming;     /* it is current again, and the shards' work has yet to hear */
-	bool has_taken_share; /* once, since it joined */
+	int64_t confirmed;      /* when the last beat that came back was sent */
+	int64_t all_held_at;    /* when every shard was last seen to have a holder */
+	wse_outage idle_shards; /* it holds shards on which it cannot begin */
+	bool has_news;          /* for the worker */
+	bool is_resuming;       /* it is current again, and the shards' work has yet to hear */
+	bool has_taken_share;   /* once, since it joined */
 	bool is_leaving, has_left;
 };
 

@@ -7,13 +7,11 @@
 
 #include "base/log.h"
 #include "cluster/internal.h"
-#include "core/outage.h"
 
 #define RETRY_PAUSE 200
 
 struct round {
 	wse_cluster *cluster;
-	wse_outage *trouble;
 	bool has_written;
 	bool has_failed;
 	bool must_wait; /* for a former holder's last beat to run out */
@@ -183,19 +181,21 @@ static void begin_shards(struct round *round)
 		shards |= begin_if_due(round, cluster->shards[i]) ? WSE_SHARD_BIT(i) : 0;
 		epochs[i] = cluster->shards[i]->own_epoch;
 	}
-	if (!shards)
+	if (!shards) {
+		wse_outage_end(&cluster->idle_shards);
 		return;
+	}
 	wse_error err;
 	pthread_mutex_unlock(&cluster->lock);
 	bool is_taken =
 		cluster->shard_work.take(cluster->shard_work.arg, shards, epochs, &err) == WSE_OK;
 	pthread_mutex_lock(&cluster->lock);
 	if (is_taken) {
-		wse_outage_end(round->trouble);
+		wse_outage_end(&cluster->idle_shards);
 		log_shards(cluster, WSE_INFO, "took", shards);
 	} else {
 		wse_fail(&err, err.status, "cluster: cannot begin on its shards: %s", err.text);
-		wse_outage_begin(round->trouble, &err);
+		wse_outage_begin(&cluster->idle_shards, &err);
 		round->has_failed = true;
 	}
 	for (unsigned i = 0; i < WSE_SHARDS; i++) {
@@ -264,10 +264,10 @@ static void leave(struct round *round)
 void *wse_posts_run(void *arg)
 {
 	wse_cluster *cluster = arg;
-	wse_outage trouble = { .recovery = "cluster: can begin on its shards again" };
 	pthread_mutex_lock(&cluster->lock);
+	cluster->idle_shards.recovery = "cluster: is at work on all its shards again";
 	while (!cluster->is_leaving) {
-		struct round round = { .cluster = cluster, .trouble = &trouble };
+		struct round round = { .cluster = cluster };
 		cluster->has_news = false;
 		play(&round);
 		if (round.has_failed || round.must_wait)

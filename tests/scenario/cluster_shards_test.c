@@ -252,6 +252,21 @@ TEST(a_reference_signed_on_one_node_is_good_on_another)
 	EXPECT_NUMBERS(sink, 1, 1);
 }
 
+TEST(health_fails_while_a_node_cannot_begin_on_its_shards)
+{
+	wse_rig_nats *nats = rig_nats_start(1, NULL);
+	wse_rig *holder = rig_patient_node(nats, NULL);
+	wse_rig *heir = rig_patient_node(nats, "roles = manager\n");
+	await_even_shards(holder);
+	rig_nats_request(nats, "$JS.API.STREAM.DELETE." RIG_NATS_SUBSCRIPTIONS, "");
+	rig_stop(holder);
+	await_log(heir, "cannot begin on its shards");
+
+	const wse_rig_message *health = rig_http(heir, "GET", "/health");
+	EXPECT_STATUS(health, 503);
+	EXPECT_CONTAINS(health->body, "cannot begin on its shards");
+}
+
 TEST(roles_and_the_lease_are_checked)
 {
 	EXPECT_NO_START("[server]\nroles = boss\n", "no role \"boss\" (it has: manager, notifier)");
