@@ -76,6 +76,16 @@ static json_t *plugins(const wse_service *service, const wse_feed *feed)
 	return answers.list;
 }
 
+static const char *delivery_name(wse_subscription *subscription)
+{
+	const wse_terms *terms = wse_subscription_terms(subscription);
+	if (terms->notify_to)
+		return "push";
+	if (wse_subscription_origin(subscription)->unshared)
+		return "callback";
+	return terms->in_process ? "group" : "pull";
+}
+
 json_t *wse_api_subscription_summary(wse_subscription *subscription, const wse_feed_report *report)
 {
 	const wse_terms *terms = wse_subscription_terms(subscription);
@@ -84,6 +94,7 @@ json_t *wse_api_subscription_summary(wse_subscription *subscription, const wse_f
 	json_object_set_new(view, "owner",
 	                    wse_api_text(wse_subscription_origin(subscription)->owner));
 	json_object_set_new(view, "scopes", scopes(terms->selection));
+	json_object_set_new(view, "delivery", json_string(delivery_name(subscription)));
 	json_object_set_new(view, "notifyTo", sink_label(terms->notify_to));
 	set_count(view, "sent", report->sent);
 	set_count(view, "dropped", report->dropped);

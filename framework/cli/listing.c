@@ -65,7 +65,8 @@ void cli_describe_scopes(const json_t *subscription, wse_text *out)
 
 void cli_describe_delivery(const json_t *subscription, wse_text *out)
 {
-	wse_text_add(out, cli_member(subscription, "notifyTo", "pull"));
+	const char *manner = cli_member(subscription, "delivery", "pull");
+	wse_text_add(out, cli_member(subscription, "notifyTo", manner));
 }
 
 void cli_describe_waiting(const json_t *subscription, wse_text *out)

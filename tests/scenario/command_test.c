@@ -1,5 +1,6 @@
 /* The command line, the ways to the daemon, and the commands that show things. */
 #include "tests/scenario/command.h"
+#include "tests/scenario/distributors.h"
 
 #define NO_SUCH_ID "00000000-0000-4000-8000-000000000000"
 
@@ -85,6 +86,22 @@ TEST(listings_come_as_tables_and_as_json)
 	                test_format("%s  app:rack1/*", sub->id));
 	EXPECT_CONTAINS(EXPECT_DONE(wsevent(rig, WORDS("subscriptions", "--json"))),
 	                test_format("\"id\": \"%s\"", sub->id));
+}
+
+TEST(a_listing_says_how_each_subscription_is_delivered)
+{
+	wse_rig *rig = rig_start("");
+	wse_rig_sink *sink = rig_sink();
+	subscribe(rig, "app", .notify_to = sink);
+	subscribe(rig, "app");
+	create_group(rig, "");
+
+	const char *table = EXPECT_DONE(wsevent(rig, WORDS("subscriptions")));
+	EXPECT_CONTAINS(table, test_format("  %s\n", sink_url(sink)));
+	EXPECT_INT(test_count(table, "  pull\n"), 1);
+	EXPECT_INT(test_count(table, "  group\n"), 1);
+	EXPECT_CONTAINS(EXPECT_DONE(wsevent(rig, WORDS("subscriptions", "--json"))),
+	                "\"delivery\": \"push\"");
 }
 
 TEST(explain_follows_a_subscription_from_start_to_end)

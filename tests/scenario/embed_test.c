@@ -101,6 +101,15 @@ TEST(the_example_publishes_to_its_callback_and_to_subscribers)
 	EXPECT_INT(rig_exit_status(program), 0);
 }
 
+TEST(a_callback_is_listed_as_one)
+{
+	start_server(NULL);
+	EXPECT_OK(hear("app", NULL, WSE_FROM_NOW));
+	wse_rig_process *listing = rig_run(
+		WORDS(test_built("wsevent"), "subscriptions", "--state", test_scratch("state")));
+	EXPECT_CONTAINS(rig_stdout(listing), "  callback\n");
+}
+
 TEST(mistakes_are_refused_with_their_cause)
 {
 	wse_server *early = wse_server_new();

@@ -50,6 +50,7 @@
  * @property {string | null} expires
  * @property {"active" | "paused" | "failing"} state
  * @property {{source: string, subject: string | null}[]} scopes
+ * @property {"push" | "pull" | "group" | "callback"} delivery
  * @property {string | null} notifyTo
  * @property {number} sent
  * @property {number} waiting

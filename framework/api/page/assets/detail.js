@@ -37,7 +37,7 @@ const facts = (detail) => [
 	["Reads", scopesOf(detail)],
 	["Filter", detail.filter && make("code", "", detail.filter)],
 	["Sources' answers", answersOf(detail)],
-	["Sink", detail.notifyTo ?? "none; it is pulled"],
+	["Delivery", detail.notifyTo ?? detail.delivery],
 	["EndTo", detail.endTo],
 	["Expires", detail.expires ? dateTime(detail.expires) : "never"],
 	["Matched", count(detail.matched)],

@@ -43,7 +43,7 @@ const COLUMNS = [
 	{ title: "State", kind: "short", cell: ({ state }) => badge(state, TONES[state]) },
 	{ title: "Name", cell: link },
 	{ title: "Reads", cell: scopesOf },
-	{ title: "Sink", kind: "wide", cell: ({ notifyTo }) => notifyTo ?? make("span", "quiet", "pulled") },
+	{ title: "Delivery", kind: "wide", cell: (row) => row.notifyTo ?? make("span", "quiet", row.delivery) },
 	{ title: "Sent", kind: "number", cell: ({ sent }) => tally(count(sent), "") },
 	{ title: "Waiting", kind: "number", cell: (row) => tally(backlogOf(row), "warn") },
 	{ title: "Dropped", kind: "number", cell: ({ dropped }) => tally(count(dropped), "bad") },
