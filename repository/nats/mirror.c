@@ -18,10 +18,21 @@ wse_view *wse_mirror_view(wse_mirror *mirror)
 	return &mirror->view;
 }
 
+/* NATS is back only once the board has been read again; a new link alone proves too little. */
+static void note_break(wse_mirror *mirror)
+{
+	wse_error cause;
+	wse_fail(&cause, WSE_UNAVAILABLE, "NATS is away: JetStream has yet to answer");
+	if (mirror->kind == WSE_MIRROR_BOARD)
+		wse_nats_note_silence(mirror->nats, &cause);
+}
+
 /* While the feed was broken, the bucket may have lost changes and used their sequences again. */
 static void take_feed(natsMsg *message, void *arg)
 {
 	wse_mirror *mirror = arg;
+	if (!message)
+		note_break(mirror);
 	pthread_mutex_lock(&mirror->lock);
 	if (message)
 		wse_bucket_read_feed(&mirror->bucket, message, &mirror->fed);
