@@ -164,9 +164,10 @@ TEST(pull_points_and_pauses_work_across_nodes)
 {
 	start_nodes("");
 	const char *point = create_pull_point(0);
-	for (int i = 0; i < NODES; i++) {
+	/* Many, since the holder only rarely lags behind the node that was notified. */
+	for (int i = 0; i < 10 * NODES; i++) {
 		EXPECT_STATUS(notify((i + 1) % NODES, point, i), 202);
-		EXPECT_STR(messages(i, point), test_format("%d", i));
+		EXPECT_STR(messages(i % NODES, point), test_format("%d", i));
 	}
 	EXPECT_STATUS(wsn_call(nodes[1], point, "wsnt:DestroyPullPoint", ""), 200);
 	EXPECT_WSN_FAULT(wsn_call(nodes[2], point, "wsnt:GetMessages", ""), "ResourceUnknownFault",

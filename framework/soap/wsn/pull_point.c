@@ -136,6 +136,8 @@ static wse_status get_messages(wse_call *call, wse_feed **feed)
 		wse_text_add(&call->body, "<wsnt:GetMessagesResponse/>");
 		return WSE_OK;
 	}
+	/* What another node has just acknowledged is to show. */
+	WSE_TRY(wse_pool_refresh(call->service->pool, &call->err));
 	wse_queue_await_feeders(call->service->distribution, *feed);
 	wse_call_pull(call, feed,
 	              &(wse_soap_pull){ .format = &format,
